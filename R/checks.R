@@ -1,0 +1,76 @@
+# Checks of arguments. Each returns the value in the type that the core expects.
+
+describe <- function(x) {
+  if (is.null(x)) {
+    "NULL"
+  } else if (is.atomic(x) && length(x) == 1 && !is.object(x)) {
+    if (is.character(x)) encodeString(x, quote = "\"") else format(x, digits = 15)
+  } else {
+    sprintf("an object of class <%s> and length %.0f", class(x)[1], length(x))
+  }
+}
+
+is_number <- function(x) {
+  is.numeric(x) && length(x) == 1 && !is.na(x)
+}
+
+# `above` and `below` are open bounds; `min` and `max` are closed.
+check_number <- function(x, arg, min = -Inf, max = Inf, above = -Inf, below = Inf) {
+  if (!is_number(x) || !all(x >= min, x <= max, x > above, x < below)) {
+    bounds <- c("at least" = min, "above" = above, "at most" = max, "below" = below)
+    bounds <- bounds[is.finite(bounds)]
+    wanted <- trimws(paste("a finite number", paste(names(bounds), bounds, collapse = " and ")))
+    abort(c("{.arg {arg}} must be {wanted}, not {describe(x)}."))
+  }
+  as.double(x)
+}
+
+check_count <- function(x, arg, min = 1L, max = .Machine$integer.max) {
+  if (!is_number(x) || x < min || x > max || x != trunc(x)) {
+    abort("{.arg {arg}} must be a whole number from {min} to {max}, not {describe(x)}.")
+  }
+  as.integer(x)
+}
+
+check_flag <- function(x, arg) {
+  if (!isTRUE(x) && !isFALSE(x)) {
+    abort("{.arg {arg}} must be TRUE or FALSE, not {describe(x)}.")
+  }
+  isTRUE(x)
+}
+
+check_choice <- function(x, arg, choices) {
+  if (!is.character(x) || length(x) != 1 || !x %in% choices) {
+    options <- paste0("\"", choices, "\"", collapse = ", ")
+    abort("{.arg {arg}} must be one of {options}, not {describe(x)}.")
+  }
+  as.vector(x)
+}
+
+# The default is one draw from R's generator, so that set.seed() governs it.
+check_seed <- function(seed) {
+  if (is.null(seed)) {
+    return(sample.int(.Machine$integer.max, 1))
+  }
+  check_count(seed, "seed", min = -.Machine$integer.max)
+}
+
+# Refuses whatever reached `...`. `known` are the argument names to suggest from.
+check_dots_empty <- function(..., .known) {
+  if (...length() == 0) {
+    return(invisible())
+  }
+  name <- c(...names(), "")[1]
+  if (is.na(name) || !nzchar(name)) {
+    abort("There is an unnamed argument too many. Give it a name.")
+  }
+  abort_unknown_argument(name, .known)
+}
+
+abort_unknown_argument <- function(name, known) {
+  known <- setdiff(known, "...")
+  distance <- utils::adist(name, known, ignore.case = TRUE) +
+    utils::adist(name, known, ignore.case = TRUE, partial = TRUE)
+  nearest <- known[which.min(distance)]
+  abort("Unknown argument {.arg {name}}. Did you mean {.arg {nearest}}?")
+}

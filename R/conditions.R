@@ -1,0 +1,22 @@
+# Messages are cli templates. A user's text must reach them as a `{value}`, never pasted in, so
+# that it is not evaluated.
+
+abort <- function(message, class = NULL, env = parent.frame()) {
+  stop(errorCondition(format_message(message, env), class = c(class, "espalier_error")))
+}
+
+warn <- function(message, class = NULL, env = parent.frame()) {
+  warning(warningCondition(format_message(message, env), class = c(class, "espalier_warning")))
+}
+
+# One line for each element, never wrapped, so that a message does not depend on the console.
+format_message <- function(message, env) {
+  lines <- vapply(message, function(line) cli::format_inline(line, .envir = env), "")
+  paste(cli::ansi_strip(gsub("\\s*\n\\s*", " ", lines)), collapse = "\n")
+}
+
+# Called from C, after everything that the failed call held has been released.
+abort_from_core <- function(kind, message) {
+  kinds <- unique(c(kind, if (kind == "gpu_memory") "gpu"))
+  abort("{message}", class = paste0("espalier_error_", kinds))
+}

@@ -1,0 +1,70 @@
+# The choice of device and threads for a call into the core.
+
+cpu_device <- -1L
+
+# What the first CUDA call of a process costs.
+cuda_start_seconds <- 0.5
+
+# The second argument of every entry point. `progress` is a function of the finished share.
+runtime <- function(device = cpu_device, nthreads = NULL, progress = NULL) {
+  list(device = device, threads = check_threads(nthreads), progress = progress)
+}
+
+# Zero leaves the choice to the core.
+check_threads <- function(nthreads) {
+  if (is.null(nthreads)) {
+    nthreads <- getOption("espalier.nthreads")
+  }
+  if (!is.null(nthreads)) {
+    return(check_count(nthreads, "nthreads", max = 1024L))
+  }
+  limited <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
+  if (limited) 2L else 0L
+}
+
+thread_count <- function(nthreads) {
+  .Call(ffi_build_info, NULL, runtime(nthreads = nthreads))$threads
+}
+
+check_device <- function(device) {
+  if (!is.character(device) || length(device) != 1 ||
+        !grepl("^(auto|cpu|cuda(:[0-9]{1,4})?)$", device)) {
+    abort(paste(
+      "{.arg device} must be \"auto\", \"cpu\", \"cuda\" or a card such as \"cuda:1\",",
+      "not {describe(device)}."
+    ))
+  }
+  device
+}
+
+# The number of the card to use, or `cpu_device`. `seconds_saved` is the caller's estimate of what
+# a running GPU gains on the CPU; it is evaluated only under "auto".
+choose_device <- function(device, seconds_saved) {
+  if (check_device(device) == "cpu") {
+    return(cpu_device)
+  }
+  if (device == "auto") {
+    worthwhile <- seconds_saved > if (cuda_started()) 0 else cuda_start_seconds
+    return(if (worthwhile) first_usable_card() else cpu_device)
+  }
+  card <- if (device == "cuda") max(0L, first_usable_card()) else as.integer(substring(device, 6))
+  problem <- gpu_problem(card)
+  if (!is.null(problem)) {
+    abort(c("{.code device = \"{device}\"} cannot be used.", "{problem}"), "espalier_error_gpu")
+  }
+  card
+}
+
+# Calls `work(card)` on the chosen device. Returns its `value` and the name of the `device` used.
+on_device <- function(device, seconds_saved, work) {
+  run <- function(card) list(value = work(card), device = device_name(card))
+  card <- choose_device(device, seconds_saved)
+  if (device != "auto" || card == cpu_device) {
+    return(run(card))
+  }
+  tryCatch(run(card), espalier_error_gpu_memory = function(error) run(cpu_device))
+}
+
+device_name <- function(card) {
+  if (card == cpu_device) "cpu" else if (card == 0) "cuda" else paste0("cuda:", card)
+}

@@ -1,0 +1,19 @@
+#' @section Devices and threads:
+#' Every fitting function and `predict()` take `device` and `nthreads`. Neither changes a result.
+#'
+#' * `device = "auto"` uses the GPU where one works and the job is big enough to gain, counting the
+#'   first start of CUDA. Otherwise, or if the job does not fit on the card, it uses the CPU.
+#' * `"cpu"`, `"cuda"` and `"cuda:1"` (the second card) do as asked. An unusable GPU is an error
+#'   that says what is lacking.
+#' * `nthreads = NULL` uses every core that OpenMP's environment variables allow. A forked process,
+#'   as in [parallel::mclapply()], uses one thread.
+#'
+#' The options `espalier.device` and `espalier.nthreads` change these defaults.
+#'
+#' @section Conditions:
+#' Errors have class `espalier_error` and warnings `espalier_warning`. A failure of the GPU also has
+#' class `espalier_error_gpu`.
+#'
+#' @keywords internal
+#' @useDynLib espalier, .registration = TRUE
+"_PACKAGE"

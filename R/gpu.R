@@ -1,0 +1,170 @@
+#' Is a GPU usable, and how was the package built?
+#'
+#' `gpu_available()` is `TRUE` only if a test kernel ran on a card and gave the right answer.
+#' `gpu_info()` reports the build, the cards, and what is lacking if none is usable.
+#'
+#' The GPU needs Linux, an NVIDIA card with its driver, and the CUDA toolkit 12 or 13 at the time
+#' of installation. On Windows, nvcc needs MSVC while R uses MinGW, so install R and the package
+#' under WSL2. CUDA does not survive a fork: once a process has used it, its forked children cannot.
+#'
+#' @return `gpu_available()` returns `TRUE` or `FALSE`. `gpu_info()` returns a list that prints as a
+#'   report: `cuda` (the toolkit's version, or `NA`), `architectures`, `driver` (the newest CUDA
+#'   version that it runs, or `NA`), `openmp`, `threads`, `simd`, `cards` (a data frame of `device`,
+#'   `name`, `architecture`, `total_bytes`, `free_bytes` and `usable`) and `problem` (`NULL` if a
+#'   card is usable).
+#' @examples
+#' gpu_available()
+#' gpu_info()
+#' @export
+gpu_available <- function() {
+  first_usable_card() != cpu_device
+}
+
+#' @rdname gpu_available
+#' @export
+gpu_info <- function() {
+  build <- build_info()
+  found <- find_cards()
+  numbers <- seq_along(found$cards$name) - 1L
+  usable <- vapply(numbers, function(card) is.null(gpu_problem(card)), NA)
+  free_bytes <- rep(NA_real_, length(numbers))
+  free_bytes[usable] <- vapply(numbers[usable], probe_card, 0)
+  info <- list(
+    cuda = cuda_version(build$cuda),
+    architectures = built_architectures(),
+    driver = cuda_version(found$driver),
+    openmp = build$openmp,
+    threads = build$threads,
+    simd = build$simd,
+    cards = data.frame(
+      device = sprintf("cuda:%d", numbers),
+      name = as.character(found$cards$name),
+      architecture = sprintf("sm_%d", found$cards$capability),
+      total_bytes = as.double(found$cards$total_bytes),
+      free_bytes = free_bytes,
+      usable = usable
+    ),
+    problem = if (!any(usable)) gpu_problem(0L)
+  )
+  structure(info, class = "espalier_gpu_info")
+}
+
+#' @export
+print.espalier_gpu_info <- function(x, ...) {
+  kernels <- paste(c(x$architectures, "and PTX"), collapse = " ")
+  cards <- x$cards
+  writeLines(c(
+    paste("CUDA build:", if (is.na(x$cuda)) "no" else paste0(x$cuda, ", for ", kernels)),
+    if (!is.na(x$driver)) paste("Driver:     runs CUDA up to", x$driver),
+    paste("OpenMP:    ", if (x$openmp) cli::pluralize("{x$threads} thread{?s}") else "no"),
+    paste("Vectors:   ", x$simd),
+    sprintf(
+      "%-11s %s, %s, %.1f GB, %s", paste0(cards$device, ":"), cards$name, cards$architecture,
+      cards$total_bytes / 1e9, ifelse(cards$usable, "usable", "not usable")
+    ),
+    if (!is.null(x$problem)) strwrap(paste("No GPU is usable.", x$problem))
+  ))
+  invisible(x)
+}
+
+# What this process has learnt from CUDA: `process`, `found` and the `usable` cards.
+cuda_state <- new.env(parent = emptyenv())
+
+cuda_started <- function() {
+  !is.null(cuda_state$process)
+}
+
+build_info <- function() {
+  .Call(ffi_build_info, NULL, runtime())
+}
+
+built_architectures <- function() {
+  sprintf("sm_%s", unlist(strsplit(as.character(build_info()$architectures), " ")))
+}
+
+cuda_version <- function(number) {
+  if (is.null(number) || number == 0) {
+    return(NA_character_)
+  }
+  sprintf("%d.%d", number %/% 1000L, number %% 1000L %/% 10L)
+}
+
+# The `driver` version, and either the `cards` or the `problem` that hides them all.
+find_cards <- function() {
+  if (is.null(build_info()$cuda)) {
+    return(list(problem = missing_toolkit_advice()))
+  }
+  if (!cuda_started()) {
+    cuda_state$found <- ask_driver()
+    cuda_state$process <- Sys.getpid()
+  }
+  if (cuda_state$process != Sys.getpid() && is.null(cuda_state$found$problem)) {
+    return(list(problem = paste(
+      "This process was forked from one that had started CUDA, which does not survive a fork.",
+      "Use the CPU here, or workers from parallel::makeCluster()."
+    )))
+  }
+  cuda_state$found
+}
+
+missing_toolkit_advice <- function() {
+  paste("espalier was built without CUDA.", switch(Sys.info()[["sysname"]],
+    Windows = "On Windows nvcc needs MSVC while R uses MinGW: install R and espalier under WSL2.",
+    Darwin = "CUDA does not exist for macOS.",
+    "Install the CUDA toolkit 12 or 13, put nvcc on the PATH, and install espalier again."
+  ))
+}
+
+ask_driver <- function() {
+  driver <- .Call(ffi_gpu_driver, NULL, runtime())
+  built <- build_info()$cuda
+  if (driver == 0) {
+    return(list(problem = "No NVIDIA driver is installed."))
+  }
+  if (driver %/% 1000 < built %/% 1000) {
+    return(list(driver = driver, problem = sprintf(
+      "The NVIDIA driver runs CUDA up to %s, but espalier was built with %s. Update the driver.",
+      cuda_version(driver), cuda_version(built)
+    )))
+  }
+  tryCatch(
+    list(driver = driver, cards = .Call(ffi_gpu_cards, NULL, runtime())),
+    espalier_error_gpu = function(error) list(driver = driver, problem = conditionMessage(error))
+  )
+}
+
+probe_card <- function(card) {
+  .Call(ffi_gpu_probe, NULL, runtime(card))
+}
+
+# Why a card cannot be used, or NULL if it can. Only a success is remembered: a card that is full
+# or busy now may serve later.
+gpu_problem <- function(card) {
+  found <- find_cards()
+  count <- length(found$cards$name)
+  if (!is.null(found$problem) || card %in% cuda_state$usable) {
+    return(found$problem)
+  }
+  if (card >= count) {
+    return(cli::pluralize("There is no card {card}: CUDA sees {count} card{?s}, numbered from 0."))
+  }
+  tryCatch(
+    {
+      probe_card(card)
+      cuda_state$usable <- c(cuda_state$usable, card)
+      NULL
+    },
+    espalier_error_gpu = function(error) {
+      sprintf(
+        "The %s (sm_%d, driver for CUDA %s) failed a test of kernels built for %s. %s",
+        found$cards$name[card + 1], found$cards$capability[card + 1], cuda_version(found$driver),
+        toString(built_architectures()), conditionMessage(error)
+      )
+    }
+  )
+}
+
+first_usable_card <- function() {
+  numbers <- seq_along(find_cards()$cards$name) - 1L
+  c(Find(function(card) is.null(gpu_problem(card)), numbers), cpu_device)[1]
+}

@@ -1,0 +1,104 @@
+#include "base/context.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/time.h>
+
+enum { CACHE_LINE = 64 };
+
+// Heads the block of memory that it describes.
+struct esp_resource {
+  esp_resource *older;
+  void (*release)(void *memory);
+};
+
+bool esp_fail(esp_context *context, esp_status status, const char *format, ...) {
+  if (!esp_ok(context)) return false;
+  context->status = status;
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(context->message, sizeof context->message, format, arguments);
+  va_end(arguments);
+  return false;
+}
+
+bool esp_poll(esp_context *context, double done) {
+  if (esp_ok(context) && context->poll && !context->poll(context->caller, done)) {
+    context->status = ESP_STOPPED;
+  }
+  return esp_ok(context);
+}
+
+static void *out_of_memory(esp_context *context, int64_t count, size_t size) {
+  esp_fail(context, ESP_ERROR_MEMORY, "Cannot allocate %.0f bytes of memory.",
+           (double)count * (double)size);
+  return NULL;
+}
+
+static bool addressable(int64_t count, size_t size) {
+  return count >= 0 && (double)count * (double)size < (double)(SIZE_MAX / 4);
+}
+
+static void *memory_of(esp_resource *resource) {
+  char *start = (char *)(resource + 1);
+  return start + (-(uintptr_t)start & (CACHE_LINE - 1));
+}
+
+void *esp_alloc(esp_context *context, int64_t count, size_t size) {
+  if (!esp_ok(context)) return NULL;
+  if (!addressable(count, size)) return out_of_memory(context, count, size);
+  esp_resource *resource = calloc(1, sizeof *resource + CACHE_LINE + (size_t)count * size);
+  if (!resource) return out_of_memory(context, count, size);
+  resource->older = context->resources;
+  context->resources = resource;
+  return memory_of(resource);
+}
+
+void *esp_own(esp_context *context, size_t size, void (*release)(void *memory)) {
+  void *memory = esp_alloc(context, 1, size);
+  if (memory) context->resources->release = release;
+  return memory;
+}
+
+void esp_release_to(esp_context *context, const esp_resource *mark) {
+  while (context->resources != mark) {
+    esp_resource *resource = context->resources;
+    context->resources = resource->older;
+    if (resource->release) resource->release(memory_of(resource));
+    free(resource);
+  }
+}
+
+static void release_vector(void *memory) {
+  free(((esp_vector *)memory)->items);
+}
+
+esp_vector *esp_vector_new(esp_context *context, size_t item_size) {
+  esp_vector *vector = esp_own(context, sizeof *vector, release_vector);
+  if (vector) vector->item_size = item_size;
+  return vector;
+}
+
+void *esp_vector_grow(esp_context *context, esp_vector *vector, int64_t count) {
+  if (!esp_ok(context)) return NULL;
+  const int64_t needed = vector->count + count;
+  if (needed > vector->capacity || !vector->items) {
+    const int64_t capacity = needed + needed / 2 + 1;
+    const size_t size = vector->item_size;
+    void *items =
+        addressable(capacity, size) ? realloc(vector->items, (size_t)capacity * size) : NULL;
+    if (!items) return out_of_memory(context, capacity, size);
+    vector->items = items;
+    vector->capacity = capacity;
+  }
+  void *first = (char *)vector->items + (size_t)vector->count * vector->item_size;
+  vector->count = needed;
+  return first;
+}
+
+double esp_seconds(void) {
+  struct timeval now;
+  gettimeofday(&now, NULL);
+  return (double)now.tv_sec + 1e-6 * (double)now.tv_usec;
+}

@@ -1,0 +1,84 @@
+// One call into the core: its settings, its first failure, and everything it has acquired.
+//
+// A function that can fail returns false (or NULL) after recording why. Failure is sticky: later
+// allocations return NULL, so a run of them needs one check, esp_ok(), at its end. Nothing is
+// freed on an error path, because the context releases whatever it owns however the call ends.
+// Only the thread that made a context may use these functions.
+#ifndef ESP_BASE_CONTEXT_H
+#define ESP_BASE_CONTEXT_H
+
+#include "base/portable.h"
+#include "base/simd.h"
+
+ESP_BEGIN_C
+
+typedef enum {
+  ESP_OK,
+  ESP_ERROR_INPUT,
+  ESP_ERROR_MEMORY,
+  ESP_ERROR_GPU,
+  ESP_ERROR_GPU_MEMORY,
+  ESP_ERROR_INTERNAL,
+  ESP_STOPPED // by an interrupt or an error in a callback; the caller knows which
+} esp_status;
+
+enum { ESP_CPU = -1, ESP_MESSAGE_BYTES = 512 };
+
+typedef struct esp_resource esp_resource;
+
+typedef struct esp_context {
+  int32_t device; // ESP_CPU, or the number of a card
+  int32_t threads;
+  esp_simd simd;
+  bool (*poll)(void *caller, double done); // false asks the core to stop
+  void *caller;
+  esp_status status;
+  char message[ESP_MESSAGE_BYTES];
+  esp_resource *resources;
+} esp_context;
+
+static inline bool esp_ok(const esp_context *context) {
+  return context->status == ESP_OK;
+}
+
+// Records the first failure. Always returns false.
+bool esp_fail(esp_context *context, esp_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+// Gives the caller a chance to stop the work, between parallel regions. `done` is the finished
+// share of the job, or ESP_NO_PROGRESS.
+bool esp_poll(esp_context *context, double done);
+#define ESP_NO_PROGRESS (-1.0)
+
+// Zeroed memory on a cache-line boundary, owned by the context.
+void *esp_alloc(esp_context *context, int64_t count, size_t size);
+#define ESP_NEW(context, type, count) ((type *)esp_alloc(context, count, sizeof(type)))
+
+// Like esp_alloc(), with a function to call on the memory just before it is freed. Take this
+// first and store a handle in it afterwards, so that the handle cannot be lost.
+void *esp_own(esp_context *context, size_t size, void (*release)(void *memory));
+
+// Releases, newest first, all that was acquired since the mark. A NULL mark releases everything.
+static inline esp_resource *esp_mark(const esp_context *context) {
+  return context->resources;
+}
+void esp_release_to(esp_context *context, const esp_resource *mark);
+
+// An array that grows. Its memory lasts until the vector's own is released.
+typedef struct {
+  void *items;
+  int64_t count, capacity;
+  size_t item_size;
+} esp_vector;
+
+esp_vector *esp_vector_new(esp_context *context, size_t item_size);
+
+// Appends `count` uninitialised items and returns the first. Earlier items may move.
+void *esp_vector_grow(esp_context *context, esp_vector *vector, int64_t count);
+
+// Seconds on a clock that only serves to pace polling.
+double esp_seconds(void);
+
+ESP_END_C
+
+#endif

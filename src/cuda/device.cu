@@ -1,0 +1,131 @@
+#include "cuda/device.h"
+
+#include <stdlib.h>
+
+#include "base/math.h"
+#include "cuda/gpu.cuh"
+
+namespace {
+
+bool succeeded(esp_context *context, cudaError_t result, const char *doing) {
+  if (result == cudaSuccess) return esp_ok(context);
+  // Reading the error clears it, so that the next call does not inherit it.
+  (void)cudaGetLastError();
+  return esp_fail(context,
+                  result == cudaErrorMemoryAllocation ? ESP_ERROR_GPU_MEMORY : ESP_ERROR_GPU,
+                  "CUDA failed while %s: %s (%s).", doing, cudaGetErrorString(result),
+                  cudaGetErrorName(result));
+}
+
+// Releases cannot report: they run after the call's result or first error is settled.
+void release_stream(void *memory) {
+  const cudaStream_t stream = *static_cast<cudaStream_t *>(memory);
+  if (stream && cudaStreamDestroy(stream) != cudaSuccess) (void)cudaGetLastError();
+}
+
+void release_memory(void *memory) {
+  if (cudaFree(*static_cast<void **>(memory)) != cudaSuccess) (void)cudaGetLastError();
+}
+
+ESP_SHARED double probe_answer(double x) {
+  return esp_log(1.0 + esp_exp(x));
+}
+
+__global__ void probe(double *values) {
+  values[threadIdx.x] = probe_answer(values[threadIdx.x]);
+}
+
+} // namespace
+
+bool Gpu::check(cudaError_t result, const char *doing) const {
+  return succeeded(context, result, doing);
+}
+
+bool Gpu::open(esp_context *owner) {
+  context = owner;
+  const int32_t device = context->device;
+  auto *owned = static_cast<cudaStream_t *>(esp_own(context, sizeof stream, release_stream));
+  if (!owned || !check(cudaSetDevice(device), "selecting the card") ||
+      !check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device),
+             "describing the card") ||
+      !check(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+             "describing the card") ||
+      !check(cudaStreamCreateWithFlags(owned, cudaStreamNonBlocking), "creating a stream")) {
+    return false;
+  }
+  stream = *owned;
+  if (const char *limit = getenv("ESPALIER_GPU_SHARED_KB")) {
+    const int64_t kilobytes = esp_max(48, esp_min(strtol(limit, nullptr, 10), 1024));
+    shared_bytes = static_cast<int32_t>(esp_min(shared_bytes, 1024 * kilobytes));
+  }
+  return true;
+}
+
+bool Gpu::finish() const {
+  return ok() && check(cudaStreamSynchronize(stream), "running a kernel");
+}
+
+void *Gpu::allocate_bytes(size_t bytes) const {
+  auto *owned = static_cast<void **>(esp_own(context, sizeof(void *), release_memory));
+  if (!owned) return nullptr;
+  const cudaError_t result = cudaMalloc(owned, bytes > 0 ? bytes : 1);
+  size_t free_bytes = 0, total_bytes = 0;
+  if (result == cudaErrorMemoryAllocation &&
+      cudaMemGetInfo(&free_bytes, &total_bytes) == cudaSuccess) {
+    esp_fail(context, ESP_ERROR_GPU_MEMORY,
+             "The GPU is out of memory: %.0f bytes are needed and %.0f are free.",
+             static_cast<double>(bytes), static_cast<double>(free_bytes));
+  }
+  return check(result, "allocating memory") ? *owned : nullptr;
+}
+
+bool Gpu::copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) const {
+  if (bytes == 0 || !ok()) return ok();
+  return check(cudaMemcpyAsync(to, from, bytes, kind, stream), "copying memory");
+}
+
+int32_t esp_cuda_runtime_version(void) {
+  return CUDART_VERSION;
+}
+
+int32_t esp_cuda_driver_version(void) {
+  int32_t version = 0;
+  return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
+}
+
+bool esp_cuda_count(esp_context *context, int32_t *count) {
+  return succeeded(context, cudaGetDeviceCount(count), "looking for cards");
+}
+
+bool esp_cuda_describe(esp_context *context, int32_t device, esp_card *card) {
+  cudaDeviceProp properties;
+  if (!succeeded(context, cudaGetDeviceProperties(&properties, device), "describing the card")) {
+    return false;
+  }
+  static_assert(sizeof card->name == sizeof properties.name);
+  memcpy(card->name, properties.name, sizeof card->name);
+  card->capability = 10 * properties.major + properties.minor;
+  card->total_bytes = static_cast<double>(properties.totalGlobalMem);
+  return true;
+}
+
+// The answer depends on every rounding, so it also exposes a build that fuses multiply and add.
+bool esp_cuda_probe(esp_context *context, double *free_bytes) {
+  constexpr int32_t COUNT = 256;
+  double inputs[COUNT], answers[COUNT];
+  for (int32_t i = 0; i < COUNT; i++) inputs[i] = (i - 128) / 37.0;
+  Gpu gpu;
+  if (!gpu.open(context)) return false;
+  double *values = gpu.clone(inputs, COUNT);
+  gpu.launch(probe, {1, COUNT}, values);
+  if (!gpu.download(answers, values, COUNT)) return false;
+  for (int32_t i = 0; i < COUNT; i++) {
+    if (answers[i] != probe_answer(inputs[i])) {
+      return esp_fail(context, ESP_ERROR_GPU, "The test kernel gave a wrong answer.");
+    }
+  }
+  size_t available = 0, total = 0;
+  gpu.check(cudaMemGetInfo(&available, &total), "measuring free memory");
+  *free_bytes = static_cast<double>(available);
+  return gpu.ok();
+}

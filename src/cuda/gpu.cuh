@@ -1,0 +1,114 @@
+// The checked way to use a card. Every CUDA call goes through Gpu, which records the first failure
+// in the context and skips all later work, so a sequence of calls needs one check at its end.
+// Streams and memory belong to the context and are released with it.
+#ifndef ESP_CUDA_GPU_CUH
+#define ESP_CUDA_GPU_CUH
+
+#include <cuda_runtime.h>
+
+#include "base/context.h"
+
+constexpr int32_t WARP = 32;
+constexpr uint32_t ALL_LANES = 0xffffffffU;
+
+struct Shape {
+  dim3 blocks;
+  int32_t threads;
+  size_t shared_bytes = 0;
+};
+
+struct Gpu {
+  esp_context *context;
+  cudaStream_t stream;
+  int32_t multiprocessors;
+  // What one block may use. ESPALIER_GPU_SHARED_KB lowers it, to test the paths of smaller cards.
+  int32_t shared_bytes;
+
+  // Selects the context's card and makes a stream on it.
+  bool open(esp_context *owner);
+
+  bool ok() const {
+    return esp_ok(context);
+  }
+
+  bool check(cudaError_t result, const char *doing) const;
+
+  // Waits for the stream.
+  bool finish() const;
+
+  // Uninitialised memory. Failure reports the bytes needed and free.
+  void *allocate_bytes(size_t bytes) const;
+
+  template <class T>
+  T *allocate(int64_t count) const {
+    return static_cast<T *>(allocate_bytes(sizeof(T) * count));
+  }
+
+  template <class T>
+  bool zero(T *device, int64_t count) const {
+    return ok() && check(cudaMemsetAsync(device, 0, sizeof(T) * count, stream), "clearing memory");
+  }
+
+  // The host's memory may be reused as soon as this returns, unless it is pinned.
+  template <class T>
+  bool upload(T *device, const T *host, int64_t count) const {
+    return copy(device, host, sizeof(T) * count, cudaMemcpyHostToDevice);
+  }
+
+  // Waits for the stream.
+  template <class T>
+  bool download(T *host, const T *device, int64_t count) const {
+    return copy(host, device, sizeof(T) * count, cudaMemcpyDeviceToHost) && finish();
+  }
+
+  // A copy on the card, or NULL for NULL.
+  template <class T>
+  T *clone(const T *host, int64_t count) const {
+    T *device = host ? allocate<T>(count) : nullptr;
+    return device && upload(device, host, count) ? device : nullptr;
+  }
+
+  template <class... Parameters, class... Arguments>
+  bool launch(void (*kernel)(Parameters...), Shape shape, Arguments... arguments) const {
+    if (shape.shared_bytes > 0 && ok()) {
+      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 static_cast<int32_t>(shape.shared_bytes)),
+            "reserving shared memory");
+    }
+    if (!ok()) return false;
+    cudaLaunchConfig_t config = {};
+    config.gridDim = shape.blocks;
+    config.blockDim = dim3(shape.threads);
+    config.dynamicSmemBytes = shape.shared_bytes;
+    config.stream = stream;
+    return check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+  }
+
+  // Enough blocks for `items` at `per_block` each, but no more than keep the card busy.
+  uint32_t blocks_for(int64_t items, int64_t per_block, int32_t per_multiprocessor = 8) const {
+    const int64_t busy = static_cast<int64_t>(per_multiprocessor) * multiprocessors;
+    return static_cast<uint32_t>(esp_max(1, esp_min(esp_ceil_div(items, per_block), busy)));
+  }
+
+private:
+  bool copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) const;
+};
+
+// For loops in which the whole grid strides along x.
+static __device__ __forceinline__ int64_t grid_thread() {
+  return static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
+}
+
+static __device__ __forceinline__ int64_t grid_threads() {
+  return static_cast<int64_t>(gridDim.x) * blockDim.x;
+}
+
+// Two's complement makes the unsigned atomic serve for signed sums.
+static __device__ __forceinline__ void atomic_add(int64_t *sum, int64_t term) {
+  atomicAdd(reinterpret_cast<unsigned long long *>(sum), static_cast<unsigned long long>(term));
+}
+
+// The block's dynamic shared memory.
+extern __shared__ uint4 dynamic_shared[];
+
+#endif

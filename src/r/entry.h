@@ -1,0 +1,28 @@
+// The .Call entry points. Each takes a named list of arguments and the list from R's runtime().
+#ifndef ESP_R_ENTRY_H
+#define ESP_R_ENTRY_H
+
+#include "r/call.h"
+
+// clang-format off
+#define ESP_R_BASE_ENTRIES(X) X(build_info) X(gpu_driver) X(gpu_cards) X(gpu_probe)
+
+#define ESP_R_GBT_ENTRIES(X)
+
+// Causal discovery
+#define ESP_R_LINGAM_ENTRIES(X)
+
+// Everything
+#define ESP_R_ENTRIES(X) ESP_R_BASE_ENTRIES(X) ESP_R_GBT_ENTRIES(X) ESP_R_LINGAM_ENTRIES(X)
+// clang-format on
+
+#define ESP_R_DECLARE(name) SEXP ffi_##name(SEXP arguments, SEXP runtime);
+ESP_R_ENTRIES(ESP_R_DECLARE)
+
+// Defines the entry point ffi_<name> from the esp_r_body called <name>.
+#define ESP_R_ENTRY(name)                                                                          \
+  SEXP ffi_##name(SEXP arguments, SEXP runtime) {                                                  \
+    return esp_r_run(name, arguments, runtime);                                                    \
+  }
+
+#endif

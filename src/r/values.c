@@ -1,0 +1,53 @@
+#include "r/values.h"
+
+SEXP esp_r_field(SEXP list, const char *name) {
+  if (TYPEOF(list) != VECSXP) return R_NilValue;
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < Rf_xlength(names); i++) {
+    if (strcmp(CHAR(STRING_ELT(names, i)), name) == 0) return VECTOR_ELT(list, i);
+  }
+  return R_NilValue;
+}
+
+SEXP esp_r_vector(SEXP list, const char *name, SEXPTYPE type, int64_t length) {
+  SEXP value = esp_r_field(list, name);
+  if ((SEXPTYPE)TYPEOF(value) != type || (length != ESP_ANY_LENGTH && XLENGTH(value) != length)) {
+    esp_context failure = {0};
+    esp_fail(&failure, ESP_ERROR_INPUT,
+             "The object is damaged: its field `%s` has the wrong type or length.", name);
+    esp_r_raise(&failure);
+  }
+  return value;
+}
+
+int32_t esp_r_int(SEXP list, const char *name) {
+  return *esp_r_ints(list, name, 1);
+}
+
+double esp_r_double(SEXP list, const char *name) {
+  return *esp_r_doubles(list, name, 1);
+}
+
+bool esp_r_flag(SEXP list, const char *name) {
+  return LOGICAL_ELT(esp_r_vector(list, name, LGLSXP, 1), 0) == TRUE;
+}
+
+const int32_t *esp_r_ints(SEXP list, const char *name, int64_t length) {
+  return INTEGER_RO(esp_r_vector(list, name, INTSXP, length));
+}
+
+const double *esp_r_doubles(SEXP list, const char *name, int64_t length) {
+  return REAL_RO(esp_r_vector(list, name, REALSXP, length));
+}
+
+const int32_t *esp_r_optional_ints(SEXP list, const char *name, int64_t length) {
+  return esp_r_field(list, name) == R_NilValue ? NULL : esp_r_ints(list, name, length);
+}
+
+const double *esp_r_optional_doubles(SEXP list, const char *name, int64_t length) {
+  return esp_r_field(list, name) == R_NilValue ? NULL : esp_r_doubles(list, name, length);
+}
+
+SEXP esp_r_add(SEXP list, int64_t index, SEXPTYPE type, int64_t length) {
+  return SET_VECTOR_ELT(list, (R_xlen_t)index, Rf_allocVector(type, (R_xlen_t)length));
+}

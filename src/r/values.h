@@ -1,0 +1,27 @@
+// Reading and building the named lists that cross .Call. A field of the wrong type or length is an
+// R error, so these serve only where R may jump: in an entry point's body or a callback.
+#ifndef ESP_R_VALUES_H
+#define ESP_R_VALUES_H
+
+#include "r/call.h"
+
+enum { ESP_ANY_LENGTH = -1 };
+
+// NULL (R's) if there is no such field.
+SEXP esp_r_field(SEXP list, const char *name);
+
+SEXP esp_r_vector(SEXP list, const char *name, SEXPTYPE type, int64_t length);
+int32_t esp_r_int(SEXP list, const char *name);
+double esp_r_double(SEXP list, const char *name);
+bool esp_r_flag(SEXP list, const char *name);
+const int32_t *esp_r_ints(SEXP list, const char *name, int64_t length);
+const double *esp_r_doubles(SEXP list, const char *name, int64_t length);
+
+// A null pointer where the field is absent.
+const int32_t *esp_r_optional_ints(SEXP list, const char *name, int64_t length);
+const double *esp_r_optional_doubles(SEXP list, const char *name, int64_t length);
+
+// Allocates a vector as element `index` of `list`, which protects it.
+SEXP esp_r_add(SEXP list, int64_t index, SEXPTYPE type, int64_t length);
+
+#endif
