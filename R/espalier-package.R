@@ -10,6 +10,11 @@
 #'
 #' The options `espalier.device` and `espalier.nthreads` change these defaults.
 #'
+#' @section Progress:
+#' In an interactive session, a call that lasts more than a few seconds shows a progress bar. Set
+#' the option `espalier.progress` to `TRUE` or `FALSE` to decide otherwise. Knitted documents never
+#' show one.
+#'
 #' @section Conditions:
 #' Errors have class `espalier_error` and warnings `espalier_warning`. A failure of the GPU also has
 #' class `espalier_error_gpu`.

@@ -23,6 +23,13 @@ as in \code{\link[parallel:mclapply]{parallel::mclapply()}}, uses one thread.
 The options \code{espalier.device} and \code{espalier.nthreads} change these defaults.
 }
 
+\section{Progress}{
+
+In an interactive session, a call that lasts more than a few seconds shows a progress bar. Set
+the option \code{espalier.progress} to \code{TRUE} or \code{FALSE} to decide otherwise. Knitted documents never
+show one.
+}
+
 \section{Conditions}{
 
 Errors have class \code{espalier_error} and warnings \code{espalier_warning}. A failure of the GPU also has
