@@ -1,7 +1,12 @@
 BASE_C = init.o base/context.o base/simd.o base/sum.o base/threads.o r/call.o r/gpu.o r/values.o
 BASE_CUDA = cuda/device.o
 
-GBT_C =
+GBT_C = base/sort.o \
+  gbt/boost.o gbt/capacity.o gbt/edges.o gbt/encode.o gbt/forest.o gbt/layout.o gbt/model.o \
+  gbt/objective.o gbt/predict.o \
+  gbt/cpu/derive.o gbt/cpu/engine.o gbt/cpu/groups.o gbt/cpu/grow.o gbt/cpu/histogram.o \
+  gbt/cpu/partition.o gbt/cpu/sample.o gbt/cpu/search.o \
+  r/gbt_bins.o r/gbt_forest.o r/gbt_predict.o r/gbt_table.o r/gbt_train.o
 GBT_CUDA =
 
 # Causal discovery

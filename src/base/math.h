@@ -21,6 +21,18 @@ ESP_SHARED double esp_clamp(double x, double lower, double upper) {
   return raised > upper ? upper : raised;
 }
 
+// The same as a cast. AVX2 has no such instruction, but can vectorise this: the two halves become
+// doubles exactly, and only their sum is rounded.
+ESP_SHARED double esp_to_double(int64_t x) {
+#ifdef __CUDA_ARCH__
+  return (double)x;
+#else
+  const uint64_t biased = (uint64_t)x ^ (uint64_t)1 << 63;
+  const double high = esp_from_bits(esp_bits(0x1p84) | biased >> 32) - (0x1p84 + 0x1p63 + 0x1p52);
+  return high + esp_from_bits(esp_bits(0x1p52) | (biased & 0xffffffffU));
+#endif
+}
+
 // 2^exponent, for exponents from -1022 to 1023.
 ESP_SHARED double esp_pow2(int64_t exponent) {
   return esp_from_bits((uint64_t)(exponent + 1023) << 52);

@@ -1,0 +1,47 @@
+#include "gbt/boost.h"
+
+// Rounds are queued in runs of about this length, between which R may interrupt.
+static const double SECONDS_PER_RUN = 0.1;
+
+static gbt_engine *start_engine(esp_context *context, const gbt_task *task) {
+#ifdef ESP_CUDA
+  if (context->device != ESP_CPU) return gbt_cuda_engine(context, task);
+#endif
+  return gbt_cpu_engine(context, task);
+}
+
+static bool run_rounds(gbt_engine *engine, int32_t rounds, gbt_grown *grown) {
+  for (int32_t round = 0; round < rounds; round++) {
+    if (!engine->derive(engine) || !engine->grow(engine) || !engine->advance(engine)) return false;
+  }
+  return engine->collect(engine, grown);
+}
+
+bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result) {
+  if (!gbt_forest_start(context, &result->forest)) return false;
+  const esp_resource *mark = esp_mark(context);
+  gbt_engine *engine = start_engine(context, task);
+  if (!engine) return false;
+  for (int32_t done = 0, run = 1; done < task->rounds;) {
+    const double start = esp_seconds();
+    gbt_grown grown;
+    if (!run_rounds(engine, run, &grown)) return false;
+    if (grown.faults & GBT_FAULT_NOT_FINITE) {
+      return esp_fail(
+          context, ESP_ERROR_INPUT,
+          "The loss's gradients overflow. Lower `learning_rate`, or rescale the outcome "
+          "or `weights`.");
+    }
+    // Later rounds spread the gradients for a harmless reason: most rows have been fitted.
+    if (done == 0) result->imprecise = grown.faults & GBT_FAULT_IMPRECISE;
+    done += run;
+    if (!gbt_forest_append(context, &result->forest, task->layout.features, &grown) ||
+        !esp_poll(context, (double)done / task->rounds)) {
+      return false;
+    }
+    const int64_t next = esp_seconds() - start < SECONDS_PER_RUN / 2 ? 2 * (int64_t)run : run;
+    run = (int32_t)esp_min(next, esp_min(engine->most_rounds_held, task->rounds - done));
+  }
+  esp_release_to(context, mark);
+  return true;
+}

@@ -1,0 +1,14 @@
+// The boosting driver, which serves every device.
+#ifndef ESP_GBT_BOOST_H
+#define ESP_GBT_BOOST_H
+
+#include "gbt/forest.h"
+
+typedef struct {
+  gbt_forest_builder forest;
+  bool imprecise; // the first round's derivatives span more than the widest format holds
+} gbt_boosted;
+
+bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result);
+
+#endif

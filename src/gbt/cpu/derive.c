@@ -1,0 +1,85 @@
+// The built-in losses' derivatives, in vector loops over blocks of rows.
+#include "gbt/cpu/state.h"
+
+enum { BLOCK = 512 };
+
+typedef struct {
+  const double *links, *y, *weights;
+  gbt_derivative *out;
+  int64_t stride; // between outputs
+  int32_t count;
+} row_block;
+
+// Field by field, since compilers do not vectorise the copy of a struct.
+ESP_SHARED void store(gbt_derivative *out, gbt_derivative derivative) {
+  out->g = derivative.g;
+  out->h = derivative.h;
+}
+
+// Inlined with a constant `loss`, which leaves a loop without branches.
+ESP_SHARED void derive_pointwise(gbt_loss loss, row_block block) {
+#pragma omp simd
+  for (int32_t i = 0; i < block.count; i++) {
+    store(&block.out[i], gbt_pointwise(loss, block.links[i], block.y[i], block.weights[i]));
+  }
+}
+
+ESP_SHARED void derive_softmax(int32_t classes, row_block block) {
+  double largest[BLOCK], total[BLOCK];
+  for (int32_t i = 0; i < block.count; i++) largest[i] = block.links[i], total[i] = 0;
+  for (int32_t k = 1; k < classes; k++) {
+    const double *links = block.links + k * block.stride;
+#pragma omp simd
+    for (int32_t i = 0; i < block.count; i++)
+      largest[i] = links[i] > largest[i] ? links[i] : largest[i];
+  }
+  for (int32_t k = 0; k < classes; k++) {
+    const double *links = block.links + k * block.stride;
+    gbt_derivative *out = block.out + k * block.stride;
+#pragma omp simd
+    for (int32_t i = 0; i < block.count; i++) {
+      out[i].g = out[i].h = esp_exp(links[i] - largest[i]);
+      total[i] += out[i].g;
+    }
+  }
+  for (int32_t k = 0; k < classes; k++) {
+    gbt_derivative *out = block.out + k * block.stride;
+#pragma omp simd
+    for (int32_t i = 0; i < block.count; i++) {
+      store(&out[i], gbt_softmax(out[i].g, total[i], block.y[i] == k, block.weights[i]));
+    }
+  }
+}
+
+ESP_SHARED void derive_block(gbt_objective objective, row_block block) {
+  switch (objective.loss) {
+  case GBT_SOFTMAX:
+    derive_softmax(objective.outputs, block);
+    break;
+  case GBT_LOGISTIC:
+    derive_pointwise(GBT_LOGISTIC, block);
+    break;
+  default:
+    derive_pointwise(GBT_SQUARED, block);
+  }
+}
+ESP_VECTORISE(derive_block, (gbt_objective objective, row_block block), (objective, block));
+
+static void derive_rows(void *data, int64_t task, int32_t thread) {
+  (void)thread;
+  const gbt_cpu *cpu = data;
+  const gbt_outcome *outcome = &cpu->task->outcome;
+  double ones[BLOCK];
+  for (int32_t i = 0; i < BLOCK; i++) ones[i] = 1;
+  const int64_t end = esp_min((task + 1) * GBT_CHUNK_ROWS, outcome->rows);
+  for (int64_t row = task * GBT_CHUNK_ROWS; row < end; row += BLOCK) {
+    const row_block block = {
+        cpu->scores + row,      outcome->y + row, outcome->weights ? outcome->weights + row : ones,
+        cpu->derivatives + row, outcome->rows,    (int32_t)esp_min(BLOCK, end - row)};
+    derive_block_on[cpu->context->simd](cpu->task->objective, block);
+  }
+}
+
+void gbt_cpu_derive(gbt_cpu *cpu) {
+  gbt_cpu_each_chunk(cpu, derive_rows);
+}

@@ -1,0 +1,110 @@
+#include "gbt/cpu/state.h"
+#include "gbt/predict.h"
+
+static bool derive(gbt_engine *engine) {
+  gbt_cpu_derive((gbt_cpu *)engine);
+  return true;
+}
+
+static bool grow(gbt_engine *engine) {
+  gbt_cpu *cpu = (gbt_cpu *)engine;
+  gbt_cpu_sample(cpu);
+  return gbt_cpu_grow(cpu);
+}
+
+static bool advance(gbt_engine *engine) {
+  gbt_cpu *cpu = (gbt_cpu *)engine;
+  cpu->round++;
+  return gbt_cpu_add_trees(cpu->context, &cpu->growth.trees, &cpu->task->layout, &cpu->task->data,
+                           cpu->scores);
+}
+
+static bool collect(gbt_engine *engine, gbt_grown *grown) {
+  gbt_cpu *cpu = (gbt_cpu *)engine;
+  *grown =
+      (gbt_grown){cpu->growth.nodes, cpu->growth.trees, (int32_t)cpu->nodes->count, cpu->faults};
+  cpu->nodes->count = cpu->routes->count = cpu->values->count = cpu->level_sets->count = 0;
+  cpu->faults = 0;
+  return true;
+}
+
+static void allocate_scratch(gbt_cpu *cpu) {
+  esp_context *context = cpu->context;
+  const gbt_layout *layout = &cpu->task->layout;
+  const int64_t outputs = cpu->task->objective.outputs;
+  int64_t longest = 0;
+  for (int32_t j = 0; j < layout->count; j++) longest = esp_max(longest, layout->features[j].bins);
+  cpu->scratch = ESP_NEW(context, gbt_scratch, context->threads);
+  for (int32_t thread = 0; cpu->scratch && thread < context->threads; thread++) {
+    gbt_scratch *scratch = &cpu->scratch[thread];
+    scratch->censuses = ESP_NEW(context, gbt_census, 2 * outputs);
+    scratch->totals = ESP_NEW(context, gbt_pair, outputs);
+    scratch->below_g = ESP_NEW(context, int64_t, longest);
+    scratch->below_h = ESP_NEW(context, int64_t, longest);
+    scratch->below_rows = ESP_NEW(context, int32_t, longest);
+    scratch->bins = ESP_NEW(context, int32_t, longest);
+    scratch->scores = ESP_NEW(context, double, longest);
+    scratch->levels = ESP_NEW(context, gbt_ranked_level, longest);
+  }
+}
+
+static void allocate_rows(gbt_cpu *cpu) {
+  esp_context *context = cpu->context;
+  const int64_t outputs = cpu->task->objective.outputs, cells = outputs * cpu->task->data.rows;
+  cpu->scores = ESP_NEW(context, double, cells);
+  cpu->derivatives = ESP_NEW(context, gbt_derivative, cells);
+  cpu->pairs = ESP_NEW(context, gbt_pair, cells);
+  cpu->row_lists = ESP_NEW(context, int32_t, 2 * cells);
+  cpu->totals = ESP_NEW(context, gbt_pair, outputs);
+  cpu->importance_factors = ESP_NEW(context, gbt_derivative, outputs);
+}
+
+static gbt_histogram allocate_histograms(const gbt_cpu *cpu, int64_t bins) {
+  return (gbt_histogram){ESP_NEW(cpu->context, gbt_pair, bins),
+                         cpu->capacity.counts_rows ? ESP_NEW(cpu->context, int32_t, bins) : NULL};
+}
+
+static void allocate_growth(gbt_cpu *cpu) {
+  esp_context *context = cpu->context;
+  const gbt_task *task = cpu->task;
+  const int32_t outputs = task->objective.outputs;
+  const int64_t batch = cpu->capacity.batch;
+  cpu->growth = (gbt_growth){
+      .params = task->params,
+      .constraints = task->constraints,
+      .features = task->layout.features,
+      .feature_count = task->layout.count,
+      .slot_bins = task->layout.bins,
+      .pool = allocate_histograms(cpu, (int64_t)cpu->capacity.slots * task->layout.bins),
+      .rules = ESP_NEW(context, gbt_rules, outputs),
+      .ranks = ESP_NEW(context, int32_t, (int64_t)outputs * task->layout.count),
+      .trees = {.roots = ESP_NEW(context, int32_t, outputs), .count = outputs, .outputs = outputs}};
+  cpu->pieces = ESP_NEW(context, gbt_piece, cpu->most_pieces);
+  cpu->piece_pool = allocate_histograms(cpu, (int64_t)cpu->most_pieces * cpu->piece_bins);
+  cpu->nodes = esp_vector_new(context, sizeof(gbt_node));
+  cpu->routes = esp_vector_new(context, sizeof(gbt_route));
+  cpu->values = esp_vector_new(context, sizeof(double));
+  cpu->level_sets = esp_vector_new(context, sizeof(uint32_t));
+  cpu->open = esp_vector_new(context, sizeof(int32_t));
+  cpu->leaves = ESP_NEW(context, int32_t, outputs);
+  cpu->free_slots = ESP_NEW(context, int32_t, cpu->capacity.slots);
+  cpu->jobs = ESP_NEW(context, gbt_job, batch);
+  cpu->first_chunks = ESP_NEW(context, int32_t, batch);
+  cpu->best = ESP_NEW(context, gbt_split, 2 * batch * cpu->group_count);
+}
+
+gbt_engine *gbt_cpu_engine(esp_context *context, const gbt_task *task) {
+  gbt_cpu *cpu = ESP_NEW(context, gbt_cpu, 1);
+  if (!cpu) return NULL;
+  cpu->engine = (gbt_engine){derive, grow, advance, collect, .most_rounds_held = 1};
+  cpu->context = context;
+  cpu->task = task;
+  if (!gbt_cpu_make_groups(cpu)) return NULL;
+  cpu->capacity = gbt_plan_capacity(task, 2 * (int64_t)sizeof(gbt_split) * cpu->group_count);
+  allocate_scratch(cpu);
+  allocate_rows(cpu);
+  allocate_growth(cpu);
+  if (!esp_ok(context)) return NULL;
+  gbt_fill_scores(task->base_links, task->objective.outputs, task->data.rows, cpu->scores);
+  return &cpu->engine;
+}

@@ -1,0 +1,151 @@
+// A node's best split on the features of one group.
+#include "gbt/cpu/state.h"
+
+// Running sums at the non-empty bins, which are few in a small node. Returns how many there are.
+ESP_SHARED int32_t accumulate(gbt_histogram histogram, int32_t bins, bool counted,
+                              gbt_scratch *scratch) {
+  int64_t *restrict below_g = scratch->below_g, *restrict below_h = scratch->below_h;
+  int32_t *restrict below_rows = scratch->below_rows, *restrict listed = scratch->bins;
+  int64_t g = 0, h = 0;
+  int32_t rows = 0, count = 0;
+  for (int32_t bin = 1; bin < bins; bin++) {
+    const gbt_pair own = histogram.sums[bin];
+    below_g[count] = g += own.g;
+    below_h[count] = h += own.h;
+    if (counted) below_rows[count] = rows += histogram.counts[bin];
+    listed[count] = bin;
+    count += own.h != 0;
+  }
+  return count;
+}
+
+// Scores every listed bin with `extra` added on the left. Returns the best score.
+ESP_SHARED double score_bins(gbt_judge judge, bool bounded, const gbt_scratch *scratch,
+                             int32_t count, gbt_pair extra, int32_t extra_rows) {
+  const int64_t *below_g = scratch->below_g, *below_h = scratch->below_h;
+  const int32_t *below_rows = scratch->below_rows;
+  double *restrict scores = scratch->scores, best = GBT_NO_SCORE;
+#pragma omp simd reduction(max : best)
+  for (int32_t i = 0; i < count; i++) {
+    scores[i] = gbt_score(&judge, bounded, below_g[i] + extra.g, below_h[i] + extra.h,
+                          below_rows[i] + extra_rows);
+    best = scores[i] > best ? scores[i] : best;
+  }
+  return best;
+}
+
+ESP_SHARED void search_numeric(const gbt_judge *judge, int32_t feature, int32_t bins,
+                               gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best) {
+  const int32_t count = histogram.counts ? accumulate(histogram, bins, true, scratch)
+                                         : accumulate(histogram, bins, false, scratch);
+  const gbt_pair missing = histogram.sums[0];
+  for (int32_t missing_left = 0; count > 0 && missing_left <= (missing.h > 0); missing_left++) {
+    const gbt_pair extra = missing_left ? missing : (gbt_pair){0, 0};
+    const int32_t extra_rows = missing_left ? gbt_rows_in(histogram, 0) : 0;
+    const double score = judge->bounded
+                             ? score_bins(*judge, true, scratch, count, extra, extra_rows)
+                             : score_bins(*judge, false, scratch, count, extra, extra_rows);
+    if (score < best->score || score == GBT_NO_SCORE) continue;
+    int32_t i = 0;
+    while (i + 1 < count && scratch->scores[i] != score) i++;
+    const gbt_pair below = {scratch->below_g[i], scratch->below_h[i]};
+    gbt_keep_better(best, gbt_numeric_split(judge, scratch->scores[i], feature, bins,
+                                            scratch->bins[i], below, missing, missing_left));
+  }
+}
+ESP_VECTORISE(search_numeric,
+              (const gbt_judge *judge, int32_t feature, int32_t bins, gbt_histogram histogram,
+               gbt_scratch *scratch, gbt_split *best),
+              (judge, feature, bins, histogram, scratch, best));
+
+// Lends a sparse feature's zero bin the rows that no other bin has, for the length of the search.
+static void search_sparse(const gbt_cpu *cpu, const gbt_judge *judge, int32_t index,
+                          gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best) {
+  const gbt_feature *feature = &cpu->growth.features[index];
+  gbt_pair zeros = judge->total;
+  int32_t zero_rows = judge->rows;
+  for (int32_t bin = 0; bin < feature->bins; bin++) {
+    zeros = gbt_subtract(zeros, histogram.sums[bin]);
+    zero_rows -= gbt_rows_in(histogram, bin);
+  }
+  if ((double)(judge->total.h - zeros.h) < judge->min_hessian) return;
+  histogram.sums[feature->zero_bin] = zeros;
+  if (histogram.counts) histogram.counts[feature->zero_bin] = zero_rows;
+  search_numeric_on[cpu->context->simd](judge, index, feature->bins, histogram, scratch, best);
+  histogram.sums[feature->zero_bin] = (gbt_pair){0, 0};
+  if (histogram.counts) histogram.counts[feature->zero_bin] = 0;
+}
+
+// A quicksort of [begin, end) that leaves alone any part lying within [skip_begin, skip_end).
+// NOLINTNEXTLINE(misc-no-recursion)
+static void sort_ends(gbt_ranked_level *levels, int32_t begin, int32_t end, int32_t skip_begin,
+                      int32_t skip_end) {
+  while (end - begin > 1 && (begin < skip_begin || end > skip_end)) {
+    // A pivot at random rules out slow orders; the sorted result does not depend on it.
+    const uint64_t word = esp_random((uint64_t)begin, (uint64_t)end);
+    const int32_t chosen = begin + (int32_t)esp_below(word, (uint32_t)(end - begin));
+    const gbt_ranked_level pivot = levels[chosen];
+    levels[chosen] = levels[end - 1];
+    int32_t middle = begin;
+    for (int32_t i = begin; i < end - 1; i++) {
+      const gbt_ranked_level level = levels[i];
+      levels[i] = levels[middle];
+      levels[middle] = level;
+      middle += gbt_level_before(level, pivot);
+    }
+    levels[end - 1] = levels[middle];
+    levels[middle] = pivot;
+    sort_ends(levels, begin, middle, skip_begin, skip_end);
+    begin = middle + 1;
+  }
+}
+
+static void search_sorted_levels(const gbt_growth *growth, const gbt_node *node,
+                                 const gbt_judge *judge, int32_t feature, gbt_histogram histogram,
+                                 gbt_ranked_level *levels, gbt_split *best) {
+  int32_t count = 0;
+  for (int32_t level = 1; level < growth->features[feature].bins; level++) {
+    if (gbt_level_is_ranked(&growth->params, histogram, level)) {
+      levels[count++] = gbt_rank_level(&growth->rules[node->output], histogram, level);
+    }
+  }
+  const int32_t most = (int32_t)esp_min(growth->params.max_cat_threshold, count);
+  sort_ends(levels, 0, count, most, count - most);
+  for (int32_t highest = 0; highest < 2; highest++) {
+    gbt_pair left = {0, 0};
+    for (int32_t i = 0, rows = 0; i < most; i++) {
+      const int32_t level = levels[highest ? count - 1 - i : i].level;
+      left = gbt_add(left, histogram.sums[level]);
+      rows += gbt_rows_in(histogram, level);
+      gbt_try_levels(judge, feature, highest ? GBT_HIGHEST_LEVELS : GBT_LOWEST_LEVELS, level, left,
+                     rows, best);
+    }
+  }
+}
+
+gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_group *group,
+                         gbt_scratch *scratch) {
+  const gbt_growth *growth = &cpu->growth;
+  gbt_split best = gbt_no_split();
+  if (!gbt_may_split(growth, node)) return best;
+  for (int32_t k = 0; k < group->count; k++) {
+    const int32_t index = group->features[k], rank = gbt_rank(growth, node->output, index);
+    if (rank >= growth->params.tree_columns || !gbt_node_tries(growth, node, index, rank)) continue;
+    const gbt_feature *feature = &growth->features[index];
+    const gbt_judge judge = gbt_feature_judge(growth, node, index);
+    const gbt_histogram histogram = gbt_slot(growth, node->slot, feature->first_bin);
+    if (gbt_sorts_levels(&growth->params, feature)) {
+      search_sorted_levels(growth, node, &judge, index, histogram, scratch->levels, &best);
+    } else if (feature->categorical) {
+      for (int32_t level = 0; level < feature->bins; level++) {
+        gbt_try_one_level(&judge, index, histogram, level, &best);
+      }
+    } else if (feature->width == 0) {
+      search_sparse(cpu, &judge, index, histogram, scratch, &best);
+    } else {
+      search_numeric_on[cpu->context->simd](&judge, index, feature->bins, histogram, scratch,
+                                            &best);
+    }
+  }
+  return best;
+}

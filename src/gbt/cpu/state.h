@@ -1,0 +1,118 @@
+// The CPU engine's state, shared by its steps. grow.h describes the steps.
+#ifndef ESP_GBT_CPU_STATE_H
+#define ESP_GBT_CPU_STATE_H
+
+#include "base/threads.h"
+#include "gbt/engine.h"
+
+enum { GBT_GROUP_WIDTH = 32, GBT_GATHER_ROWS = 2048, GBT_CHUNK_ROWS = 8192 };
+
+// Features whose histograms one task builds and searches while they are in its cache: up to
+// GBT_GROUP_WIDTH narrow ones, a single wide one, or a run of sparse ones.
+typedef struct {
+  const int32_t *features;
+  int32_t count;
+  int32_t first_bin, bins;
+  int32_t width;  // bytes in a code; 0 if sparse
+  uint8_t *codes; // if narrow, a copy row by row, so that a row costs one cache line
+} gbt_group;
+
+// Some rows of a large node, summed apart so that several threads can share the node.
+typedef struct {
+  int32_t node, group, begin, rows;
+  gbt_histogram histogram;
+} gbt_piece;
+
+// One thread's memory.
+typedef struct {
+  gbt_census *censuses; // two for each output
+  gbt_pair *totals;     // for each output
+  uint32_t grades[GBT_GRADES];
+  int32_t sides[2][GBT_CHUNK_ROWS];
+  gbt_pair gathered_pairs[GBT_GATHER_ROWS];
+  uint8_t gathered_codes[GBT_GATHER_ROWS * GBT_GROUP_WIDTH];
+  // As long as the longest feature:
+  int64_t *below_g, *below_h;
+  int32_t *below_rows, *bins;
+  double *scores;
+  gbt_ranked_level *levels;
+} gbt_scratch;
+
+typedef struct {
+  gbt_engine engine;
+  esp_context *context;
+  const gbt_task *task;
+  gbt_capacity capacity;
+  gbt_growth growth;
+  gbt_scratch *scratch;
+  int32_t round;
+  uint32_t faults;
+
+  // For each output and row:
+  double *scores;
+  gbt_derivative *derivatives;
+  gbt_pair *pairs;
+  int32_t *row_lists;
+
+  int32_t sampled_rows;
+  gbt_pair *totals; // for each output
+  gbt_derivative *importance_factors;
+  gbt_sampler sampler;
+
+  gbt_group *groups;
+  int32_t group_count;
+  gbt_piece *pieces;
+  int32_t piece_count, most_pieces, piece_bins;
+  gbt_histogram piece_pool;
+
+  esp_vector *nodes, *routes, *values, *level_sets;
+  esp_vector *open; // nodes with a split that waits its turn, from `next_open` on
+  int64_t next_open;
+  int32_t *leaves; // for each output
+  int32_t *free_slots, free_count, kept_count;
+  gbt_job *jobs;
+  int32_t job_count;
+  int32_t *first_chunks; // of each job's rows in the partition
+  gbt_split *best;       // for each job, group and node of the job
+} gbt_cpu;
+
+static inline int32_t *gbt_cpu_rows(const gbt_cpu *cpu, int32_t output, int32_t depth) {
+  return cpu->row_lists + gbt_row_list(output, depth, cpu->task->data.rows);
+}
+
+static inline gbt_split *gbt_cpu_best(const gbt_cpu *cpu, int64_t job, int32_t group) {
+  return cpu->best + 2 * (job * cpu->group_count + group);
+}
+
+// Runs a task for every GBT_CHUNK_ROWS rows of the table.
+static inline void gbt_cpu_each_chunk(gbt_cpu *cpu, esp_task *task) {
+  const int64_t rows = cpu->task->data.rows;
+  esp_parallel(esp_threads_for(cpu->context, 2.0 * (double)rows * cpu->task->objective.outputs),
+               esp_ceil_div(rows, GBT_CHUNK_ROWS), task, cpu);
+}
+
+// derive.c
+void gbt_cpu_derive(gbt_cpu *cpu);
+
+// sample.c: draws the round's rows, and sets `pairs`, `totals` and the trees' rules.
+void gbt_cpu_sample(gbt_cpu *cpu);
+
+// groups.c
+bool gbt_cpu_make_groups(gbt_cpu *cpu);
+
+// grow.c
+bool gbt_cpu_grow(gbt_cpu *cpu);
+
+// partition.c
+void gbt_cpu_partition(gbt_cpu *cpu);
+
+// histogram.c: first the pieces of large nodes, for the whole batch; then one job's group.
+void gbt_cpu_sum_pieces(gbt_cpu *cpu);
+void gbt_cpu_histograms(const gbt_cpu *cpu, const gbt_job *job, int32_t group,
+                        gbt_scratch *scratch);
+
+// search.c
+gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_group *group,
+                         gbt_scratch *scratch);
+
+#endif

@@ -1,0 +1,64 @@
+// What the boosting driver asks of a device. An engine may queue the work and report a failure
+// from a later call; collect() waits for all of it.
+#ifndef ESP_GBT_ENGINE_H
+#define ESP_GBT_ENGINE_H
+
+#include "gbt/grow.h"
+
+ESP_BEGIN_C
+
+// A fit, in the host's memory.
+typedef struct {
+  gbt_params params;
+  gbt_constraints constraints;
+  gbt_objective objective;
+  gbt_layout layout;
+  gbt_binned data;
+  gbt_outcome outcome;
+  const double *base_links; // for each output
+  int32_t rounds;
+} gbt_task;
+
+// Whole rounds of trees. The roots come in order of round and output; other nodes in no fixed
+// order.
+typedef struct {
+  const gbt_node *nodes;
+  gbt_trees trees;
+  int32_t node_count;
+  uint32_t faults;
+} gbt_grown;
+
+typedef struct gbt_engine gbt_engine;
+struct gbt_engine {
+  // Computes the loss's derivatives at the current scores.
+  bool (*derive)(gbt_engine *engine);
+  // Samples rows, and grows a tree for each output.
+  bool (*grow)(gbt_engine *engine);
+  // Adds those trees to the scores, which ends the round.
+  bool (*advance)(gbt_engine *engine);
+  // Hands over the trees of the rounds since the last call. They last until the next round starts.
+  bool (*collect)(gbt_engine *engine, gbt_grown *grown);
+  int32_t most_rounds_held;
+};
+
+// The engines belong to the context. NULL on failure.
+gbt_engine *gbt_cpu_engine(esp_context *context, const gbt_task *task);
+gbt_engine *gbt_cuda_engine(esp_context *context, const gbt_task *task);
+
+// The sizes that an engine needs to plan its memory.
+typedef struct {
+  int64_t tree_leaves; // the most that a tree can have
+  int32_t batch;       // jobs in a step
+  int32_t trees;       // grown together
+  int32_t slots;       // histograms in the pool
+  int32_t kept_slots;  // how many of them open nodes may hold
+  bool counts_rows;    // whether histograms count rows
+  bool roomy;          // whether a whole level of every tree fits in one batch
+} gbt_capacity;
+
+// `extra_slot_bytes` is what the engine needs for each slot besides the histogram.
+gbt_capacity gbt_plan_capacity(const gbt_task *task, int64_t extra_slot_bytes);
+
+ESP_END_C
+
+#endif

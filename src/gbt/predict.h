@@ -1,0 +1,23 @@
+// Adding trees to scores. Each row adds its trees in order, so every device gets the same sum.
+#ifndef ESP_GBT_PREDICT_H
+#define ESP_GBT_PREDICT_H
+
+#include "gbt/forest.h"
+
+ESP_BEGIN_C
+
+// On the context's device. `scores` is in the host's memory.
+bool gbt_add_model(esp_context *context, const gbt_model *model, const gbt_layout *layout,
+                   const gbt_binned *data, double *scores);
+
+bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_layout *layout,
+                       const gbt_binned *data, double *scores);
+bool gbt_cuda_add_model(esp_context *context, const gbt_model *model, const gbt_layout *layout,
+                        const gbt_binned *data, double *scores);
+
+// Sets each output's scores to its constant.
+void gbt_fill_scores(const double *constants, int32_t outputs, int64_t rows, double *scores);
+
+ESP_END_C
+
+#endif

@@ -1,0 +1,42 @@
+// Reading the lists that R/gbt-*.R pass to the tree code.
+#ifndef ESP_R_GBT_H
+#define ESP_R_GBT_H
+
+#include "gbt/forest.h"
+#include "r/values.h"
+
+// These raise an R error on a list of the wrong shape, and return false on other failures.
+
+// Only the columns that are `wanted` are read; NULL wants all.
+bool gbt_r_table(esp_context *context, SEXP table, int32_t columns, const bool *wanted,
+                 gbt_table *result);
+gbt_bins gbt_r_bins(SEXP bins);
+gbt_objective gbt_r_objective(SEXP objective);
+
+// The result of ffi_gbt_codes.
+bool gbt_r_codes(esp_context *context, SEXP codes, const gbt_bins *bins, gbt_layout *layout,
+                 gbt_binned *data);
+
+// Encodes a table into a list like that of ffi_gbt_codes.
+SEXP gbt_r_encode(esp_context *context, const gbt_table *table, const gbt_bins *bins, SEXP storage);
+
+// The first `rounds` rounds of a fit's `forest`.
+gbt_forest gbt_r_forest(SEXP forest, int32_t rounds, int32_t outputs);
+SEXP gbt_r_from_forest(const gbt_forest_builder *forest);
+
+// A checked fit, and new rows encoded for it.
+typedef struct {
+  gbt_objective objective;
+  const double *base_links;
+  gbt_bins bins;
+  gbt_forest forest;
+  gbt_layout layout;
+  gbt_binned data;
+  gbt_model model;
+} gbt_r_scoring;
+
+// From list(fit, rounds, table). Returns the R object that holds the codes, for the caller to
+// protect.
+SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *scoring);
+
+#endif

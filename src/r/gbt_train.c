@@ -1,0 +1,96 @@
+// The entry point that trains. R has checked the arguments' ranges.
+#include "gbt/boost.h"
+#include "r/entry.h"
+#include "r/gbt.h"
+
+static bool is_choice(SEXP list, const char *name, const char *choice) {
+  return strcmp(CHAR(STRING_ELT(esp_r_vector(list, name, STRSXP, 1), 0)), choice) == 0;
+}
+
+gbt_objective gbt_r_objective(SEXP objective) {
+  static const char *const names[GBT_LOSSES] = {"squared", "logistic", "softmax"};
+  const int32_t outputs = esp_r_int(objective, "outputs");
+  for (gbt_loss loss = GBT_SQUARED; loss < GBT_LOSSES; loss++) {
+    if (is_choice(objective, "name", names[loss]) && outputs >= 1)
+      return (gbt_objective){loss, outputs};
+  }
+  esp_context failure = {0};
+  esp_fail(&failure, ESP_ERROR_INPUT, "The fit is damaged: its `objective` is invalid.");
+  esp_r_raise(&failure);
+  return (gbt_objective){0};
+}
+
+// The share of `count`, to the nearest column but at least one.
+static int32_t sampled_columns(SEXP params, const char *share, int32_t count) {
+  return (int32_t)esp_max(1, (int64_t)(esp_r_double(params, share) * count + 0.5));
+}
+
+static gbt_params read_params(SEXP list, int32_t features) {
+  gbt_params params = {.learning_rate = esp_r_double(list, "learning_rate"),
+                       .reg_lambda = esp_r_double(list, "reg_lambda"),
+                       .reg_alpha = esp_r_double(list, "reg_alpha"),
+                       .min_split_loss = esp_r_double(list, "min_split_loss"),
+                       .min_child_weight = esp_r_double(list, "min_child_weight"),
+                       .max_delta_step = esp_r_double(list, "max_delta_step"),
+                       .cat_smooth = esp_r_double(list, "cat_smooth"),
+                       .cat_l2 = esp_r_double(list, "cat_l2"),
+                       .subsample = esp_r_double(list, "subsample"),
+                       .seed = (uint32_t)esp_r_int(list, "seed"),
+                       .max_depth = esp_r_int(list, "max_depth"),
+                       .max_leaves = esp_r_int(list, "max_leaves"),
+                       .min_data_in_leaf = esp_r_int(list, "min_data_in_leaf"),
+                       .max_cat_to_onehot = esp_r_int(list, "max_cat_to_onehot"),
+                       .max_cat_threshold = esp_r_int(list, "max_cat_threshold"),
+                       .min_data_per_group = esp_r_int(list, "min_data_per_group"),
+                       .loss_guided = is_choice(list, "grow_policy", "lossguide"),
+                       .gradient_sampling = is_choice(list, "sampling_method", "gradient_based")};
+  if (params.max_depth == 0) params.max_depth = GBT_DEEPEST;
+  params.tree_columns = sampled_columns(list, "colsample_bytree", features);
+  params.level_columns = sampled_columns(list, "colsample_bylevel", params.tree_columns);
+  params.node_columns = sampled_columns(list, "colsample_bynode", params.level_columns);
+  return params;
+}
+
+static gbt_constraints read_constraints(SEXP list, int32_t features) {
+  const int32_t words = (int32_t)(Rf_xlength(esp_r_field(list, "groups")) / features);
+  return (gbt_constraints){esp_r_optional_ints(list, "monotone", features),
+                           esp_r_optional_ints(list, "groups", (int64_t)words * features), words};
+}
+
+static bool find_base_links(esp_context *context, SEXP params, const gbt_task *task,
+                            double *links) {
+  const double *given = esp_r_optional_doubles(params, "base_score", task->objective.outputs);
+  if (!given) return gbt_best_constant(context, task->objective, &task->outcome, links);
+  memcpy(links, given, (size_t)task->objective.outputs * sizeof *links);
+  gbt_to_link(task->objective, links);
+  return true;
+}
+
+static SEXP gbt_train(esp_context *context, SEXP arguments) {
+  SEXP params = esp_r_field(arguments, "params");
+  const gbt_bins bins = gbt_r_bins(esp_r_field(arguments, "bins"));
+  gbt_task task = {.params = read_params(params, bins.features),
+                   .constraints =
+                       read_constraints(esp_r_field(arguments, "constraints"), bins.features),
+                   .objective = gbt_r_objective(esp_r_field(arguments, "objective")),
+                   .rounds = esp_r_int(params, "nrounds")};
+  if (!gbt_r_codes(context, esp_r_field(arguments, "codes"), &bins, &task.layout, &task.data)) {
+    return R_NilValue;
+  }
+  task.outcome = (gbt_outcome){task.data.rows, esp_r_doubles(arguments, "y", task.data.rows),
+                               esp_r_optional_doubles(arguments, "weights", task.data.rows)};
+
+  const char *names[] = {"base_link", "forest", "imprecise", ""};
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
+  double *base_links = REAL(esp_r_add(result, 0, REALSXP, task.objective.outputs));
+  task.base_links = base_links;
+  gbt_boosted boosted = {0};
+  if (find_base_links(context, params, &task, base_links) && gbt_boost(context, &task, &boosted)) {
+    SET_VECTOR_ELT(result, 1, gbt_r_from_forest(&boosted.forest));
+    SET_VECTOR_ELT(result, 2, Rf_ScalarLogical(boosted.imprecise));
+  }
+  UNPROTECT(1);
+  return result;
+}
+
+ESP_R_ENTRY(gbt_train)
