@@ -1,0 +1,66 @@
+# Monotone and interaction constraints, from names of predictors to what the core takes.
+
+read_constraints <- function(params, schema) {
+  list(
+    monotone = monotone_signs(params$monotone_constraints, schema),
+    groups = interaction_bits(params$interaction_constraints, schema)
+  )
+}
+
+find_predictors <- function(names, schema, arg) {
+  found <- match(names, schema$names)
+  if (anyNA(found)) {
+    abort("{.arg {arg}} names {.var {names[is.na(found)][1]}}, which is not a predictor.")
+  }
+  found
+}
+
+# -1, 0 or 1 for each predictor, or NULL if all are 0.
+monotone_signs <- function(constraints, schema) {
+  if (length(constraints) == 0) {
+    return(NULL)
+  }
+  if (is.list(constraints) && all(lengths(constraints) == 1)) {
+    constraints <- unlist(constraints)
+  }
+  if (!is.numeric(constraints) || !all(constraints %in% -1:1)) {
+    abort("{.arg monotone_constraints} must hold only -1, 0 and 1, as in {.code c(price = -1)}.")
+  }
+  signs <- integer(length(schema$names))
+  signs[constrained_predictors(constraints, schema)] <- as.integer(constraints)
+  unordered <- schema$names[signs != 0 & schema$kinds == "factor"]
+  if (length(unordered) > 0) {
+    abort("{.arg monotone_constraints} names {.var {unordered[1]}}, whose levels have no order.")
+  }
+  if (any(signs != 0)) signs
+}
+
+constrained_predictors <- function(constraints, schema) {
+  names <- names(constraints)
+  if (is.null(names) && length(constraints) == length(schema$names)) {
+    return(seq_along(constraints))
+  }
+  if (is.null(names) || anyDuplicated(names)) {
+    abort("{.arg monotone_constraints} must name predictors once each, or have a value for all.")
+  }
+  find_predictors(names, schema, "monotone_constraints")
+}
+
+# A column for each predictor, with a bit for each group that holds it.
+interaction_bits <- function(groups, schema) {
+  if (length(groups) == 0) {
+    return(NULL)
+  }
+  if (!is.list(groups) || !all(vapply(groups, is.character, NA))) {
+    abort("{.arg interaction_constraints} must be a list of vectors of predictors' names.")
+  }
+  # The top bit of a word alone would be NA.
+  word_bits <- 31L
+  bits <- matrix(0L, (length(groups) - 1L) %/% word_bits + 1L, length(schema$names))
+  for (k in seq_along(groups)) {
+    members <- find_predictors(groups[[k]], schema, "interaction_constraints")
+    word <- (k - 1L) %/% word_bits + 1L
+    bits[word, members] <- bitwOr(bits[word, members], bitwShiftL(1L, (k - 1L) %% word_bits))
+  }
+  bits
+}

@@ -1,0 +1,41 @@
+# From the user's arguments to binned training data.
+
+# Which form the call has: list(formula, data) or list(x, y).
+read_form <- function(x, y, formula, data) {
+  given <- Filter(Negate(is.null), list(x = x, y = y, formula = formula, data = data))
+  is_formula <- vapply(given, inherits, NA, "formula")
+  if (sum(is_formula) == 1 && length(given) <= 2) {
+    return(list(formula = given[is_formula][[1]], data = c(given[!is_formula], list(NULL))[[1]]))
+  }
+  if (!identical(names(given), c("x", "y"))) {
+    abort("Give either a formula and {.arg data}, or the predictors {.arg x} and outcome {.arg y}.")
+  }
+  given
+}
+
+# Either form as list(x, y, weights), checked as far as no loss is involved, with the names to use
+# in messages and a formula's `calls`.
+read_input <- function(form, weights) {
+  input <- if (is.null(form$formula)) {
+    list(x = check_predictors(form$x, "x"), y = form$y, x_name = "x", y_name = "y")
+  } else {
+    c(read_formula(form$formula, form$data), x_name = "data")
+  }
+  if (nrow(input$x) == 0 || ncol(input$x) == 0) {
+    abort("{.arg {input$x_name}} must have at least one row and one predictor.")
+  }
+  c(input, list(weights = check_weights(weights, nrow(input$x))))
+}
+
+# All that training needs of the predictors: their `schema`, `bins` and `codes`.
+bin_predictors <- function(input, max_bin, nthreads) {
+  schema <- learn_schema(input$x, input$weights, input$calls, input$x_name)
+  table <- training_table(input$x, schema)
+  host <- runtime(nthreads = nthreads)
+  bins <- .Call(ffi_gbt_cut, list(
+    table = table, categorical = schema$kinds == "factor", levels = lengths(schema$levels),
+    weights = input$weights, max_bin = max_bin
+  ), host)
+  codes <- .Call(ffi_gbt_codes, list(table = table, bins = bins), host)
+  list(schema = schema, bins = bins, codes = codes)
+}

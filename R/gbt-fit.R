@@ -1,0 +1,116 @@
+#' Fit gradient-boosted trees
+#'
+#' Fits a regression or classification model to a data frame or a matrix, on the GPU or the CPU.
+#' The same data, arguments and seed give the same model, bit for bit, on every device and with any
+#' number of threads.
+#'
+#' @section Predictors:
+#' Columns may be numeric, integer, logical, factors, ordered factors, character, dates, date-times
+#' or time differences, and need no preparation.
+#'
+#' * `NA` and `NaN` are missing, and each split learns a side for them. Where a node had none in
+#'   training, they follow the heavier child. Infinities are ordinary, ordered values.
+#' * Factors and text are split by sets of levels. Text gets its levels in the order of their UTF-8
+#'   bytes. With more than `max_cat_to_onehot` levels, a node sorts them by gradient over hessian
+#'   and scans that order, which holds the best of all subsets (Fisher, 1958). Levels that are
+#'   absent from a node, or too rare in it, go with its missing values.
+#' * Ordered factors are split along their order.
+#' * In a sparse matrix, an entry that is not stored is zero.
+#'
+#' A formula joins predictors with `+`, removes them with `-`, and takes `.` for all other columns.
+#' Terms such as `log(x)` are computed again by `predict()`, which looks their functions up from
+#' where it is called.
+#'
+#' @section Weights:
+#' A row of weight zero has no influence. Penalties that you give are on the scale of the weights.
+#' The defaults of `reg_lambda`, `min_child_weight`, `cat_smooth` and `cat_l2` are multiplied by the
+#' median positive weight, so that with them the scale of the weights does not matter. If a few
+#' weights or outcomes are so extreme that the other rows lose precision, a warning says so.
+#'
+#' @param x A formula, or the predictors: a data frame, a matrix or a sparse matrix of the Matrix
+#'   package.
+#' @param y The outcome: numbers, logicals, a factor or text. After a formula, the data.
+#' @param ... Must be empty. The arguments that follow are given by their full names, and `NULL`
+#'   stands for the default.
+#' @param formula,data A formula and the data frame that holds its variables.
+#' @param weights A weight of zero or more for each row. With a formula, it may name a column of
+#'   `data`.
+#' @param objective The loss: `"squared"`, `"logistic"` (two classes, logicals, or numbers from 0 to
+#'   1) or `"softmax"`. By default it follows from the outcome.
+#' @param base_score The prediction before the first tree, on the scale of the response. By default
+#'   the constant with the least loss.
+#' @param nrounds The number of rounds, 100 by default. Each adds a tree, or under softmax one for
+#'   each class.
+#' @param learning_rate The factor that shrinks each tree. Default 0.1.
+#' @param max_depth The most splits from root to leaf, up to 255, for which 0 also stands.
+#'   Default 6.
+#' @param max_leaves The most leaves in a tree. The default, 0, sets no limit.
+#' @param grow_policy Which nodes split first under `max_leaves`: the shallowest (`"depthwise"`, the
+#'   default) or those that gain most (`"lossguide"`).
+#' @param max_bin The most bins for a column's non-missing values, from 2 to 65535. Default 255.
+#' @param reg_lambda,reg_alpha The L2 and L1 penalties on leaf values. Defaults 1 and 0.
+#' @param min_split_loss The least gain for which a node splits; see [gbt_trees()]. Default 0.
+#' @param min_child_weight The least sum of hessians in a leaf. Default 1.
+#' @param min_data_in_leaf The least number of rows in a leaf, whatever their weights. Default 1.
+#' @param max_delta_step The largest size of a leaf's value before `learning_rate`. The default, 0,
+#'   sets no limit.
+#' @param max_cat_to_onehot A factor with up to this many levels is split one level against the
+#'   rest. Default 4.
+#' @param max_cat_threshold The most levels that a split of a larger factor picks out. Default 64.
+#' @param cat_smooth Added to each level's hessian when levels are sorted. Default 10.
+#' @param cat_l2 Added to `reg_lambda` when splits of sorted levels are scored. Default 10.
+#' @param min_data_per_group The least number of rows that a level needs in a node to be sorted.
+#'   Default 1.
+#' @param subsample The share of rows that each round draws. Default 1.
+#' @param sampling_method `"uniform"`, the default, or `"gradient_based"`, which favours rows with
+#'   large gradients and reweights them to keep sums unbiased.
+#' @param colsample_bytree,colsample_bylevel,colsample_bynode The share of columns that each tree
+#'   draws, that each level draws of the tree's, and that each node draws of the level's. Default 1.
+#' @param seed A whole number that decides all sampling. By default one draw from R's generator.
+#' @param monotone_constraints Signs by predictor, such as `c(price = -1)`: the prediction never
+#'   falls (1) or never rises (-1) with it. Under softmax this holds for each class's link.
+#' @param interaction_constraints A list of vectors of names. The splits on the path to a leaf all
+#'   come from one vector. A predictor that is in none interacts with no other.
+#' @param device `"auto"`, `"cpu"`, `"cuda"` or a card such as `"cuda:1"`; see [espalier-package].
+#' @param nthreads The number of CPU threads. By default all that are allowed.
+#'
+#' @return A list of class `espalier_gbt`. It holds no pointer and no training rows, so
+#'   [saveRDS()] keeps it whole. Among its fields are `params` (every argument that decides the
+#'   model: a refit with them is the same model), `seed`, `device` (the one used), `best_round`,
+#'   `history` and `format_version`.
+#' @references Fisher, W. D. (1958). On grouping for maximum homogeneity. *Journal of the American
+#'   Statistical Association*, 53, 789-798.
+#' @seealso [predict.espalier_gbt()], [gbt_trees()]
+#' @examples
+#' fit <- gbt_fit(Species ~ ., data = iris, nrounds = 20)
+#' fit
+#' predict(fit, iris[c(1, 51, 101), ])
+#'
+#' fit <- gbt_fit(mtcars[-1], mtcars$mpg, nrounds = 50, monotone_constraints = c(wt = -1))
+#' predict(fit, mtcars[1:3, ])
+#' @export
+gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights = NULL,
+                    objective = NULL, base_score = NULL,
+                    nrounds = NULL, learning_rate = NULL, max_depth = NULL, max_leaves = NULL,
+                    grow_policy = NULL, max_bin = NULL,
+                    reg_lambda = NULL, reg_alpha = NULL, min_split_loss = NULL,
+                    min_child_weight = NULL, min_data_in_leaf = NULL, max_delta_step = NULL,
+                    max_cat_to_onehot = NULL, max_cat_threshold = NULL, cat_smooth = NULL,
+                    cat_l2 = NULL, min_data_per_group = NULL,
+                    subsample = NULL, sampling_method = NULL, colsample_bytree = NULL,
+                    colsample_bylevel = NULL, colsample_bynode = NULL, seed = NULL,
+                    monotone_constraints = NULL, interaction_constraints = NULL,
+                    device = getOption("espalier.device", "auto"), nthreads = NULL) {
+  check_dots_empty(..., .known = names(formals(gbt_fit)))
+  given <- check_params(mget(names(param_table()), environment()))
+  # An unusable GPU is reported before any time goes into binning.
+  choose_device(device, seconds_saved = 0)
+
+  form <- read_form(x, y, formula, data)
+  weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
+  input <- read_input(form, weights)
+  outcome <- read_outcome(input$y, input$y_name, nrow(input$x), given$objective)
+  params <- complete_params(given, outcome, input$weights)
+  binned <- bin_predictors(input, params$max_bin, nthreads)
+  train_trees(binned, outcome, input$weights, params, device, nthreads)
+}

@@ -1,0 +1,117 @@
+# The outcome, its weights, and the loss that suits it.
+
+# For each loss, a function of the outcome and its name. It returns `y` as doubles, with classes
+# counted from 0, the number of `outputs`, and the labels of any `classes`.
+outcome_readers <- function() {
+  list(squared = read_numbers, logistic = read_two_classes, softmax = read_classes)
+}
+
+# Adds the `objective` as the core takes it, and whether the classes are `ordered`.
+read_outcome <- function(y, name, rows, objective) {
+  if (is.null(y) || !is.atomic(y) || length(y) != rows) {
+    abort("The outcome {.var {name}} must be a vector of {rows} value{?s}, not {describe(y)}.")
+  }
+  refuse_missing(y, name)
+  if (is.character(y)) {
+    y <- as_classes(y, sorted_labels(y))
+  }
+  if (is.null(objective)) {
+    objective <- default_objective(y)
+  }
+  read <- outcome_readers()[[objective]](y, name)
+  list(
+    y = read$y, objective = list(name = objective, outputs = read$outputs),
+    classes = read$classes, ordered = is.ordered(y)
+  )
+}
+
+default_objective <- function(y) {
+  if (nlevels(y) > 2) "softmax" else if (is.factor(y) || is.logical(y)) "logistic" else "squared"
+}
+
+as_classes <- function(y, values) {
+  structure(match(y, values), levels = as.character(values), class = "factor")
+}
+
+abort_at_row <- function(name, rule, values, bad) {
+  abort("{.var {name}} must {rule}, but row {which(bad)[1]} is {format(values[which(bad)[1]])}.")
+}
+
+refuse_missing <- function(values, name) {
+  if (anyNA(unclass(values)) || anyNA(levels(values))) {
+    missing <- is.na(if (is.factor(values)) as.character(values) else values)
+    if (any(missing)) abort_at_row(name, "have no missing values", values, missing)
+  }
+}
+
+# Finite doubles from `min` to `max`, which `rule` puts in words.
+check_values <- function(values, name, rule = "be finite", min = -Inf, max = Inf) {
+  if (!(is.numeric(values) || is.logical(values)) || inherits(values, "integer64")) {
+    abort("{.var {name}} must hold numbers, not {describe(values)}.")
+  }
+  values <- as.double(values)
+  ends <- c(min(values), max(values))
+  if (!all(is.finite(ends), ends >= min, ends <= max)) {
+    abort_at_row(name, rule, values, !is.finite(values) | values < min | values > max)
+  }
+  values
+}
+
+read_numbers <- function(y, name) {
+  list(y = check_values(y, name), outputs = 1L)
+}
+
+read_two_classes <- function(y, name) {
+  if (!is.factor(y)) {
+    classes <- if (is.logical(y)) c("FALSE", "TRUE") else c("0", "1")
+    y <- check_values(y, name, "lie between 0 and 1 for the logistic loss", min = 0, max = 1)
+    return(list(y = y, outputs = 1L, classes = classes))
+  }
+  if (nlevels(y) != 2) {
+    abort("{.var {name}} must have two classes for the logistic loss, not {nlevels(y)}.")
+  }
+  list(y = as.double(unclass(y) - 1), outputs = 1L, classes = enc2utf8(levels(y)))
+}
+
+read_classes <- function(y, name) {
+  if (is.logical(y)) {
+    y <- as_classes(y, c(FALSE, TRUE))
+  } else if (!is.factor(y)) {
+    y <- check_values(y, name)
+    values <- sort(unique(y))
+    if (any(values != trunc(values))) {
+      abort_at_row(name, "hold classes for the softmax loss", y, y != trunc(y))
+    }
+    y <- as_classes(y, values)
+  }
+  if (nlevels(y) < 2) {
+    abort("{.var {name}} must have at least two classes, not {nlevels(y)}.")
+  }
+  list(y = as.double(unclass(y) - 1), outputs = nlevels(y), classes = enc2utf8(levels(y)))
+}
+
+check_weights <- function(weights, rows, arg = "weights") {
+  if (is.null(weights)) {
+    return(NULL)
+  }
+  if (!is.atomic(weights) || length(weights) != rows) {
+    abort("{.arg {arg}} must have one number for each of {rows} row{?s}, not {describe(weights)}.")
+  }
+  weights <- check_values(weights, arg, "be finite and not negative", min = 0)
+  if (max(weights) == 0) {
+    abort("{.arg {arg}} must not all be zero.")
+  }
+  weights
+}
+
+# The lower median of the positive weights: one of the weights, so no arithmetic touches it.
+typical_weight <- function(weights) {
+  if (is.null(weights)) {
+    return(1)
+  }
+  if (min(weights) == 0) {
+    weights <- weights[weights > 0]
+  }
+  middle <- (length(weights) + 1) %/% 2
+  sort(weights, partial = middle)[middle]
+}

@@ -1,0 +1,66 @@
+#' Predict from gradient-boosted trees
+#'
+#' Columns are matched by name and levels by label, so their order does not matter and other
+#' columns are ignored. If either the training matrix or `newdata` has no column names, columns are
+#' matched by position. A label that training did not see is taken as missing, with a warning of
+#' class `espalier_warning_unseen_level`.
+#'
+#' @param object A result of [gbt_fit()].
+#' @param newdata A data frame, a matrix or a sparse matrix.
+#' @param type
+#'   * `"response"`: the mean, the probability of the second of two classes, or under softmax a
+#'     matrix of probabilities with a column for each class.
+#'   * `"class"`: the likeliest class, as a factor with the training levels.
+#'   * `"link"`: the sum of the trees and the base score, before the inverse link.
+#' @param nrounds Use only this many rounds. By default `object$best_round`.
+#' @param ... Must be empty.
+#' @inheritParams gbt_fit
+#' @return A vector with an element, or a matrix with a row, for each row of `newdata`.
+#' @examples
+#' fit <- gbt_fit(Species ~ ., data = iris, nrounds = 20)
+#' predict(fit, iris[c(1, 51, 101), ], type = "class")
+#' predict(fit, iris[c(1, 51, 101), ], nrounds = 5)
+#' @export
+predict.espalier_gbt <- function(object, newdata, type = "response", nrounds = NULL, ...,
+                                 device = getOption("espalier.device", "auto"), nthreads = NULL) {
+  check_dots_empty(..., .known = names(formals(predict.espalier_gbt)))
+  fit <- check_gbt_fit(object, "object")
+  type <- check_choice(type, "type", c("response", "class", "link"))
+  if (type == "class" && is.null(fit$classes)) {
+    abort("{.code type = \"class\"} needs classes, but the loss is {fit$objective$name}.")
+  }
+  if (missing(newdata)) {
+    abort("{.arg newdata} is needed: a fit does not keep its training rows.")
+  }
+  rounds <- check_rounds(nrounds, fit)
+  table <- new_table(newdata, fit$schema, parent.frame(), "newdata")
+  scores <- score_table(fit, table, rounds, type == "response", device, nthreads)
+  if (type == "class") likeliest_class(scores, fit) else scores
+}
+
+check_rounds <- function(nrounds, fit) {
+  if (is.null(nrounds)) {
+    return(fit$best_round)
+  }
+  check_count(nrounds, "nrounds", min = 0L, max = rounds_held(fit))
+}
+
+# Links or responses: a vector, or a matrix with a column for each output.
+score_table <- function(fit, table, rounds, response, device, nthreads) {
+  outputs <- fit$objective$outputs
+  task <- list(fit = fit, rounds = rounds, table = table, response = response)
+  scores <- on_device(
+    device, prediction_seconds_saved(table$rows, as.double(rounds) * outputs, nthreads),
+    function(card) .Call(ffi_gbt_predict, task, runtime(card, nthreads))
+  )$value
+  if (outputs > 1) {
+    dim(scores) <- c(table$rows, outputs)
+    dimnames(scores) <- list(NULL, fit$classes)
+  }
+  scores
+}
+
+likeliest_class <- function(links, fit) {
+  codes <- if (is.matrix(links)) max.col(links, ties.method = "first") else 1L + (links > 0)
+  structure(codes, levels = fit$classes, class = c(if (fit$ordered) "ordered", "factor"))
+}

@@ -1,0 +1,34 @@
+#' @export
+print.espalier_gbt <- function(x, ...) {
+  fit <- check_gbt_fit(x, "x")
+  facts <- c(Loss = describe_loss(fit), Data = describe_data(fit), Trees = describe_trees(fit))
+  writeLines(c(
+    sprintf("Gradient-boosted trees, fitted on %s with seed %d", fit$device, fit$seed),
+    paste(format(paste0(names(facts), ":")), facts)
+  ))
+  invisible(x)
+}
+
+count_of <- function(count, noun) {
+  paste(format(count, big.mark = ",", scientific = FALSE), paste0(noun, if (count != 1) "s"))
+}
+
+describe_loss <- function(fit) {
+  classes <- toString(encodeString(as.character(fit$classes)), width = 60)
+  paste0(fit$objective$name, if (!is.null(fit$classes)) paste(", with classes", classes))
+}
+
+describe_data <- function(fit) {
+  factors <- sum(fit$schema$kinds == "factor")
+  paste0(
+    count_of(fit$rows, "row"), ", ", count_of(length(fit$schema$names), "predictor"),
+    if (factors > 0) sprintf(" (%d categorical)", factors)
+  )
+}
+
+describe_trees <- function(fit) {
+  sprintf(
+    "%s at learning rate %s, with %.1f leaves a tree", count_of(rounds_held(fit), "round"),
+    format(fit$params$learning_rate, digits = 3), (mean(fit$forest$size) + 1) / 2
+  )
+}

@@ -1,0 +1,136 @@
+# Tables of predictors, and the schema by which a fit reads later ones.
+#
+# A table is what the core reads: list(rows, sparse, values, picks), where `picks` says which column
+# of `values` each predictor is. A schema has the predictors' `names`, `kinds` and `levels`, whether
+# the user `named` them, and the `calls` of those that a formula computes.
+
+# A data frame, a matrix of numbers or a dgCMatrix.
+check_predictors <- function(x, arg) {
+  if (is.data.frame(x)) {
+    return(x)
+  }
+  if (is.matrix(x) && typeof(x) %in% c("double", "integer", "logical", "character")) {
+    return(if (is.character(x)) as.data.frame(x) else x)
+  }
+  if (isS4(x) && methods::is(x, "sparseMatrix")) {
+    return(methods::as(methods::as(methods::as(x, "CsparseMatrix"), "generalMatrix"), "dMatrix"))
+  }
+  abort("{.arg {arg}} must be a data frame, a matrix or a sparse matrix, not {describe(x)}.")
+}
+
+given_names <- function(x) {
+  if (is.data.frame(x)) names(x) else colnames(x)
+}
+
+# A column without a name is called V and its number.
+column_names <- function(x) {
+  names <- given_names(x)
+  if (is.null(names)) {
+    names <- character(ncol(x))
+  }
+  blank <- which(is.na(names) | !nzchar(names))
+  names[blank] <- sprintf("V%d", blank)
+  enc2utf8(as.vector(names))
+}
+
+refuse_repeats <- function(names, wanted, arg) {
+  repeated <- if (anyDuplicated(names)) intersect(names[duplicated(names)], wanted)
+  if (length(repeated) > 0) {
+    abort("{.arg {arg}} has more than one column named {.var {repeated[1]}}.")
+  }
+}
+
+match_columns <- function(wanted, names, arg) {
+  picks <- match(wanted, names)
+  if (anyNA(picks)) {
+    abort("{.arg {arg}} has no column named {.var {wanted[is.na(picks)][1]}}.")
+  }
+  refuse_repeats(names, wanted, arg)
+  picks
+}
+
+matrix_table <- function(x, picks) {
+  values <- if (isS4(x)) list(p = x@p, i = x@i, x = x@x) else x
+  list(rows = nrow(x), sparse = isS4(x), values = values, picks = picks)
+}
+
+columns_table <- function(columns, rows) {
+  list(rows = rows, sparse = FALSE, values = columns, picks = seq_along(columns))
+}
+
+# Rows of weight zero have no say in the levels.
+learn_schema <- function(x, weights, calls, arg) {
+  names <- column_names(x)
+  refuse_repeats(names, names, arg)
+  kinds <- rep("number", length(names))
+  levels <- vector("list", length(names))
+  if (is.data.frame(x)) {
+    columns <- unname(as.list(x))
+    kinds <- unlist(Map(column_kind, columns, names, nrow(x)))
+    in_play <- if (!is.null(weights) && min(weights) == 0) weights > 0
+    levels <- Map(column_levels, columns, kinds, list(in_play))
+  }
+  list(
+    names = names, kinds = kinds, levels = levels, named = !is.null(given_names(x)), calls = calls
+  )
+}
+
+# The table from which `schema` was learnt.
+training_table <- function(x, schema) {
+  if (!is.data.frame(x)) {
+    return(matrix_table(x, seq_along(schema$names)))
+  }
+  columns_table(Map(column_values, as.list(x), schema$kinds, schema$levels), nrow(x))
+}
+
+# Any other rows. `env` is where the functions in a formula's terms are found.
+new_table <- function(x, schema, env, arg) {
+  x <- check_predictors(x, arg)
+  if (length(schema$calls) > 0) {
+    x <- add_computed_columns(x, schema$calls, env, arg)
+  }
+  picks <- pick_predictors(x, schema, arg)
+  if (!is.data.frame(x)) {
+    other <- schema$names[schema$kinds != "number"]
+    if (length(other) > 0) {
+      abort("{.arg {arg}} must be a data frame, since {.var {other[1]}} does not hold numbers.")
+    }
+    return(matrix_table(x, picks))
+  }
+  rows <- .row_names_info(x, 2L)
+  columns <- .subset(x, picks)
+  for (j in which(!ready_columns(columns, rows, schema))) {
+    columns[[j]] <- new_column_values(
+      columns[[j]], schema$names[j], rows, schema$kinds[j], schema$levels[[j]]
+    )
+  }
+  columns_table(columns, rows)
+}
+
+# By name where both sides have names, and otherwise by position.
+pick_predictors <- function(x, schema, arg) {
+  names <- given_names(x)
+  if (identical(names, schema$names)) {
+    return(seq_along(names))
+  }
+  if (schema$named && !is.null(names)) {
+    return(match_columns(schema$names, column_names(x), arg))
+  }
+  if (ncol(x) != length(schema$names)) {
+    abort(paste(
+      "{.arg {arg}} must have {length(schema$names)} column{?s}, not {ncol(x)}.",
+      "Without names on both sides, columns are matched by position."
+    ))
+  }
+  seq_along(schema$names)
+}
+
+# The columns that need no work: plain numbers, and factors coded as in training. Finding them all
+# at once keeps the prediction of a single row quick.
+ready_columns <- function(columns, rows, schema) {
+  ready <- schema$kinds == "number" & lengths(lapply(columns, oldClass)) == 0
+  ready[ready] <- vapply(columns[ready], is.numeric, NA)
+  coded <- lengths(schema$levels) > 0
+  ready[coded] <- identical(unname(lapply(columns[coded], attr, "levels")), schema$levels[coded])
+  ready & lengths(lapply(columns, unclass)) == rows
+}
