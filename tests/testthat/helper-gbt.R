@@ -1,0 +1,43 @@
+# What makes two fits the same model.
+model_of <- function(fit, x, ...) {
+  links <- suppressWarnings(predict(fit, x, "link", ...), classes = "espalier_warning_unseen_level")
+  list(trees = gbt_trees(fit), links = links)
+}
+
+# Names the first node that differs, since a diff of whole forests is slow and unreadable.
+expect_same_model <- function(actual, expected, label = "The model") {
+  if (identical(actual, expected)) {
+    return(testthat::succeed())
+  }
+  parts <- names(expected)[!mapply(identical, actual, expected)]
+  nodes <- seq_len(min(nrow(actual$trees), nrow(expected$trees)))
+  differs <- Map(function(a, b) !mapply(identical, a[nodes], b[nodes]), actual$trees, expected$trees)
+  first <- utils::head(which(Reduce(`|`, differs)), 1)
+  shown <- rbind(actual = actual$trees[first, ], expected = expected$trees[first, ])
+  report <- if (length(first) > 0) utils::capture.output(print(shown, digits = 17))
+  testthat::fail(paste(c(paste(label, "differs in", toString(parts)), report), collapse = "\n"))
+}
+
+# Fits and predicts on one device. `case` is a list of arguments to gbt_fit() with `x` among them.
+fit_model <- function(case, device = "cpu", nthreads = 2) {
+  fit <- do.call(gbt_fit, c(case, device = device, nthreads = nthreads))
+  stopifnot(fit$device == device)
+  model_of(fit, case$x, device = device, nthreads = nthreads)
+}
+
+expect_same_on_gpu <- function(case, label = "The GPU's model") {
+  expect_same_model(fit_model(case, "cuda"), fit_model(case, "cpu"), label)
+}
+
+count_splits <- function(trees) {
+  sum(!is.na(trees$feature))
+}
+
+expect_refusal <- function(code, pattern) {
+  testthat::expect_error({{ code }}, pattern, class = "espalier_error")
+}
+
+# CRAN's checks allow two.
+several_threads <- function(wanted) {
+  if (identical(Sys.getenv("NOT_CRAN"), "true")) wanted else 2
+}
