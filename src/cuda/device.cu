@@ -17,14 +17,13 @@ bool succeeded(esp_context *context, cudaError_t result, const char *doing) {
                   cudaGetErrorName(result));
 }
 
-// Releases cannot report: they run after the call's result or first error is settled.
 void release_stream(void *memory) {
   const cudaStream_t stream = *static_cast<cudaStream_t *>(memory);
-  if (stream && cudaStreamDestroy(stream) != cudaSuccess) (void)cudaGetLastError();
+  if (stream) discard_error(cudaStreamDestroy(stream));
 }
 
 void release_memory(void *memory) {
-  if (cudaFree(*static_cast<void **>(memory)) != cudaSuccess) (void)cudaGetLastError();
+  discard_error(cudaFree(*static_cast<void **>(memory)));
 }
 
 ESP_SHARED double probe_answer(double x) {

@@ -94,6 +94,11 @@ private:
   bool copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) const;
 };
 
+// For releases, which cannot report: they run after the call's result or first error is settled.
+static inline void discard_error(cudaError_t result) {
+  if (result != cudaSuccess) (void)cudaGetLastError();
+}
+
 // For loops in which the whole grid strides along x.
 static __device__ __forceinline__ int64_t grid_thread() {
   return static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
@@ -103,9 +108,10 @@ static __device__ __forceinline__ int64_t grid_threads() {
   return static_cast<int64_t>(gridDim.x) * blockDim.x;
 }
 
-// Two's complement makes the unsigned atomic serve for signed sums.
-static __device__ __forceinline__ void atomic_add(int64_t *sum, int64_t term) {
-  atomicAdd(reinterpret_cast<unsigned long long *>(sum), static_cast<unsigned long long>(term));
+// Two's complement makes the unsigned atomic serve for signed sums. Returns the old sum.
+static __device__ __forceinline__ int64_t atomic_add(int64_t *sum, int64_t term) {
+  return static_cast<int64_t>(atomicAdd(reinterpret_cast<unsigned long long *>(sum),
+                                        static_cast<unsigned long long>(term)));
 }
 
 // The block's dynamic shared memory.

@@ -77,6 +77,10 @@ ESP_SHARED bool gbt_sorts_levels(const gbt_params *params, const gbt_feature *fe
   return feature->categorical && feature->bins - 1 > params->max_cat_to_onehot;
 }
 
+ESP_SHARED bool gbt_is_bounded(const gbt_growth *growth) {
+  return growth->constraints.monotone || growth->params.max_delta_step > 0;
+}
+
 ESP_SHARED gbt_judge gbt_node_judge(const gbt_growth *growth, const gbt_node *node) {
   const gbt_rules *rules = &growth->rules[node->output];
   gbt_judge judge;
@@ -89,7 +93,7 @@ ESP_SHARED gbt_judge gbt_node_judge(const gbt_growth *growth, const gbt_node *no
   judge.rows = node->rows;
   judge.min_rows = growth->pool.counts ? growth->params.min_data_in_leaf : 0;
   judge.monotone = 0;
-  judge.bounded = growth->constraints.monotone || growth->params.max_delta_step > 0;
+  judge.bounded = gbt_is_bounded(growth);
   return judge;
 }
 

@@ -161,6 +161,12 @@ ESP_SHARED int32_t gbt_rows_in(gbt_histogram histogram, int32_t bin) {
   return histogram.counts ? histogram.counts[bin] : 0;
 }
 
+ESP_SHARED void gbt_clear_bin(gbt_histogram histogram, int64_t bin) {
+  const gbt_pair empty = {0, 0};
+  histogram.sums[bin] = empty;
+  if (histogram.counts) histogram.counts[bin] = 0;
+}
+
 // One level against the rest, with the missing values on either side.
 ESP_SHARED void gbt_try_one_level(const gbt_judge *judge, int32_t feature, gbt_histogram histogram,
                                   int32_t level, gbt_split *best) {

@@ -72,8 +72,7 @@ static void search_sparse(const gbt_cpu *cpu, const gbt_judge *judge, int32_t in
   histogram.sums[feature->zero_bin] = zeros;
   if (histogram.counts) histogram.counts[feature->zero_bin] = zero_rows;
   search_numeric_on[cpu->context->simd](judge, index, feature->bins, histogram, scratch, best);
-  histogram.sums[feature->zero_bin] = (gbt_pair){0, 0};
-  if (histogram.counts) histogram.counts[feature->zero_bin] = 0;
+  gbt_clear_bin(histogram, feature->zero_bin);
 }
 
 // A quicksort of [begin, end) that leaves alone any part lying within [skip_begin, skip_end).

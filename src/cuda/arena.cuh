@@ -1,0 +1,52 @@
+// Many arrays in one allocation, so that a card that is too small is told the whole need at once.
+#ifndef ESP_CUDA_ARENA_CUH
+#define ESP_CUDA_ARENA_CUH
+
+#include "cuda/gpu.cuh"
+
+class Arena {
+public:
+  // Calls `lay_out(arena)` twice: to measure, when the arena hands out NULL, and then in earnest.
+  template <class LayOut>
+  static bool fill(const Gpu &gpu, LayOut lay_out) {
+    Arena arena(gpu);
+    lay_out(arena);
+    arena.base = static_cast<char *>(gpu.allocate_bytes(arena.used));
+    arena.used = 0;
+    if (arena.base) lay_out(arena);
+    return gpu.ok();
+  }
+
+  template <class T>
+  T *take(int64_t count) {
+    T *array = base ? reinterpret_cast<T *>(base + used) : nullptr;
+    used += ALIGNMENT * esp_ceil_div(count * static_cast<int64_t>(sizeof(T)), ALIGNMENT);
+    return array;
+  }
+
+  template <class T>
+  T *zeroed(int64_t count) {
+    T *array = take<T>(count);
+    if (array && count > 0) gpu.zero(array, count);
+    return array;
+  }
+
+  // NULL for NULL.
+  template <class T>
+  T *clone(const T *host, int64_t count) {
+    T *array = host ? take<T>(count) : nullptr;
+    if (array) gpu.upload(array, host, count);
+    return array;
+  }
+
+private:
+  static constexpr int64_t ALIGNMENT = 256;
+
+  explicit Arena(const Gpu &gpu) : gpu(gpu) {}
+
+  const Gpu &gpu;
+  char *base = nullptr;
+  int64_t used = 0;
+};
+
+#endif

@@ -1,0 +1,40 @@
+// The built-in losses' derivatives, a thread to a row.
+#include "cuda/gbt/state.cuh"
+
+namespace {
+
+constexpr int32_t THREADS = 256;
+
+__global__ void derive_pointwise(const State state) {
+  const gbt_outcome &outcome = state.outcome;
+  for (int64_t row = grid_thread(); row < outcome.rows; row += grid_threads()) {
+    state.derivatives[row] = gbt_pointwise(state.objective.loss, state.scores[row], outcome.y[row],
+                                           gbt_weight(&outcome, row));
+  }
+}
+
+__global__ void derive_softmax(const State state) {
+  const int64_t rows = state.outcome.rows;
+  const int32_t classes = state.objective.outputs;
+  for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
+    const double *links = state.scores + row;
+    double largest = links[0], total = 0;
+    for (int32_t k = 1; k < classes; k++) {
+      largest = links[k * rows] > largest ? links[k * rows] : largest;
+    }
+    for (int32_t k = 0; k < classes; k++) total += esp_exp(links[k * rows] - largest);
+    const double y = state.outcome.y[row], weight = gbt_weight(&state.outcome, row);
+    for (int32_t k = 0; k < classes; k++) {
+      state.derivatives[k * rows + row] =
+          gbt_softmax(esp_exp(links[k * rows] - largest), total, y == k, weight);
+    }
+  }
+}
+
+} // namespace
+
+void gbt_cuda_derive(const Engine &engine) {
+  const State &state = engine.state;
+  engine.gpu.launch(state.objective.loss == GBT_SOFTMAX ? derive_softmax : derive_pointwise,
+                    {engine.gpu.blocks_for(state.data.rows, THREADS), THREADS}, state);
+}

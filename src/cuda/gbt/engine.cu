@@ -1,0 +1,197 @@
+// The engine's operations on a card. Trees pile up in a log there, and the host collects many
+// rounds of them at a time.
+#include <initializer_list>
+
+#include "cuda/gbt/state.cuh"
+#include "cuda/graph.cuh"
+
+namespace {
+
+constexpr int64_t LOG_BYTES = 32 << 20, MOST_ROUNDS_HELD = 512, MOST_LEVEL_WORDS = 1 << 28;
+constexpr int64_t MOST_RECORDED_STEPS = 64;
+constexpr int32_t STEPS_PER_POLL = 8;
+
+struct Trainer : Engine {
+  const Graph *growing; // NULL where the number of steps is not known in advance
+  esp_vector *nodes, *routes, *values, *level_sets;
+};
+
+Trainer &trainer_of(gbt_engine *operations) {
+  return *static_cast<Trainer *>(reinterpret_cast<Engine *>(operations));
+}
+
+void search_and_plan(const Engine &engine, int32_t first_output, int32_t trees) {
+  gbt_cuda_sum_slices(engine);
+  gbt_cuda_sum_bands(engine);
+  gbt_cuda_search_sorted(engine);
+  gbt_cuda_search(engine);
+  gbt_cuda_choose(engine, first_output, trees);
+}
+
+// Enough for any tree, if the capacity is roomy.
+int64_t most_steps(const State &state) {
+  const gbt_params &params = state.growth.params;
+  const int64_t splits = state.capacity.tree_leaves - 1;
+  return params.max_leaves > 0 ? splits : esp_min(params.max_depth, splits);
+}
+
+// The children of the last step cannot split, so they need only their rows counted.
+void queue_growth(const Engine &engine) {
+  const int32_t trees = engine.state.objective.outputs;
+  gbt_cuda_sample(engine);
+  gbt_cuda_plant(engine, 0, trees);
+  for (int64_t step = 0; step < most_steps(engine.state); step++) {
+    search_and_plan(engine, 0, trees);
+    gbt_cuda_partition(engine);
+  }
+}
+
+bool grow_until_done(const Engine &engine, int32_t first_output, int32_t trees) {
+  gbt_cuda_plant(engine, first_output, trees);
+  int64_t cursor = 0;
+  do {
+    for (int32_t step = 0; step < STEPS_PER_POLL; step++) {
+      search_and_plan(engine, first_output, trees);
+      gbt_cuda_partition(engine);
+    }
+  } while (engine.gpu.download(&cursor, engine.state.jobs.cursor, 1) && cursor != 0 &&
+           esp_poll(engine.gpu.context, ESP_NO_PROGRESS));
+  return engine.gpu.ok();
+}
+
+bool derive(gbt_engine *operations) {
+  const Trainer &trainer = trainer_of(operations);
+  gbt_cuda_derive(trainer);
+  return trainer.gpu.ok();
+}
+
+bool grow(gbt_engine *operations) {
+  const Trainer &trainer = trainer_of(operations);
+  if (trainer.growing) return trainer.growing->replay(trainer.gpu);
+  gbt_cuda_sample(trainer);
+  const int32_t outputs = trainer.state.objective.outputs, together = trainer.state.capacity.trees;
+  for (int32_t first = 0; first < outputs; first += together) {
+    if (!grow_until_done(trainer, first, static_cast<int32_t>(esp_min(together, outputs - first))))
+      return false;
+  }
+  return true;
+}
+
+bool advance(gbt_engine *operations) {
+  const Trainer &trainer = trainer_of(operations);
+  gbt_cuda_add_trees(trainer.gpu, trainer.state.growth.trees, trainer.state.data,
+                     trainer.state.scores);
+  return trainer.gpu.ok();
+}
+
+template <class T>
+T *fetch(const Gpu &gpu, esp_vector *vector, const T *device, int64_t count) {
+  vector->count = 0;
+  T *host = count > 0 ? static_cast<T *>(esp_vector_grow(gpu.context, vector, count)) : nullptr;
+  if (host) gpu.download(host, device, count);
+  return host;
+}
+
+bool collect(gbt_engine *operations, gbt_grown *grown) {
+  const Trainer &trainer = trainer_of(operations);
+  const Gpu &gpu = trainer.gpu;
+  const gbt_growth &growth = trainer.state.growth;
+  Harvest harvest;
+  if (!gpu.download(&harvest, trainer.state.harvest, 1)) return false;
+  if (harvest.level_words > trainer.state.level_word_room) {
+    return esp_fail(gpu.context, ESP_ERROR_GPU_MEMORY,
+                    "A round's level sets need more than 1 GB on the GPU. Lower `max_depth`.");
+  }
+  *grown = {
+      fetch(gpu, trainer.nodes, growth.nodes, harvest.nodes), {}, harvest.nodes, harvest.faults};
+  grown->trees.routes = fetch(gpu, trainer.routes, growth.trees.routes, harvest.nodes);
+  grown->trees.values = fetch(gpu, trainer.values, growth.trees.values, harvest.nodes);
+  grown->trees.level_sets =
+      fetch(gpu, trainer.level_sets, growth.trees.level_sets, harvest.level_words);
+  return gpu.zero(trainer.state.harvest, 1);
+}
+
+void lay_out_log(Engine &engine, Arena &arena) {
+  State &state = engine.state;
+  const gbt_layout &layout = engine.task->layout;
+  int64_t set_words = 0;
+  for (int32_t j = 0; j < layout.count; j++) {
+    if (layout.features[j].categorical)
+      set_words = esp_max(set_words, gbt_level_words(layout.features[j].bins));
+  }
+  const int64_t outputs = state.objective.outputs, nodes = 2 * state.capacity.tree_leaves * outputs;
+  const int64_t node_bytes = sizeof(gbt_node) + sizeof(gbt_route) + sizeof(double) + 4 * set_words;
+  const int64_t rounds = esp_max(1, esp_min(LOG_BYTES / node_bytes / nodes, MOST_ROUNDS_HELD));
+  engine.operations.most_rounds_held = static_cast<int32_t>(rounds);
+  state.level_word_room = esp_min(rounds * nodes * set_words, MOST_LEVEL_WORDS);
+  state.harvest = arena.zeroed<Harvest>(1);
+  // Zeroed, since their padding is downloaded too.
+  state.growth.nodes = arena.zeroed<gbt_node>(rounds * nodes);
+  state.growth.trees = {arena.take<gbt_route>(rounds * nodes),
+                        arena.take<double>(rounds * nodes),
+                        arena.take<uint32_t>(state.level_word_room),
+                        arena.take<int32_t>(outputs),
+                        state.objective.outputs,
+                        state.objective.outputs};
+}
+
+void lay_out_task(Engine &engine, Arena &arena) {
+  State &state = engine.state;
+  const gbt_task &task = *engine.task;
+  const int64_t rows = task.data.rows, features = task.layout.count;
+  const gbt_constraints &constraints = task.constraints;
+  state.data = gbt_cuda_clone_data(arena, &task.layout, &task.data);
+  state.order = arena.clone(task.layout.order, features);
+  state.outcome = {rows, arena.clone(task.outcome.y, rows),
+                   arena.clone(task.outcome.weights, rows)};
+  state.growth.features = state.data.features;
+  state.growth.constraints = {arena.clone(constraints.monotone, features),
+                              arena.clone(constraints.groups, features * constraints.group_words),
+                              constraints.group_words};
+  state.scores = arena.take<double>(rows * task.objective.outputs);
+  state.derivatives = arena.take<gbt_derivative>(rows * task.objective.outputs);
+}
+
+__global__ void fill_scores(const State state, const double *constants) {
+  const int64_t rows = state.data.rows;
+  for (int64_t i = grid_thread(); i < rows * state.objective.outputs; i += grid_threads()) {
+    state.scores[i] = constants[i / rows];
+  }
+}
+
+} // namespace
+
+gbt_engine *gbt_cuda_engine(esp_context *context, const gbt_task *task) {
+  Trainer *trainer = ESP_NEW(context, Trainer, 1);
+  if (!trainer || !trainer->gpu.open(context)) return nullptr;
+  const Gpu &gpu = trainer->gpu;
+  State &state = trainer->state;
+  trainer->operations = {derive, grow, advance, collect, 1};
+  trainer->task = task;
+  trainer->nodes = esp_vector_new(context, sizeof(gbt_node));
+  trainer->routes = esp_vector_new(context, sizeof(gbt_route));
+  trainer->values = esp_vector_new(context, sizeof(double));
+  trainer->level_sets = esp_vector_new(context, sizeof(uint32_t));
+  state.objective = task->objective;
+  state.capacity = gbt_plan_capacity(task, 0);
+  state.growth.params = task->params;
+  state.growth.feature_count = task->layout.count;
+  state.growth.slot_bins = task->layout.bins;
+
+  const double *base_links = nullptr;
+  const auto lay_out = [&](Arena &arena) {
+    for (const auto step : {lay_out_task, lay_out_log, gbt_cuda_lay_out_sample,
+                            gbt_cuda_lay_out_plan, gbt_cuda_lay_out_slices, gbt_cuda_lay_out_bands,
+                            gbt_cuda_lay_out_sorted_search, gbt_cuda_lay_out_search}) {
+      step(*trainer, arena);
+    }
+    base_links = arena.clone(task->base_links, task->objective.outputs);
+  };
+  if (!Arena::fill(gpu, lay_out)) return nullptr;
+  gpu.launch(fill_scores, {gpu.blocks_for(task->data.rows, 256), 256}, state, base_links);
+  gbt_cuda_fill_slices(*trainer);
+  if (state.capacity.roomy && most_steps(state) <= MOST_RECORDED_STEPS) {
+    trainer->growing = Graph::record(gpu, [&] { queue_growth(*trainer); });
+  }
+  return gpu.ok() ? &trainer->operations : nullptr;
+}
