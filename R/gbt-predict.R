@@ -12,10 +12,15 @@
 #'     matrix of probabilities with a column for each class.
 #'   * `"class"`: the likeliest class, as a factor with the training levels.
 #'   * `"link"`: the sum of the trees and the base score, before the inverse link.
+#'   * `"leaf"`: the leaf that the row reaches in each tree.
+#'   * `"contrib"`: SHAP values, which divide the link among the predictors.
+#'   * `"interaction"`: SHAP interaction values, which divide it among pairs of them.
+#'
+#'   [gbt_explanation] describes the last three.
 #' @param nrounds Use only this many rounds. By default `object$best_round`.
 #' @param ... Must be empty.
 #' @inheritParams gbt_fit
-#' @return A vector with an element, or a matrix with a row, for each row of `newdata`.
+#' @return A vector with an element, or a matrix or array with a row, for each row of `newdata`.
 #' @examples
 #' fit <- gbt_fit(Species ~ ., data = iris, nrounds = 20)
 #' predict(fit, iris[c(1, 51, 101), ], type = "class")
@@ -25,7 +30,7 @@ predict.espalier_gbt <- function(object, newdata, type = "response", nrounds = N
                                  device = getOption("espalier.device", "auto"), nthreads = NULL) {
   check_dots_empty(..., .known = names(formals(predict.espalier_gbt)))
   fit <- check_gbt_fit(object, "object")
-  type <- check_choice(type, "type", c("response", "class", "link"))
+  type <- check_choice(type, "type", c("response", "class", "link", explanation_types))
   if (type == "class" && is.null(fit$classes)) {
     abort("{.code type = \"class\"} needs classes, but the loss is {fit$objective$name}.")
   }
@@ -34,6 +39,9 @@ predict.espalier_gbt <- function(object, newdata, type = "response", nrounds = N
   }
   rounds <- check_rounds(nrounds, fit)
   table <- new_table(newdata, fit$schema, parent.frame(), "newdata")
+  if (type %in% explanation_types) {
+    return(explain_table(fit, table, rounds, type, device, nthreads))
+  }
   scores <- score_table(fit, table, rounds, type == "response", device, nthreads)
   if (type == "class") likeliest_class(scores, fit) else scores
 }

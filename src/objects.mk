@@ -11,10 +11,13 @@ GBT_CUDA = cuda/gbt/bands.o cuda/gbt/derive.o cuda/gbt/engine.o cuda/gbt/partiti
   cuda/gbt/plan.o cuda/gbt/predict.o cuda/gbt/sample.o cuda/gbt/search.o \
   cuda/gbt/search_sorted.o cuda/gbt/slices.o
 
+EXPLAIN_C = gbt/leaves.o r/gbt_explain.o
+EXPLAIN_CUDA = cuda/gbt/leaves.o
+
 # Causal discovery
 LINGAM_C =
 LINGAM_CUDA =
 
 # Everything
-C_OBJECTS = $(BASE_C) $(GBT_C) $(LINGAM_C)
-CUDA_OBJECTS = $(BASE_CUDA) $(GBT_CUDA) $(LINGAM_CUDA)
+C_OBJECTS = $(BASE_C) $(GBT_C) $(EXPLAIN_C) $(LINGAM_C)
+CUDA_OBJECTS = $(BASE_CUDA) $(GBT_CUDA) $(EXPLAIN_CUDA) $(LINGAM_CUDA)

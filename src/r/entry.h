@@ -9,7 +9,7 @@
 
 #define ESP_R_GBT_ENTRIES(X) \
   X(gbt_cut) X(gbt_codes) X(gbt_train) \
-  X(gbt_predict) X(gbt_check)
+  X(gbt_predict) X(gbt_check) X(gbt_leaves)
 
 // Causal discovery
 #define ESP_R_LINGAM_ENTRIES(X)

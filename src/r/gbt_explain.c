@@ -1,0 +1,46 @@
+// Entry points that explain predictions. Their results can be far larger than their input.
+#include "gbt/leaves.h"
+#include "r/entry.h"
+#include "r/gbt.h"
+
+typedef struct {
+  SEXPTYPE type;
+  R_xlen_t length;
+} request;
+
+static SEXP allocate(void *data) {
+  const request *wanted = data;
+  return Rf_allocVector(wanted->type, wanted->length);
+}
+
+static SEXP give_up(SEXP condition, void *data) {
+  (void)condition, (void)data;
+  return R_NilValue;
+}
+
+// The count is a double because it may overflow any integer.
+static SEXP new_result(esp_context *context, SEXPTYPE type, double cells) {
+  if (!esp_ok(context)) return R_NilValue;
+  request wanted = {type, cells <= (double)R_XLEN_T_MAX ? (R_xlen_t)cells : -1};
+  SEXP result = wanted.length < 0 ? R_NilValue : R_tryCatchError(allocate, &wanted, give_up, NULL);
+  if (result == R_NilValue) {
+    esp_fail(context, ESP_ERROR_MEMORY,
+             "The result needs %.1f GB, which is not free. Pass fewer rows of `newdata` at a time.",
+             cells * (type == REALSXP ? 8e-9 : 4e-9));
+  }
+  return result;
+}
+
+static SEXP gbt_leaves(esp_context *context, SEXP arguments) {
+  gbt_r_scoring scoring = {0};
+  PROTECT(gbt_r_prepare_scoring(context, arguments, &scoring));
+  const double cells = (double)scoring.data.rows * scoring.forest.trees;
+  SEXP leaves = PROTECT(new_result(context, INTSXP, cells));
+  if (esp_ok(context) && cells > 0) {
+    gbt_find_leaves(context, &scoring.model, &scoring.layout, &scoring.data, INTEGER(leaves));
+  }
+  UNPROTECT(2);
+  return leaves;
+}
+
+ESP_R_ENTRY(gbt_leaves)
