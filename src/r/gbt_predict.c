@@ -53,7 +53,9 @@ static SEXP gbt_predict(esp_context *context, SEXP arguments) {
 static SEXP gbt_check(esp_context *context, SEXP arguments) {
   gbt_r_scoring scoring;
   bool *used = NULL;
-  read_fit(context, arguments, &scoring, &used);
+  if (!read_fit(context, arguments, &scoring, &used)) return R_NilValue;
+  const int32_t *all_dense = ESP_NEW(context, int32_t, scoring.bins.features);
+  if (all_dense) gbt_lay_out(context, &scoring.bins, all_dense, &scoring.layout);
   return R_NilValue;
 }
 
