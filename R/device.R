@@ -18,8 +18,8 @@ check_threads <- function(nthreads) {
   if (!is.null(nthreads)) {
     return(check_count(nthreads, "nthreads", max = 1024L))
   }
-  limited <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
-  if (limited) 2L else 0L
+  limit <- Sys.getenv("_R_CHECK_LIMIT_CORES_")
+  if (nzchar(limit) && tolower(limit) != "false") 2L else 0L
 }
 
 thread_count <- function(nthreads) {
@@ -27,8 +27,9 @@ thread_count <- function(nthreads) {
 }
 
 check_device <- function(device) {
-  if (!is.character(device) || length(device) != 1 ||
-        !grepl("^(auto|cpu|cuda(:[0-9]{1,4})?)$", device)) {
+  valid <- is.character(device) && length(device) == 1 &&
+    (device %in% c("auto", "cpu") || grepl("^cuda(:[0-9]{1,4})?$", device))
+  if (!valid) {
     abort(paste(
       "{.arg device} must be \"auto\", \"cpu\", \"cuda\" or a card such as \"cuda:1\",",
       "not {describe(device)}."

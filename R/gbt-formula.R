@@ -24,7 +24,8 @@ read_formula <- function(formula, data) {
       terms[[j]] <- stats::makepredictcall(x[[j]], inline_constants(term, names(data), rows, env))
     }
   }
-  list(x = new_frame(x, rows), y = y, y_name = term_label(formula[[2]]), calls = terms[!plain])
+  calls <- if (!all(plain)) terms[!plain]
+  list(x = new_frame(x, rows), y = y, y_name = term_label(formula[[2]]), calls = calls)
 }
 
 formula_data <- function(data) {

@@ -19,7 +19,7 @@ check_predictors <- function(x, arg) {
 }
 
 given_names <- function(x) {
-  if (is.data.frame(x)) names(x) else colnames(x)
+  if (is.list(x)) attr(x, "names") else colnames(x)
 }
 
 # A column without a name is called V and its number.
@@ -28,8 +28,10 @@ column_names <- function(x) {
   if (is.null(names)) {
     names <- character(ncol(x))
   }
-  blank <- which(is.na(names) | !nzchar(names))
-  names[blank] <- sprintf("V%d", blank)
+  blank <- is.na(names) | !nzchar(names)
+  if (any(blank)) {
+    names[blank] <- sprintf("V%d", which(blank))
+  }
   enc2utf8(as.vector(names))
 }
 
@@ -98,10 +100,13 @@ new_table <- function(x, schema, env, arg) {
     return(matrix_table(x, picks))
   }
   rows <- .row_names_info(x, 2L)
-  columns <- .subset(x, picks)
-  for (j in which(!ready_columns(columns, rows, schema))) {
+  columns <- .Call(ffi_gbt_ready_columns, list(
+    columns = .subset(x, picks), rows = rows, levels = schema$levels,
+    numbers = schema$kinds == "number"
+  ), runtime())
+  for (j in which(lengths(columns) == 0)) {
     columns[[j]] <- new_column_values(
-      columns[[j]], schema$names[j], rows, schema$kinds[j], schema$levels[[j]]
+      .subset2(x, picks[j]), schema$names[j], rows, schema$kinds[j], schema$levels[[j]]
     )
   }
   columns_table(columns, rows)
@@ -123,14 +128,4 @@ pick_predictors <- function(x, schema, arg) {
     ))
   }
   seq_along(schema$names)
-}
-
-# The columns that need no work: plain numbers, and factors coded as in training. Finding them all
-# at once keeps the prediction of a single row quick.
-ready_columns <- function(columns, rows, schema) {
-  ready <- schema$kinds == "number" & lengths(lapply(columns, oldClass)) == 0
-  ready[ready] <- vapply(columns[ready], is.numeric, NA)
-  coded <- lengths(schema$levels) > 0
-  ready[coded] <- identical(unname(lapply(columns[coded], attr, "levels")), schema$levels[coded])
-  ready & lengths(lapply(columns, unclass)) == rows
 }
