@@ -1,0 +1,53 @@
+test_that("gpu_info() agrees with gpu_available() and says what is lacking", {
+  info <- gpu_info()
+  expect_identical(any(info$cards$usable), gpu_available())
+  expect_identical(is.null(info$problem), gpu_available())
+  expect_identical(length(info$architectures) > 0, !is.na(info$cuda))
+  expect_output(print(info), "CUDA build: .*OpenMP: .*Vectors: ")
+  expect_output(print(info), if (gpu_available()) "cuda:0: .* usable" else "No GPU is usable")
+})
+
+test_that("the environment can narrow the vector path", {
+  expect_identical(withr::with_envvar(c(ESPALIER_SIMD = "baseline"), gpu_info()$simd), "baseline")
+})
+
+test_that("with no card visible, asking for one fails and \"auto\" uses the CPU", {
+  skip_if_not_installed("callr")
+  seen <- callr::r(function() {
+    fit <- function(device) espalier::gbt_fit(mpg ~ ., mtcars, nrounds = 1, device = device)
+    list(
+      available = espalier::gpu_available(), error = tryCatch(fit("cuda"), error = identity),
+      problem = espalier::gpu_info()$problem, card = espalier:::choose_device("auto", Inf),
+      device = fit("auto")$device
+    )
+  }, env = c(callr::rcmd_safe_env(), CUDA_VISIBLE_DEVICES = "-1"))
+  expect_false(seen$available)
+  expect_s3_class(seen$error, "espalier_error_gpu")
+  expect_match(conditionMessage(seen$error), seen$problem, fixed = TRUE)
+  expect_identical(seen$card, cpu_device)
+  expect_identical(seen$device, "cpu")
+})
+
+test_that("a card that does not exist is an error, also through the option", {
+  withr::local_options(espalier.device = "cuda:99")
+  expect_error(gbt_fit(mpg ~ ., mtcars), "cuda:99", class = "espalier_error_gpu")
+})
+
+test_that("\"auto\" takes the GPU only for work that gains from it", {
+  skip_without_gpu()
+  expect_identical(choose_device("auto", seconds_saved = 100), first_usable_card())
+  expect_identical(gbt_fit(mpg ~ ., mtcars, nrounds = 5)$device, "cpu")
+})
+
+test_that("a forked child is told that it cannot use the GPU", {
+  skip_without_gpu()
+  child <- parallel::mcparallel(gbt_fit(mpg ~ ., mtcars, nrounds = 1, device = "cuda"))
+  expect_match(parallel::mccollect(child)[[1]], "forked")
+})
+
+test_that("the number of threads follows the argument, then the option", {
+  skip_if_not(gpu_info()$openmp, "no OpenMP")
+  withr::local_options(espalier.nthreads = 1)
+  expect_identical(thread_count(NULL), 1L)
+  expect_identical(thread_count(2), 2L)
+})
