@@ -60,7 +60,7 @@
 #' @param cat_smooth Added to each level's hessian when levels are sorted. Default 10.
 #' @param cat_l2 Added to `reg_lambda` when splits of sorted levels are scored. Default 10.
 #' @param min_data_per_group The least number of rows that a level needs in a node to be sorted.
-#'   Default 1.
+#'   Default 10, which keeps a factor of many rare levels from fitting noise.
 #' @param subsample The share of rows that each round draws. Default 1.
 #' @param sampling_method `"uniform"`, the default, or `"gradient_based"`, which favours rows with
 #'   large gradients and reweights them to keep sums unbiased.
@@ -112,5 +112,5 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   outcome <- read_outcome(input$y, input$y_name, nrow(input$x), given$objective)
   params <- complete_params(given, outcome, input$weights)
   binned <- bin_predictors(input, params$max_bin, nthreads)
-  train_trees(binned, outcome, input$weights, params, device, nthreads)
+  warn_if_constant(train_trees(binned, outcome, input$weights, params, device, nthreads))
 }

@@ -30,7 +30,7 @@ param_table <- function() {
     max_cat_threshold = param(64L, check_count),
     cat_smooth = penalty(10),
     cat_l2 = penalty(10),
-    min_data_per_group = param(1L, check_count),
+    min_data_per_group = param(10L, check_count),
     subsample = share,
     sampling_method = param("uniform", check_choice, c("uniform", "gradient_based")),
     colsample_bytree = share,

@@ -21,6 +21,16 @@ train_trees <- function(binned, outcome, weights, params, device, nthreads) {
   new_gbt_fit(trained$value, trained$device, binned, outcome, params)
 }
 
+warn_if_constant <- function(fit) {
+  if (all(fit$forest$size == 1)) {
+    warn(c(
+      "No tree found a split, so the model is a constant.",
+      "If the outcome varies, lower {.arg min_child_weight} or {.arg min_data_per_group}."
+    ), "espalier_warning_no_splits")
+  }
+  fit
+}
+
 new_gbt_fit <- function(trained, device, binned, outcome, params) {
   fit <- list(
     format_version = gbt_format_version,

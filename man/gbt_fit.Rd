@@ -100,7 +100,7 @@ rest. Default 4.}
 \item{cat_l2}{Added to \code{reg_lambda} when splits of sorted levels are scored. Default 10.}
 
 \item{min_data_per_group}{The least number of rows that a level needs in a node to be sorted.
-Default 1.}
+Default 10, which keeps a factor of many rare levels from fitting noise.}
 
 \item{subsample}{The share of rows that each round draws. Default 1.}
 

@@ -18,9 +18,13 @@ expect_same_model <- function(actual, expected, label = "The model") {
   testthat::fail(paste(c(paste(label, "differs in", toString(parts)), report), collapse = "\n"))
 }
 
+allow_constant <- function(code) {
+  suppressWarnings(code, classes = "espalier_warning_no_splits")
+}
+
 # Fits and predicts on one device. `case` is a list of arguments to gbt_fit() with `x` among them.
 fit_model <- function(case, device = "cpu", nthreads = 2) {
-  fit <- do.call(gbt_fit, c(case, device = device, nthreads = nthreads))
+  fit <- allow_constant(do.call(gbt_fit, c(case, device = device, nthreads = nthreads)))
   stopifnot(fit$device == device)
   model_of(fit, case$x, device = device, nthreads = nthreads)
 }

@@ -1,4 +1,4 @@
-quick_fit <- function(...) gbt_fit(..., nrounds = 3, seed = 1)
+quick_fit <- function(...) gbt_fit(..., nrounds = 3, min_data_per_group = 1, seed = 1)
 
 mixed_frame <- function(rows = 60) {
   i <- seq_len(rows)

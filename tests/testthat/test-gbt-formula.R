@@ -1,5 +1,5 @@
 predictors_of <- function(formula, data = mtcars[1:5]) {
-  gbt_fit(formula, data, nrounds = 1)$schema$names
+  allow_constant(gbt_fit(formula, data, nrounds = 1))$schema$names
 }
 
 test_that("all forms of the call give the same fit", {

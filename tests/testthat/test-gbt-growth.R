@@ -118,11 +118,29 @@ test_that("five positives in a million rows are found", {
   expect_identical(as.logical(predict(fit, cbind(0:1), "class")), c(FALSE, TRUE))
 })
 
-test_that("constant and empty columns are harmless, and a constant outcome gives no split", {
+test_that("constant and empty columns are harmless", {
   expected <- model_of(gbt_fit(mpg ~ ., mtcars, nrounds = 5), mtcars)
   expect_gt(count_splits(expected$trees), 5)
   data <- cbind(one = 1, none = NA, word = "a", blank = NA_character_, mtcars)
   expect_same_model(model_of(gbt_fit(mpg ~ ., data, nrounds = 5), data), expected)
-  expect_identical(predict(gbt_fit(one ~ ., data, nrounds = 5), data), rep(1, 32))
-  expect_identical(predict(gbt_fit(mpg ~ ., data[1, ], nrounds = 5), data), rep(21, 32))
+})
+
+test_that("a model without a split is a constant, with a warning", {
+  expect_warning(fit <- gbt_fit(mpg ~ ., mtcars[1, ], nrounds = 5), "No tree found a split")
+  expect_identical(predict(fit, mtcars), rep(21, 32))
+  expect_warning(gbt_fit(data.frame(level = gl(6, 3)), 1:18, nrounds = 5), "min_data_per_group")
+})
+
+test_that("a factor of noise with many levels does little harm", {
+  withr::local_seed(1)
+  x <- data.frame(signal = rnorm(20000), noise = factor(sample(1000, 20000, replace = TRUE)))
+  y <- 0.5 * x$signal + rnorm(20000)
+  train <- 1:10000
+  models <- lapply(list(x, x["signal"]), function(x) {
+    model_of(gbt_fit(x[train, , drop = FALSE], y[train], nrounds = 100), x[-train, , drop = FALSE])
+  })
+  errors <- vapply(models, function(model) sqrt(mean((model$links - y[-train])^2)), 0)
+  expect_lt(errors[1], 1.05 * errors[2])
+  gains <- with(models[[1]]$trees, tapply(gain, feature, sum))
+  expect_gt(gains[["signal"]], 2 * gains[["noise"]])
 })
