@@ -1,0 +1,144 @@
+#!/usr/bin/env python3
+"""Time one peer on a workload that gbt.R wrote, and print the figures as JSON.
+
+Usage: peers.py PATH cpu|cuda xgboost|lightgbm|lightgbm_quantised REPEATS SHAP_ROWS
+Each peer gets its best case: row-major float32 input, every core, and a warm-up fit.
+"""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+Params = dict[str, Any]
+Result = TypeVar("Result")
+CLASSES = 7
+
+
+@dataclass
+class Table:
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+    levels: list[int]
+
+    def rows(self, which: slice) -> "Table":
+        weights = None if self.weights is None else self.weights[which]
+        return Table(self.x[which], self.y[which], weights, self.levels)
+
+
+@dataclass
+class Model:
+    predict: Callable[[np.ndarray], np.ndarray]
+    explain: Callable[[np.ndarray], np.ndarray]
+    leaves: Callable[[], float]
+
+
+def xgboost(table: Table, params: Params, device: str) -> Model:
+    import xgboost as xgb
+
+    def upload(x: np.ndarray) -> Any:
+        if device == "cpu":
+            return x
+        import cupy
+
+        return cupy.asarray(x)  # binning on the GPU is far faster than from a host array
+
+    def predict(x: np.ndarray) -> np.ndarray:
+        predicted = model.inplace_predict(upload(x))
+        return predicted if device == "cpu" else predicted.get()
+
+    kinds = {"feature_types": ["c" if n else "q" for n in table.levels], "enable_categorical": True}
+    data = xgb.QuantileDMatrix(
+        upload(table.x), table.y, weight=table.weights, max_bin=params["max_bin"], **kinds
+    )
+    settings = params | {"device": device} | {
+        "squared": {"objective": "reg:squarederror"},
+        "logistic": {"objective": "binary:logistic"},
+        "softmax": {"objective": "multi:softprob", "num_class": CLASSES},
+    }[params["objective"]]
+    rounds = settings.pop("nrounds")
+    model = xgb.train(settings, data, rounds)
+    return Model(
+        predict,
+        lambda x: model.predict(xgb.DMatrix(x, **kinds), pred_contribs=True),
+        lambda: statistics.mean(tree.count("leaf=") for tree in model.get_dump()),
+    )
+
+
+def lightgbm(table: Table, params: Params, device: str, quantised: bool = False) -> Model:
+    import lightgbm as lgb
+
+    same = ("max_depth", "learning_rate", "reg_lambda", "max_bin")
+    settings = {name: params[name] for name in same} | {
+        "squared": {"objective": "regression"},
+        "logistic": {"objective": "binary"},
+        "softmax": {"objective": "multiclass", "num_class": CLASSES},
+    }[params["objective"]]
+    settings |= {"device_type": device, "use_quantized_grad": quantised, "verbose": -1}
+    settings |= {"num_leaves": params.get("max_leaves", 2 ** params["max_depth"])}
+    factors = [j for j, n in enumerate(table.levels) if n]
+    data = lgb.Dataset(table.x, table.y, weight=table.weights, categorical_feature=factors)
+    model = lgb.train(settings, data, params["nrounds"])
+    return Model(
+        model.predict,
+        partial(model.predict, pred_contrib=True),
+        lambda: (model.feature_importance().sum() + model.num_trees()) / model.num_trees(),
+    )
+
+
+PEERS = {
+    "xgboost": xgboost,
+    "lightgbm": lightgbm,
+    "lightgbm_quantised": partial(lightgbm, quantised=True),
+}
+
+
+def loss(objective: str, y: np.ndarray, predicted: np.ndarray) -> float:
+    """RMSE for regression, else log loss."""
+    predicted = predicted.astype(float)
+    if objective == "squared":
+        return float(np.sqrt(np.mean((y - predicted) ** 2)))
+    if objective == "logistic":
+        predicted = np.column_stack([1 - predicted, predicted])
+    return float(-np.mean(np.log(predicted[np.arange(len(y)), y.astype(int)].clip(1e-15))))
+
+
+def timed(work: Callable[[], Result], repeats: int) -> tuple[float, Result]:
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds), result
+
+
+def main(path: str, device: str, peer: str, repeats: int, shap_rows: int) -> None:
+    about = json.loads(Path(f"{path}.json").read_text())
+    params, count = about["params"], len(about["levels"])
+    columns = np.fromfile(f"{path}.f32", np.float32).reshape(-1, about["rows"])
+    weights = columns[-1] if len(columns) > count + 1 else None
+    table = Table(np.ascontiguousarray(columns[:count].T), columns[count], weights, about["levels"])
+    train, test = table.rows(slice(about["train_rows"])), table.rows(slice(about["train_rows"], None))
+
+    fit = PEERS[peer]
+    fit(train.rows(slice(5000)), params | {"nrounds": 2}, device).predict(test.x[:100])
+    fit_s, model = timed(lambda: fit(train, params, device), repeats)
+    predict_s, predicted = timed(lambda: model.predict(test.x), repeats)
+    figures = {"fit_s": fit_s, "loss": loss(params["objective"], test.y, predicted)}
+    figures |= {"leaves": float(model.leaves()), "predict_s": predict_s}
+    if shap_rows > 0:
+        model.explain(test.x[:10])
+        figures["shap_s"], _ = timed(lambda: model.explain(test.x[:shap_rows]), repeats)
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:4], int(sys.argv[4]), int(sys.argv[5]))

@@ -1,0 +1,114 @@
+# The speed workloads: synthetic tables in the shapes of well-known public ones. workload() gives
+# list(x, y, weights, test, params), where `params` are arguments of gbt_fit().
+
+shape <- function(rows, columns, objective, nrounds, max_depth, ..., levels = NULL, alter = NULL) {
+  params <- list(
+    objective = objective, nrounds = nrounds, max_depth = max_depth, ...,
+    learning_rate = 0.1, reg_lambda = 1, min_child_weight = 1, max_bin = 255
+  )
+  list(rows = rows, columns = columns, levels = levels, alter = alter, params = params)
+}
+
+blank <- function(column, share, value) replace(column, runif(length(column)) < share, value)
+
+workload_shapes <- list(
+  tall = shape(1e7, 28, "logistic", 500, 8), # HIGGS
+  wide = shape(2e5, 1000, "logistic", 200, 8), # Epsilon
+  cats = shape(1e7, 4, "logistic", 100, 10, levels = c(7, 12, 31, 22, 300, 300, 5000)), # airlines
+  multi = shape(6e5, 54, "softmax", 200, 8), # Covertype
+  small = shape(1e5, 50, "squared", 1000, 6), # everyday tuning
+
+  # Variations on `tall`, to show whether its speed depends on its particulars.
+  skewed = shape(2e6, 28, "logistic", 100, 8, alter = function(column) round(exp(3 * column))),
+  zeros = shape(2e6, 28, "logistic", 100, 8, alter = function(column) blank(column, 0.95, 0)),
+  missing = shape(2e6, 28, "logistic", 100, 8, alter = function(column) blank(column, 0.3, NA)),
+  deep = shape(2e6, 28, "logistic", 100, 12),
+  guided = shape(2e6, 28, "logistic", 100, 0, grow_policy = "lossguide", max_leaves = 127)
+)
+
+numeric_column <- function(j, rows) {
+  set.seed(j)
+  u <- runif(rows)
+  switch(j %% 4 + 1, floor(u * 20) / 10 - 1, 2 * u - 1, qlogis(u) / 3, -log(u) / 2 - 0.5)
+}
+
+factor_column <- function(count, j, rows) {
+  set.seed(1e4 + j)
+  codes <- as.integer(count * runif(rows)^2) + 1L
+  structure(codes, levels = paste0("L", seq_len(count)), class = "factor")
+}
+
+# Main effects and pairwise interactions over up to 24 columns, scaled to unit variance.
+signal <- function(x, seed) {
+  set.seed(seed)
+  effects <- lapply(x[sample(length(x), min(length(x), 24))], function(column) {
+    if (is.factor(column)) {
+      rnorm(nlevels(column), sd = 0.6)[column]
+    } else {
+      sin(runif(1, 1, 4) * column)
+    }
+  })
+  total <- 0
+  for (j in seq_along(effects)) {
+    total <- total + effects[[j]] * (0.5 + effects[[j %% length(effects) + 1]]) / sqrt(j)
+  }
+  (total - mean(total)) / sd(total)
+}
+
+# Pure noise under heavy weights and every kind of sampling: the test of reproducibility.
+sampled_workload <- function(rows) {
+  set.seed(1)
+  x <- list2DF(replicate(1000, rnorm(rows, 0, 0.5), simplify = FALSE))
+  params <- list(
+    objective = "squared", nrounds = 2500, max_depth = 6, learning_rate = 0.007, base_score = 0,
+    sampling_method = "gradient_based", subsample = 0.45, colsample_bytree = 0.13,
+    colsample_bynode = 0.5, min_split_loss = 7500, min_child_weight = 30000, reg_alpha = 8,
+    reg_lambda = 0.5, max_bin = 255
+  )
+  list(
+    x = setNames(x, paste0("x", seq_along(x))), y = rnorm(rows, -0.05),
+    weights = pmax(0, rnorm(rows, 7.25e6, 1.25e7)), test = seq_len(rows) > rows / 1.1, params = params
+  )
+}
+
+workload <- function(name, scale = 1) {
+  if (name == "sampled") {
+    return(sampled_workload(round(27500 * scale)))
+  }
+  shape <- workload_shapes[[name]]
+  rows <- as.integer(shape$rows * scale)
+  x <- c(
+    lapply(seq_len(shape$columns), numeric_column, rows),
+    Map(factor_column, shape$levels, seq_along(shape$levels), rows)
+  )
+  x <- list2DF(setNames(x, paste0("x", seq_along(x))))
+  y <- switch(shape$params$objective,
+    squared = signal(x, 1) + rnorm(rows, sd = 0.5),
+    logistic = as.integer(2 * signal(x, 1) + rlogis(rows) > 0),
+    softmax = {
+      utility <- sapply(1:7, function(k) 2 * signal(x, k) - log(rexp(rows)))
+      factor(max.col(utility, "first"), 1:7)
+    }
+  )
+  if (!is.null(shape$alter)) x[] <- lapply(x, shape$alter)
+  list(x = x, y = y, test = seq_len(rows) > 0.9 * rows, params = shape$params)
+}
+
+# Writes PATH.rds for R, and PATH.json and PATH.f32 (predictors, outcome, weights) for peers.py.
+write_workload <- function(work, path) {
+  part <- function(rows) {
+    list(x = list2DF(lapply(work$x, `[`, rows)), y = work$y[rows], weights = work$weights[rows])
+  }
+  parts <- list(train = part(which(!work$test)), test = part(which(work$test)), params = work$params)
+  saveRDS(parts, paste0(path, ".rds"), compress = FALSE)
+  file <- file(paste0(path, ".f32"), "wb")
+  on.exit(close(file))
+  for (column in c(work$x, list(work$y, work$weights))) {
+    writeBin(as.double(column) - is.factor(column), file, size = 4)
+  }
+  about <- list(
+    params = work$params, rows = nrow(work$x), train_rows = sum(!work$test),
+    levels = I(unname(vapply(work$x, nlevels, 0L)))
+  )
+  jsonlite::write_json(about, paste0(path, ".json"), auto_unbox = TRUE, digits = NA)
+}
