@@ -10,6 +10,15 @@ describe <- function(x) {
   }
 }
 
+describe_bounds <- function(bounds) {
+  bounds <- bounds[is.finite(bounds)]
+  trimws(paste("a finite number", paste(names(bounds), bounds, collapse = " and ")))
+}
+
+quote_all <- function(text, ...) {
+  toString(encodeString(text, quote = "\""), ...)
+}
+
 is_number <- function(x) {
   is.numeric(x) && length(x) == 1 && !is.na(x)
 }
@@ -18,9 +27,7 @@ is_number <- function(x) {
 check_number <- function(x, arg, min = -Inf, max = Inf, above = -Inf, below = Inf) {
   if (!is_number(x) || !all(x >= min, x <= max, x > above, x < below)) {
     bounds <- c("at least" = min, "above" = above, "at most" = max, "below" = below)
-    bounds <- bounds[is.finite(bounds)]
-    wanted <- trimws(paste("a finite number", paste(names(bounds), bounds, collapse = " and ")))
-    abort(c("{.arg {arg}} must be {wanted}, not {describe(x)}."))
+    abort(paste0("{.arg {arg}} must be ", describe_bounds(bounds), ", not {describe(x)}."))
   }
   as.double(x)
 }
@@ -41,8 +48,7 @@ check_flag <- function(x, arg) {
 
 check_choice <- function(x, arg, choices) {
   if (!is.character(x) || length(x) != 1 || !x %in% choices) {
-    options <- paste0("\"", choices, "\"", collapse = ", ")
-    abort("{.arg {arg}} must be one of {options}, not {describe(x)}.")
+    abort("{.arg {arg}} must be one of {quote_all(choices)}, not {describe(x)}.")
   }
   as.vector(x)
 }
@@ -68,9 +74,12 @@ check_dots_empty <- function(..., .known) {
 }
 
 abort_unknown_argument <- function(name, known) {
+  abort("Unknown argument {.arg {name}}. Did you mean {.arg {nearest_name(name, known)}}?")
+}
+
+nearest_name <- function(name, known) {
   known <- setdiff(known, "...")
   distance <- utils::adist(name, known, ignore.case = TRUE) +
     utils::adist(name, known, ignore.case = TRUE, partial = TRUE)
-  nearest <- known[which.min(distance)]
-  abort("Unknown argument {.arg {name}}. Did you mean {.arg {nearest}}?")
+  known[which.min(distance)]
 }

@@ -87,10 +87,9 @@ new_column_values <- function(column, name, rows, kind, levels) {
 warn_of_unseen <- function(labels, name) {
   labels <- unique(labels[!is.na(labels)])
   if (length(labels) > 0) {
-    shown <- toString(encodeString(labels, quote = "\""), width = 80)
-    warn(
-      "Column {.var {name}} has labels that training did not see, taken as missing: {shown}.",
-      "espalier_warning_unseen_level"
-    )
+    warn(paste(
+      "Column {.var {name}} has labels that training did not see, taken as missing:",
+      "{quote_all(labels, width = 80)}."
+    ), "espalier_warning_unseen_level")
   }
 }

@@ -11,8 +11,8 @@ expect_same_model <- function(actual, expected, label = "The model") {
   }
   parts <- names(expected)[!mapply(identical, actual, expected)]
   nodes <- seq_len(min(nrow(actual$trees), nrow(expected$trees)))
-  differs <- Map(function(a, b) !mapply(identical, a[nodes], b[nodes]), actual$trees, expected$trees)
-  first <- utils::head(which(Reduce(`|`, differs)), 1)
+  same <- Map(function(a, b) mapply(identical, a[nodes], b[nodes]), actual$trees, expected$trees)
+  first <- utils::head(which(!Reduce(`&`, same)), 1)
   shown <- rbind(actual = actual$trees[first, ], expected = expected$trees[first, ])
   report <- if (length(first) > 0) utils::capture.output(print(shown, digits = 17))
   testthat::fail(paste(c(paste(label, "differs in", toString(parts)), report), collapse = "\n"))
@@ -38,7 +38,7 @@ count_splits <- function(trees) {
 }
 
 expect_refusal <- function(code, pattern) {
-  testthat::expect_error({{ code }}, pattern, class = "espalier_error")
+  testthat::expect_error(code, pattern, class = "espalier_error")
 }
 
 # CRAN's checks allow two.

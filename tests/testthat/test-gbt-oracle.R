@@ -59,7 +59,7 @@ test_on_devices("a split of a factor is the best of all subsets of its levels", 
 })
 
 # Small tables always take the wide format, so one size is above that limit.
-test_on_devices("an extreme weight or outcome does not round the other rows away", function(device) {
+test_on_devices("an extreme weight or outcome does not round other rows away", function(device) {
   for (rows in c(2000, 40000)) {
     withr::local_seed(rows)
     x <- data.frame(rare = seq_len(rows) == 1, a = sample(6, rows, TRUE), b = sample(6, rows, TRUE))

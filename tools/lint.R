@@ -1,0 +1,9 @@
+# Lints all R code. The package must be installed, and the tests' helpers in sight, for lintr to
+# know which names are defined.
+invisible(loadNamespace("espalier"))
+library(testthat)
+invisible(source_test_helpers("tests/testthat", env = globalenv()))
+
+lints <- c(lintr::lint_package(), lintr::lint_dir("tools", relative_path = FALSE))
+for (lint in lints) print(lint)
+quit(status = length(lints) > 0)
