@@ -71,6 +71,15 @@
 #'   falls (1) or never rises (-1) with it. Under softmax this holds for each class's link.
 #' @param interaction_constraints A list of vectors of names. The splits on the path to a leaf all
 #'   come from one vector. A predictor that is in none interacts with no other.
+#' @param eval_set Rows on which every round is measured: a data frame with the formula's variables,
+#'   `list(x =, y =)` with `weights`, `offset` and `query` as needed, or a fraction of the data, which
+#'   `seed` draws and training leaves out.
+#' @param eval_metric Names of metrics, a function, or a list of these; see [gbt_metrics]. Without
+#'   `eval_set` they are measured on the training rows.
+#' @param early_stopping_rounds Stop when the first metric has not improved on `eval_set` for this
+#'   many rounds. The model is then that of the best round.
+#' @param verbose `TRUE`, or a number `k`, reports the metrics of every round, or of every `k`th, as
+#'   messages. By default a long fit in an interactive session shows a progress bar; `FALSE` hides it.
 #' @param device `"auto"`, `"cpu"`, `"cuda"` or a card such as `"cuda:1"`; see [espalier-package].
 #' @param nthreads The number of CPU threads. By default all that are allowed.
 #'
@@ -100,9 +109,12 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
                     subsample = NULL, sampling_method = NULL, colsample_bytree = NULL,
                     colsample_bylevel = NULL, colsample_bynode = NULL, seed = NULL,
                     monotone_constraints = NULL, interaction_constraints = NULL,
+                    eval_set = NULL, eval_metric = NULL, early_stopping_rounds = NULL,
+                    verbose = NULL,
                     device = getOption("espalier.device", "auto"), nthreads = NULL) {
   check_dots_empty(..., .known = names(formals(gbt_fit)))
   given <- check_params(mget(names(param_table()), environment()))
+  monitoring <- read_monitoring(eval_set, eval_metric, early_stopping_rounds, verbose)
   # An unusable GPU is reported before any time goes into binning.
   choose_device(device, seconds_saved = 0)
 
@@ -110,7 +122,14 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   input <- read_input(form, weights)
   outcome <- read_outcome(input$y, input$y_name, nrow(input$x), given$objective)
+  given$seed <- check_seed(given$seed)
+  rows <- split_rows(eval_set, outcome, input$weights, given$seed)
+  input["weights"] <- list(rows$trained)
   params <- complete_params(given, outcome, input$weights)
   binned <- bin_predictors(input, params$max_bin, nthreads)
-  warn_if_constant(train_trees(binned, outcome, input$weights, params, device, nthreads))
+  watch <- read_watch(monitoring, form, binned, outcome, rows, parent.frame(), nthreads)
+  warn_if_constant(train_trees(
+    binned, outcome, input$weights, params, device, nthreads, watch,
+    verbose = monitoring$verbose
+  ))
 }

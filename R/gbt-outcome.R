@@ -25,6 +25,21 @@ read_outcome <- function(y, name, rows, objective) {
   )
 }
 
+# Another outcome for the loss of `like`, which is an outcome or a fit. Classes match by label.
+read_like_outcome <- function(y, name, rows, like) {
+  if (!is.null(like$classes) && is.atomic(y) && (!is.numeric(y) || like$objective$outputs > 1)) {
+    refuse_missing(y, name)
+    codes <- match(y, like$classes)
+    if (anyNA(codes) && !is.logical(y)) {
+      abort_at_row(name, "hold the classes that training saw", y, is.na(codes))
+    }
+    if (!anyNA(codes)) y <- structure(codes, levels = like$classes, class = "factor")
+  }
+  outcome <- read_outcome(y, name, rows, like$objective$name)
+  outcome[c("objective", "classes", "ordered")] <- like[c("objective", "classes", "ordered")]
+  outcome
+}
+
 default_objective <- function(y) {
   if (nlevels(y) > 2) "softmax" else if (is.factor(y) || is.logical(y)) "logistic" else "squared"
 }

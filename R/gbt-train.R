@@ -2,15 +2,29 @@
 
 gbt_format_version <- 1L
 
-train_trees <- function(binned, outcome, weights, params, device, nthreads) {
+# `watch` is from new_watch(). `init` is a fit on the same bins, to which the rounds are added.
+train_trees <- function(binned, outcome, weights, params, device, nthreads, watch = NULL,
+                        init = NULL, verbose = NULL) {
+  # From here on the links so far serve as offsets.
+  start_of <- function(codes, offset) {
+    if (is.null(init)) offset else binned_links(init, codes, offset, device, nthreads)
+  }
+  done <- if (is.null(init)) 0L else init$best_round
+  reporter <- training_reporter(verbose, names(watch$metrics), done)
   task <- list(
     params = params, bins = binned$bins, codes = binned$codes,
     constraints = read_constraints(params, binned$schema), objective = outcome$objective,
-    y = outcome$y, weights = weights
+    y = outcome$y, weights = weights, offset = start_of(binned$codes, outcome$offset),
+    first_round = done, report = reporter$report
   )
-  progress <- progress_bar("Growing trees")
+  history <- NULL
+  if (!is.null(watch)) {
+    start <- if (is.null(watch$codes)) task$offset else start_of(watch$codes, watch$outcome$offset)
+    history <- if (!is.null(init)) earlier_history(init, watch, start, nthreads)
+    task$watch <- watch_task(watch, start, history)
+  }
   trained <- on_device(device, training_seconds_saved(task, nthreads), function(card) {
-    .Call(ffi_gbt_train, task, runtime(card, nthreads, progress))
+    .Call(ffi_gbt_train, task, runtime(card, nthreads, reporter$progress))
   })
   if (trained$value$imprecise) {
     warn(c(
@@ -18,7 +32,25 @@ train_trees <- function(binned, outcome, weights, params, device, nthreads) {
       "Look for extreme values in the outcome and in {.arg weights}."
     ), "espalier_warning_precision")
   }
-  new_gbt_fit(trained$value, trained$device, binned, outcome, params)
+  fit <- new_gbt_fit(trained$value, trained$device, binned, outcome, params)
+  if (!is.null(init)) {
+    fit <- join_fits(init, fit)
+  }
+  if (!is.null(watch)) {
+    fit$history <- rbind(history, new_history(trained$value$history, names(watch$metrics), done))
+  }
+  fit$best_round <- if (is.null(watch$patience)) rounds_held(fit) else trained$value$best_round
+  fit$params$nrounds <- fit$best_round
+  fit
+}
+
+# The links of binned rows after a fit's best round, output by output.
+binned_links <- function(fit, codes, offset, device, nthreads, rounds = fit$best_round) {
+  task <- list(fit = fit, rounds = rounds, codes = codes, offset = offset, response = FALSE)
+  trees <- as.double(rounds) * fit$objective$outputs
+  on_device(device, prediction_seconds_saved(codes$rows, trees, nthreads), function(card) {
+    .Call(ffi_gbt_predict, task, runtime(card, nthreads))
+  })$value
 }
 
 warn_if_constant <- function(fit) {

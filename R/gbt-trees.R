@@ -4,6 +4,7 @@
 #' leaf that it reaches in each tree, added in order.
 #'
 #' @param fit A result of [gbt_fit()].
+#' @param nrounds List only this many rounds. By default `fit$best_round`.
 #' @return A data frame with a row for each node:
 #'
 #'   * `round`, `output`: the tree. `output` is the number of the class under softmax, and else 1.
@@ -22,10 +23,10 @@
 #' @examples
 #' gbt_trees(gbt_fit(len ~ ., data = ToothGrowth, nrounds = 1, max_depth = 2))
 #' @export
-gbt_trees <- function(fit) {
+gbt_trees <- function(fit, nrounds = NULL) {
   fit <- check_gbt_fit(fit)
   .Call(ffi_gbt_check, list(fit = fit, rounds = .Machine$integer.max), runtime())
-  forest <- fit$forest
+  forest <- first_rounds(fit, check_rounds(nrounds, fit))
   tree <- rep(seq_along(forest$size) - 1L, forest$size)
   in_splits <- function(values) replace(values, forest$feature == 0L, NA)
   feature <- in_splits(forest$feature)

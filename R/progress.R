@@ -8,5 +8,7 @@ progress_bar <- function(name, env = parent.frame()) {
   steps <- 1000
   bar <- cli::cli_progress_bar(name, total = steps, current = FALSE, .envir = env)
   # cli closes a bar that reaches its total, and a later update would then be an error.
-  function(done) cli::cli_progress_update(id = bar, set = min(floor(done * steps), steps - 1))
+  function(done, status = NULL) {
+    cli::cli_progress_update(id = bar, set = min(floor(done * steps), steps - 1), status = status)
+  }
 }

@@ -38,6 +38,10 @@ gbt_fit(
   seed = NULL,
   monotone_constraints = NULL,
   interaction_constraints = NULL,
+  eval_set = NULL,
+  eval_metric = NULL,
+  early_stopping_rounds = NULL,
+  verbose = NULL,
   device = getOption("espalier.device", "auto"),
   nthreads = NULL
 )
@@ -117,6 +121,19 @@ falls (1) or never rises (-1) with it. Under softmax this holds for each class's
 
 \item{interaction_constraints}{A list of vectors of names. The splits on the path to a leaf all
 come from one vector. A predictor that is in none interacts with no other.}
+
+\item{eval_set}{Rows on which every round is measured: a data frame with the formula's variables,
+\code{list(x =, y =)} with \code{weights}, \code{offset} and \code{query} as needed, or a fraction of the data, which
+\code{seed} draws and training leaves out.}
+
+\item{eval_metric}{Names of metrics, a function, or a list of these; see \link{gbt_metrics}. Without
+\code{eval_set} they are measured on the training rows.}
+
+\item{early_stopping_rounds}{Stop when the first metric has not improved on \code{eval_set} for this
+many rounds. The model is then that of the best round.}
+
+\item{verbose}{\code{TRUE}, or a number \code{k}, reports the metrics of every round, or of every \code{k}th, as
+messages. By default a long fit in an interactive session shows a progress bar; \code{FALSE} hides it.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or a card such as \code{"cuda:1"}; see \link{espalier-package}.}
 

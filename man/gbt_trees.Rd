@@ -4,10 +4,12 @@
 \alias{gbt_trees}
 \title{The trees of a fit, as a table}
 \usage{
-gbt_trees(fit)
+gbt_trees(fit, nrounds = NULL)
 }
 \arguments{
 \item{fit}{A result of \code{\link[=gbt_fit]{gbt_fit()}}.}
+
+\item{nrounds}{List only this many rounds. By default \code{fit$best_round}.}
 }
 \value{
 A data frame with a row for each node:

@@ -25,7 +25,12 @@ matrix of probabilities with a column for each class.
 \itemize{
 \item \code{"class"}: the likeliest class, as a factor with the training levels.
 \item \code{"link"}: the sum of the trees and the base score, before the inverse link.
+\item \code{"leaf"}: the leaf that the row reaches in each tree.
+\item \code{"contrib"}: SHAP values, which divide the link among the predictors.
+\item \code{"interaction"}: SHAP interaction values, which divide it among pairs of them.
 }
+
+\link{gbt_explanation} describes the last three.
 }}
 
 \item{nrounds}{Use only this many rounds. By default \code{object$best_round}.}
@@ -37,7 +42,7 @@ matrix of probabilities with a column for each class.
 \item{nthreads}{The number of CPU threads. By default all that are allowed.}
 }
 \value{
-A vector with an element, or a matrix with a row, for each row of \code{newdata}.
+A vector with an element, or a matrix or array with a row, for each row of \code{newdata}.
 }
 \description{
 Columns are matched by name and levels by label, so their order does not matter and other

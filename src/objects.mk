@@ -14,6 +14,10 @@ GBT_CUDA = cuda/gbt/bands.o cuda/gbt/derive.o cuda/gbt/engine.o cuda/gbt/partiti
 EXPLAIN_C = gbt/leaves.o r/gbt_explain.o
 EXPLAIN_CUDA = cuda/gbt/leaves.o
 
+# Losses and monitoring
+GBT_C += base/rank.o gbt/metric.o gbt/metric_ranked.o gbt/monitor.o r/gbt_watch.o
+GBT_CUDA += cuda/gbt/watch.o
+
 # Causal discovery
 LINGAM_C =
 LINGAM_CUDA =

@@ -10,22 +10,36 @@ static gbt_engine *start_engine(esp_context *context, const gbt_task *task) {
   return gbt_cpu_engine(context, task);
 }
 
-static bool run_rounds(gbt_engine *engine, int32_t rounds, gbt_grown *grown) {
+static bool run_rounds(gbt_engine *engine, const gbt_task *task, int32_t rounds, gbt_grown *grown) {
+  const bool measures = gbt_engine_measures(engine, task);
   for (int32_t round = 0; round < rounds; round++) {
     if (!engine->derive(engine) || !engine->grow(engine) || !engine->advance(engine)) return false;
+    if (measures && !engine->measure(engine)) return false;
   }
   return engine->collect(engine, grown);
 }
 
+// A run never passes the round at which training stops, so no work is thrown away.
+static int32_t longest_run(const gbt_engine *engine, const gbt_task *task,
+                           const gbt_monitor *monitor, int32_t done) {
+  const bool waits = task->watch.metric_count > 0 && !gbt_engine_measures(engine, task);
+  const int64_t wanted =
+      esp_min(task->rounds - done, gbt_monitor_allows(monitor, task->first_round + done));
+  return (int32_t)esp_min(wanted, waits ? 1 : engine->most_rounds_held);
+}
+
 bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result) {
-  if (!gbt_forest_start(context, &result->forest)) return false;
+  gbt_monitor *monitor = &result->monitor;
+  if (!gbt_forest_start(context, &result->forest) || !gbt_monitor_start(context, task, monitor)) {
+    return false;
+  }
   const esp_resource *mark = esp_mark(context);
   gbt_engine *engine = start_engine(context, task);
   if (!engine) return false;
-  for (int32_t done = 0, run = 1; done < task->rounds;) {
+  for (int32_t done = 0, run = 1; run > 0;) {
     const double start = esp_seconds();
     gbt_grown grown;
-    if (!run_rounds(engine, run, &grown)) return false;
+    if (!run_rounds(engine, task, run, &grown)) return false;
     if (grown.faults & GBT_FAULT_NOT_FINITE) {
       return esp_fail(
           context, ESP_ERROR_INPUT,
@@ -33,14 +47,16 @@ bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result) 
           "or `weights`.");
     }
     // Later rounds spread the gradients for a harmless reason: most rows have been fitted.
-    if (done == 0) result->imprecise = grown.faults & GBT_FAULT_IMPRECISE;
-    done += run;
+    if (task->first_round + done == 0) result->imprecise = grown.faults & GBT_FAULT_IMPRECISE;
     if (!gbt_forest_append(context, &result->forest, task->layout.features, &grown) ||
-        !esp_poll(context, (double)done / task->rounds)) {
+        !gbt_monitor_record(context, task, engine, &grown, task->first_round + done, run,
+                            monitor)) {
       return false;
     }
+    done += run;
+    if (!esp_poll(context, (double)done / task->rounds)) return false;
     const int64_t next = esp_seconds() - start < SECONDS_PER_RUN / 2 ? 2 * (int64_t)run : run;
-    run = (int32_t)esp_min(next, esp_min(engine->most_rounds_held, task->rounds - done));
+    run = (int32_t)esp_min(next, longest_run(engine, task, monitor, done));
   }
   esp_release_to(context, mark);
   return true;

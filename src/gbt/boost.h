@@ -3,10 +3,12 @@
 #define ESP_GBT_BOOST_H
 
 #include "gbt/forest.h"
+#include "gbt/monitor.h"
 
 typedef struct {
   gbt_forest_builder forest;
-  bool imprecise; // the first round's derivatives span more than the widest format holds
+  gbt_monitor monitor; // the caller sets its rule
+  bool imprecise;      // the first round's derivatives span more than the widest format holds
 } gbt_boosted;
 
 bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result);

@@ -4,8 +4,27 @@
 #define ESP_GBT_ENGINE_H
 
 #include "gbt/grow.h"
+#include "gbt/metric.h"
 
 ESP_BEGIN_C
+
+// The rows on which each round is measured: a separate table in the layout of the training rows, or
+// those rows themselves under other weights.
+typedef struct {
+  bool separate;
+  gbt_binned data;
+  gbt_outcome outcome;
+  const gbt_metric *metrics;
+  int32_t metric_count; // 0 if nothing is watched
+} gbt_watch;
+
+// The caller's functions, which the driver runs on the host.
+typedef struct {
+  const void *data;
+  double (*measure)(esp_context *context, const void *data, int32_t metric, const double *links);
+  // Is told each metric of each new round. May be NULL.
+  bool (*report)(esp_context *context, const void *data, const double *values, int64_t count);
+} gbt_user;
 
 // A fit, in the host's memory.
 typedef struct {
@@ -16,7 +35,9 @@ typedef struct {
   gbt_binned data;
   gbt_outcome outcome;
   const double *base_links; // for each output
-  int32_t rounds;
+  gbt_watch watch;
+  gbt_user user;
+  int32_t first_round, rounds; // how many an earlier fit has grown, and how many to add
 } gbt_task;
 
 // Whole rounds of trees. The roots come in order of round and output; other nodes in no fixed
@@ -26,6 +47,7 @@ typedef struct {
   gbt_trees trees;
   int32_t node_count;
   uint32_t faults;
+  const esp_sum *metric_sums; // for each round that the engine measured, and each metric
 } gbt_grown;
 
 typedef struct gbt_engine gbt_engine;
@@ -34,8 +56,12 @@ struct gbt_engine {
   bool (*derive)(gbt_engine *engine);
   // Samples rows, and grows a tree for each output.
   bool (*grow)(gbt_engine *engine);
-  // Adds those trees to the scores, which ends the round.
+  // Adds those trees to the scores, and to those of separate watched rows, which ends the round.
   bool (*advance)(gbt_engine *engine);
+  // Sums the terms of the metrics, which are all pointwise. NULL if the host does that as well.
+  bool (*measure)(gbt_engine *engine);
+  // The training rows' scores or the separate ones, in the host's memory until the next call.
+  const double *(*scores)(gbt_engine *engine, bool separate);
   // Hands over the trees of the rounds since the last call. They last until the next round starts.
   bool (*collect)(gbt_engine *engine, gbt_grown *grown);
   int32_t most_rounds_held;

@@ -51,6 +51,15 @@ bool gbt_best_constant(esp_context *context, gbt_objective objective, const gbt_
   return true;
 }
 
+void gbt_start_scores(const double *constants, int32_t outputs, const gbt_outcome *outcome,
+                      double *scores) {
+  for (int64_t k = 0, i = 0; k < outputs; k++) {
+    for (int64_t row = 0; row < outcome->rows; row++, i++) {
+      scores[i] = outcome->offsets ? constants[k] + outcome->offsets[i] : constants[k];
+    }
+  }
+}
+
 void gbt_to_link(gbt_objective objective, double *values) {
   if (objective.loss == GBT_SQUARED) return;
   for (int32_t k = 0; k < objective.outputs; k++) {

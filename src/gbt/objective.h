@@ -14,10 +14,10 @@ typedef struct {
   int32_t outputs; // trees in a round
 } gbt_objective;
 
-// Classes are numbered from 0. `weights` may be NULL.
+// Classes are numbered from 0. `weights` may be NULL, and so may `offsets`, which lie like scores.
 typedef struct {
   int64_t rows;
-  const double *y, *weights;
+  const double *y, *weights, *offsets;
 } gbt_outcome;
 
 // Arrays of scores and derivatives hold all rows of the first output, then of the next.
@@ -39,6 +39,11 @@ ESP_SHARED gbt_derivative gbt_weighted(double g, double h, double weight) {
 
 ESP_SHARED double gbt_sigmoid(double link) {
   return 1.0 / (1.0 + esp_exp(-link));
+}
+
+// The inverse link of a loss with one output.
+ESP_SHARED double gbt_response(const gbt_objective *objective, double link) {
+  return objective->loss == GBT_LOGISTIC ? gbt_sigmoid(link) : link;
 }
 
 ESP_SHARED double gbt_class_curvature(double probability) {
@@ -66,6 +71,10 @@ ESP_SHARED gbt_derivative gbt_softmax(double share, double total, bool observed,
 // The constant links with the least loss.
 bool gbt_best_constant(esp_context *context, gbt_objective objective, const gbt_outcome *outcome,
                        double *links);
+
+// The scores before the first tree: each output's constant, plus any offsets.
+void gbt_start_scores(const double *constants, int32_t outputs, const gbt_outcome *outcome,
+                      double *scores);
 
 // Turns one row of responses into links, in place.
 void gbt_to_link(gbt_objective objective, double *values);

@@ -73,9 +73,3 @@ bool gbt_add_model(esp_context *context, const gbt_model *model, const gbt_layou
 #endif
   return gbt_cpu_add_trees(context, &model->trees, layout, data, scores);
 }
-
-void gbt_fill_scores(const double *constants, int32_t outputs, int64_t rows, double *scores) {
-  for (int32_t k = 0; k < outputs; k++) {
-    for (int64_t row = 0; row < rows; row++) scores[k * rows + row] = constants[k];
-  }
-}

@@ -15,9 +15,6 @@ bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_l
 bool gbt_cuda_add_model(esp_context *context, const gbt_model *model, const gbt_layout *layout,
                         const gbt_binned *data, double *scores);
 
-// Sets each output's scores to its constant.
-void gbt_fill_scores(const double *constants, int32_t outputs, int64_t rows, double *scores);
-
 ESP_END_C
 
 #endif

@@ -104,6 +104,22 @@ ESP_SHARED gbt_pair gbt_quantise(double g, double h, gbt_scale scale) {
   return pair;
 }
 
+// The unit, as a power of two, in which the weights and their sum fit in 64 bits.
+static inline int32_t gbt_weight_unit(const gbt_outcome *outcome) {
+  uint32_t top = 0;
+  int64_t in_play = 0;
+  for (int64_t row = 0; row < outcome->rows; row++) {
+    top = (uint32_t)esp_max(top, gbt_exponent(gbt_weight(outcome, row)));
+    in_play += gbt_weight(outcome, row) > 0;
+  }
+  const int64_t bits = esp_min(GBT_WIDEST_BITS, __builtin_clzll((uint64_t)in_play | 1) - 2);
+  return (int32_t)esp_max((int32_t)top - 1022 - bits, -1022);
+}
+
+ESP_SHARED int64_t gbt_fixed_weight(double weight, int32_t unit) {
+  return weight > 0 ? esp_max(1, gbt_round(weight * esp_pow2(-unit))) : 0;
+}
+
 // x * 2^exponent, in steps that stay in range.
 ESP_SHARED double gbt_times_pow2(double x, int32_t exponent) {
   const int64_t bounded = esp_max(-3000, esp_min(exponent, 3000)), third = bounded / 3;

@@ -13,6 +13,9 @@ bool gbt_r_table(esp_context *context, SEXP table, int32_t columns, const bool *
 gbt_bins gbt_r_bins(SEXP bins);
 gbt_objective gbt_r_objective(SEXP objective);
 
+// From the fields `y`, `weights` and `offset`.
+gbt_outcome gbt_r_outcome(SEXP list, const gbt_objective *objective, int64_t rows);
+
 // The result of ffi_gbt_codes.
 bool gbt_r_codes(esp_context *context, SEXP codes, const gbt_bins *bins, gbt_layout *layout,
                  gbt_binned *data);
@@ -35,8 +38,8 @@ typedef struct {
   gbt_model model;
 } gbt_r_scoring;
 
-// From list(fit, rounds, table). Returns the R object that holds the codes, for the caller to
-// protect.
+// From list(fit, rounds, table), or with ready `codes` for the table. Returns the R object that
+// holds the codes, for the caller to protect.
 SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *scoring);
 
 #endif

@@ -14,23 +14,30 @@ static bool read_fit(esp_context *context, SEXP arguments, gbt_r_scoring *scorin
   return *used && gbt_forest_check(context, &scoring->forest, &scoring->bins, *used);
 }
 
-SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *scoring) {
-  bool *used = NULL;
+static SEXP encode_used(esp_context *context, SEXP list, const gbt_bins *bins, const bool *used) {
   gbt_table table;
-  const gbt_bins *bins = &scoring->bins;
-  if (!read_fit(context, arguments, scoring, &used) ||
-      !gbt_r_table(context, esp_r_field(arguments, "table"), bins->features, used, &table)) {
-    return R_NilValue;
-  }
+  if (!gbt_r_table(context, list, bins->features, used, &table)) return R_NilValue;
   SEXP storage = PROTECT(Rf_allocVector(INTSXP, bins->features));
   for (int32_t j = 0; j < bins->features; j++) {
     INTEGER(storage)[j] = (int32_t)(used[j] ? gbt_best_storage(&table, j) : GBT_UNUSED);
   }
-  SEXP codes = PROTECT(gbt_r_encode(context, &table, bins, storage));
+  SEXP codes = gbt_r_encode(context, &table, bins, storage);
+  UNPROTECT(1);
+  return codes;
+}
+
+SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *scoring) {
+  bool *used = NULL;
+  const gbt_bins *bins = &scoring->bins;
+  if (!read_fit(context, arguments, scoring, &used)) return R_NilValue;
+  SEXP codes = esp_r_field(arguments, "codes");
+  if (codes == R_NilValue)
+    codes = encode_used(context, esp_r_field(arguments, "table"), bins, used);
+  PROTECT(codes);
   if (esp_ok(context) && gbt_r_codes(context, codes, bins, &scoring->layout, &scoring->data)) {
     gbt_forest_compile(context, &scoring->forest, &scoring->layout, &scoring->model);
   }
-  UNPROTECT(2);
+  UNPROTECT(1);
   return codes;
 }
 
@@ -40,7 +47,9 @@ static SEXP gbt_predict(esp_context *context, SEXP arguments) {
   const int64_t rows = scoring.data.rows;
   SEXP scores = PROTECT(Rf_allocVector(REALSXP, rows * scoring.objective.outputs));
   if (esp_ok(context) && rows > 0) {
-    gbt_fill_scores(scoring.base_links, scoring.objective.outputs, rows, REAL(scores));
+    const gbt_outcome start = {
+        .rows = rows, .offsets = esp_r_optional_doubles(arguments, "offset", XLENGTH(scores))};
+    gbt_start_scores(scoring.base_links, scoring.objective.outputs, &start, REAL(scores));
     gbt_add_model(context, &scoring.model, &scoring.layout, &scoring.data, REAL(scores));
     if (esp_r_flag(arguments, "response"))
       gbt_to_response(context, scoring.objective, rows, REAL(scores));

@@ -1,7 +1,7 @@
 // The entry point that trains. R has checked the arguments' ranges.
 #include "gbt/boost.h"
 #include "r/entry.h"
-#include "r/gbt.h"
+#include "r/gbt_watch.h"
 
 static bool is_choice(SEXP list, const char *name, const char *choice) {
   return strcmp(CHAR(STRING_ELT(esp_r_vector(list, name, STRSXP, 1), 0)), choice) == 0;
@@ -18,6 +18,12 @@ gbt_objective gbt_r_objective(SEXP objective) {
   esp_fail(&failure, ESP_ERROR_INPUT, "The fit is damaged: its `objective` is invalid.");
   esp_r_raise(&failure);
   return (gbt_objective){0};
+}
+
+gbt_outcome gbt_r_outcome(SEXP list, const gbt_objective *objective, int64_t rows) {
+  return (gbt_outcome){rows, esp_r_doubles(list, "y", rows),
+                       esp_r_optional_doubles(list, "weights", rows),
+                       esp_r_optional_doubles(list, "offset", rows * objective->outputs)};
 }
 
 // The share of `count`, to the nearest column but at least one.
@@ -57,8 +63,11 @@ static gbt_constraints read_constraints(SEXP list, int32_t features) {
                            esp_r_optional_ints(list, "groups", (int64_t)words * features), words};
 }
 
+// A fit that is continued has all of its links so far in the offsets.
 static bool find_base_links(esp_context *context, SEXP params, const gbt_task *task,
                             double *links) {
+  memset(links, 0, (size_t)task->objective.outputs * sizeof *links);
+  if (task->first_round > 0) return true;
   const double *given = esp_r_optional_doubles(params, "base_score", task->objective.outputs);
   if (!given) return gbt_best_constant(context, task->objective, &task->outcome, links);
   memcpy(links, given, (size_t)task->objective.outputs * sizeof *links);
@@ -73,21 +82,30 @@ static SEXP gbt_train(esp_context *context, SEXP arguments) {
                    .constraints =
                        read_constraints(esp_r_field(arguments, "constraints"), bins.features),
                    .objective = gbt_r_objective(esp_r_field(arguments, "objective")),
+                   .first_round = esp_r_int(arguments, "first_round"),
                    .rounds = esp_r_int(params, "nrounds")};
   if (!gbt_r_codes(context, esp_r_field(arguments, "codes"), &bins, &task.layout, &task.data)) {
     return R_NilValue;
   }
-  task.outcome = (gbt_outcome){task.data.rows, esp_r_doubles(arguments, "y", task.data.rows),
-                               esp_r_optional_doubles(arguments, "weights", task.data.rows)};
+  task.outcome = gbt_r_outcome(arguments, &task.objective, task.data.rows);
+  const gbt_r_user user = {arguments, &task};
+  task.user = gbt_r_user_functions(&user);
+  gbt_boosted boosted = {0};
+  if (!gbt_r_watch(context, esp_r_field(arguments, "watch"), &bins, &task, &boosted.monitor)) {
+    return R_NilValue;
+  }
 
-  const char *names[] = {"base_link", "forest", "imprecise", ""};
+  const char *names[] = {"base_link", "forest", "imprecise", "history", "best_round", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   double *base_links = REAL(esp_r_add(result, 0, REALSXP, task.objective.outputs));
   task.base_links = base_links;
-  gbt_boosted boosted = {0};
   if (find_base_links(context, params, &task, base_links) && gbt_boost(context, &task, &boosted)) {
     SET_VECTOR_ELT(result, 1, gbt_r_from_forest(&boosted.forest));
     SET_VECTOR_ELT(result, 2, Rf_ScalarLogical(boosted.imprecise));
+    const esp_vector *history = boosted.monitor.history;
+    double *values = REAL(esp_r_add(result, 3, REALSXP, history->count));
+    if (history->count > 0) memcpy(values, history->items, (size_t)history->count * sizeof *values);
+    SET_VECTOR_ELT(result, 4, Rf_ScalarInteger(boosted.monitor.best_round));
   }
   UNPROTECT(1);
   return result;

@@ -40,6 +40,17 @@ const double *esp_r_doubles(SEXP list, const char *name, int64_t length) {
   return REAL_RO(esp_r_vector(list, name, REALSXP, length));
 }
 
+int32_t esp_r_choice(SEXP list, const char *name, const char *const *choices, int32_t count) {
+  const char *chosen = CHAR(STRING_ELT(esp_r_vector(list, name, STRSXP, 1), 0));
+  for (int32_t k = 0; k < count; k++) {
+    if (strcmp(chosen, choices[k]) == 0) return k;
+  }
+  esp_context failure = {0};
+  esp_fail(&failure, ESP_ERROR_INPUT, "The object is damaged: its field `%s` is invalid.", name);
+  esp_r_raise(&failure);
+  return 0;
+}
+
 const int32_t *esp_r_optional_ints(SEXP list, const char *name, int64_t length) {
   return esp_r_field(list, name) == R_NilValue ? NULL : esp_r_ints(list, name, length);
 }

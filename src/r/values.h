@@ -17,6 +17,9 @@ bool esp_r_flag(SEXP list, const char *name);
 const int32_t *esp_r_ints(SEXP list, const char *name, int64_t length);
 const double *esp_r_doubles(SEXP list, const char *name, int64_t length);
 
+// Which of `choices` a string is.
+int32_t esp_r_choice(SEXP list, const char *name, const char *const *choices, int32_t count);
+
 // A null pointer where the field is absent.
 const int32_t *esp_r_optional_ints(SEXP list, const char *name, int64_t length);
 const double *esp_r_optional_doubles(SEXP list, const char *name, int64_t length);

@@ -33,6 +33,12 @@ __global__ void derive_softmax(const State state) {
 
 } // namespace
 
+gbt_outcome gbt_cuda_clone_outcome(Arena &arena, const gbt_objective &,
+                                   const gbt_outcome &outcome) {
+  return {outcome.rows, arena.clone(outcome.y, outcome.rows),
+          arena.clone(outcome.weights, outcome.rows), nullptr};
+}
+
 void gbt_cuda_derive(const Engine &engine) {
   const State &state = engine.state;
   engine.gpu.launch(state.objective.loss == GBT_SOFTMAX ? derive_softmax : derive_pointwise,

@@ -2,7 +2,7 @@
 // rounds of them at a time.
 #include <initializer_list>
 
-#include "cuda/gbt/state.cuh"
+#include "cuda/gbt/watch.cuh"
 #include "cuda/graph.cuh"
 
 namespace {
@@ -13,7 +13,8 @@ constexpr int32_t STEPS_PER_POLL = 8;
 
 struct Trainer : Engine {
   const Graph *growing; // NULL where the number of steps is not known in advance
-  esp_vector *nodes, *routes, *values, *level_sets;
+  esp_vector *nodes, *routes, *values, *level_sets, *metric_sums, *scores;
+  Watch watch;
 };
 
 Trainer &trainer_of(gbt_engine *operations) {
@@ -81,6 +82,16 @@ bool advance(gbt_engine *operations) {
   const Trainer &trainer = trainer_of(operations);
   gbt_cuda_add_trees(trainer.gpu, trainer.state.growth.trees, trainer.state.data,
                      trainer.state.scores);
+  if (trainer.task->watch.separate) {
+    gbt_cuda_add_trees(trainer.gpu, trainer.state.growth.trees, trainer.watch.data,
+                       trainer.watch.scores);
+  }
+  return trainer.gpu.ok();
+}
+
+bool measure(gbt_engine *operations) {
+  Trainer &trainer = trainer_of(operations);
+  gbt_cuda_measure(trainer, trainer.watch);
   return trainer.gpu.ok();
 }
 
@@ -92,8 +103,24 @@ T *fetch(const Gpu &gpu, esp_vector *vector, const T *device, int64_t count) {
   return host;
 }
 
-bool collect(gbt_engine *operations, gbt_grown *grown) {
+const double *scores(gbt_engine *operations, bool separate) {
   const Trainer &trainer = trainer_of(operations);
+  const int64_t rows = separate ? trainer.watch.data.rows : trainer.state.data.rows;
+  return fetch(trainer.gpu, trainer.scores, separate ? trainer.watch.scores : trainer.state.scores,
+               rows * trainer.state.objective.outputs);
+}
+
+const esp_sum *collect_metrics(Trainer &trainer) {
+  Watch &watch = trainer.watch;
+  const int64_t count = int64_t{watch.rounds} * trainer.task->watch.metric_count;
+  const esp_sum *sums = fetch(trainer.gpu, trainer.metric_sums, watch.sums, count);
+  if (sums) trainer.gpu.zero(watch.sums, count);
+  watch.rounds = 0;
+  return sums;
+}
+
+bool collect(gbt_engine *operations, gbt_grown *grown) {
+  Trainer &trainer = trainer_of(operations);
   const Gpu &gpu = trainer.gpu;
   const gbt_growth &growth = trainer.state.growth;
   Harvest harvest;
@@ -102,8 +129,11 @@ bool collect(gbt_engine *operations, gbt_grown *grown) {
     return esp_fail(gpu.context, ESP_ERROR_GPU_MEMORY,
                     "A round's level sets need more than 1 GB on the GPU. Lower `max_depth`.");
   }
-  *grown = {
-      fetch(gpu, trainer.nodes, growth.nodes, harvest.nodes), {}, harvest.nodes, harvest.faults};
+  *grown = {fetch(gpu, trainer.nodes, growth.nodes, harvest.nodes),
+            {},
+            harvest.nodes,
+            harvest.faults,
+            collect_metrics(trainer)};
   grown->trees.routes = fetch(gpu, trainer.routes, growth.trees.routes, harvest.nodes);
   grown->trees.values = fetch(gpu, trainer.values, growth.trees.values, harvest.nodes);
   grown->trees.level_sets =
@@ -142,8 +172,7 @@ void lay_out_task(Engine &engine, Arena &arena) {
   const gbt_constraints &constraints = task.constraints;
   state.data = gbt_cuda_clone_data(arena, &task.layout, &task.data);
   state.order = arena.clone(task.layout.order, features);
-  state.outcome = {rows, arena.clone(task.outcome.y, rows),
-                   arena.clone(task.outcome.weights, rows)};
+  state.outcome = gbt_cuda_clone_outcome(arena, task.objective, task.outcome);
   state.growth.features = state.data.features;
   state.growth.constraints = {arena.clone(constraints.monotone, features),
                               arena.clone(constraints.groups, features * constraints.group_words),
@@ -152,11 +181,21 @@ void lay_out_task(Engine &engine, Arena &arena) {
   state.derivatives = arena.take<gbt_derivative>(rows * task.objective.outputs);
 }
 
-__global__ void fill_scores(const State state, const double *constants) {
-  const int64_t rows = state.data.rows;
-  for (int64_t i = grid_thread(); i < rows * state.objective.outputs; i += grid_threads()) {
-    state.scores[i] = constants[i / rows];
+__global__ void add_constants(const double *constants, int32_t outputs, int64_t rows, bool offset,
+                              double *scores) {
+  for (int64_t i = grid_thread(); i < rows * outputs; i += grid_threads()) {
+    scores[i] = offset ? constants[i / rows] + scores[i] : constants[i / rows];
   }
+}
+
+// `outcome` is in the host's memory.
+void start_scores(const Engine &engine, const double *constants, const gbt_outcome &outcome,
+                  double *scores) {
+  const Gpu &gpu = engine.gpu;
+  const int32_t outputs = engine.state.objective.outputs;
+  if (outcome.offsets) gpu.upload(scores, outcome.offsets, outcome.rows * outputs);
+  gpu.launch(add_constants, {gpu.blocks_for(outcome.rows, 256), 256}, constants, outputs,
+             outcome.rows, outcome.offsets != nullptr, scores);
 }
 
 } // namespace
@@ -166,12 +205,14 @@ gbt_engine *gbt_cuda_engine(esp_context *context, const gbt_task *task) {
   if (!trainer || !trainer->gpu.open(context)) return nullptr;
   const Gpu &gpu = trainer->gpu;
   State &state = trainer->state;
-  trainer->operations = {derive, grow, advance, collect, 1};
+  trainer->operations = {derive, grow, advance, measure, scores, collect, 1};
   trainer->task = task;
   trainer->nodes = esp_vector_new(context, sizeof(gbt_node));
   trainer->routes = esp_vector_new(context, sizeof(gbt_route));
   trainer->values = esp_vector_new(context, sizeof(double));
   trainer->level_sets = esp_vector_new(context, sizeof(uint32_t));
+  trainer->metric_sums = esp_vector_new(context, sizeof(esp_sum));
+  trainer->scores = esp_vector_new(context, sizeof(double));
   state.objective = task->objective;
   state.capacity = gbt_plan_capacity(task, 0);
   state.growth.params = task->params;
@@ -185,10 +226,15 @@ gbt_engine *gbt_cuda_engine(esp_context *context, const gbt_task *task) {
                             gbt_cuda_lay_out_sorted_search, gbt_cuda_lay_out_search}) {
       step(*trainer, arena);
     }
+    gbt_cuda_lay_out_watch(*trainer, trainer->watch, arena);
     base_links = arena.clone(task->base_links, task->objective.outputs);
   };
   if (!Arena::fill(gpu, lay_out)) return nullptr;
-  gpu.launch(fill_scores, {gpu.blocks_for(task->data.rows, 256), 256}, state, base_links);
+  gpu.upload(&state.progress->round, &task->first_round, 1);
+  start_scores(*trainer, base_links, task->outcome, state.scores);
+  if (task->watch.separate) {
+    start_scores(*trainer, base_links, task->watch.outcome, trainer->watch.scores);
+  }
   gbt_cuda_fill_slices(*trainer);
   if (state.capacity.roomy && most_steps(state) <= MOST_RECORDED_STEPS) {
     trainer->growing = Graph::record(gpu, [&] { queue_growth(*trainer); });

@@ -111,6 +111,9 @@ struct Engine {
 
 // Each step has a function that queues its kernels, and may have one that claims its memory.
 
+// Without its offsets, which the scores hold.
+gbt_outcome gbt_cuda_clone_outcome(Arena &arena, const gbt_objective &objective,
+                                   const gbt_outcome &outcome);
 void gbt_cuda_derive(const Engine &engine);
 
 // Draws the round's rows, and sets the planes, the roots' row lists and the trees' rules.

@@ -14,15 +14,25 @@ static bool grow(gbt_engine *engine) {
 
 static bool advance(gbt_engine *engine) {
   gbt_cpu *cpu = (gbt_cpu *)engine;
+  const gbt_watch *watch = &cpu->task->watch;
   cpu->round++;
+  if (watch->separate) {
+    gbt_cpu_add_trees(cpu->context, &cpu->growth.trees, &cpu->task->layout, &watch->data,
+                      cpu->watched_scores);
+  }
   return gbt_cpu_add_trees(cpu->context, &cpu->growth.trees, &cpu->task->layout, &cpu->task->data,
                            cpu->scores);
 }
 
+static const double *scores(gbt_engine *engine, bool separate) {
+  const gbt_cpu *cpu = (gbt_cpu *)engine;
+  return separate ? cpu->watched_scores : cpu->scores;
+}
+
 static bool collect(gbt_engine *engine, gbt_grown *grown) {
   gbt_cpu *cpu = (gbt_cpu *)engine;
-  *grown =
-      (gbt_grown){cpu->growth.nodes, cpu->growth.trees, (int32_t)cpu->nodes->count, cpu->faults};
+  *grown = (gbt_grown){cpu->growth.nodes, cpu->growth.trees, (int32_t)cpu->nodes->count,
+                       cpu->faults, NULL};
   cpu->nodes->count = cpu->routes->count = cpu->values->count = cpu->level_sets->count = 0;
   cpu->faults = 0;
   return true;
@@ -52,6 +62,7 @@ static void allocate_rows(gbt_cpu *cpu) {
   esp_context *context = cpu->context;
   const int64_t outputs = cpu->task->objective.outputs, cells = outputs * cpu->task->data.rows;
   cpu->scores = ESP_NEW(context, double, cells);
+  cpu->watched_scores = ESP_NEW(context, double, outputs * cpu->task->watch.data.rows);
   cpu->derivatives = ESP_NEW(context, gbt_derivative, cells);
   cpu->pairs = ESP_NEW(context, gbt_pair, cells);
   cpu->row_lists = ESP_NEW(context, int32_t, 2 * cells);
@@ -96,15 +107,25 @@ static void allocate_growth(gbt_cpu *cpu) {
 gbt_engine *gbt_cpu_engine(esp_context *context, const gbt_task *task) {
   gbt_cpu *cpu = ESP_NEW(context, gbt_cpu, 1);
   if (!cpu) return NULL;
-  cpu->engine = (gbt_engine){derive, grow, advance, collect, .most_rounds_held = 1};
+  cpu->engine = (gbt_engine){.derive = derive,
+                             .grow = grow,
+                             .advance = advance,
+                             .scores = scores,
+                             .collect = collect,
+                             .most_rounds_held = 1};
   cpu->context = context;
   cpu->task = task;
+  cpu->round = task->first_round;
   if (!gbt_cpu_make_groups(cpu)) return NULL;
   cpu->capacity = gbt_plan_capacity(task, 2 * (int64_t)sizeof(gbt_split) * cpu->group_count);
   allocate_scratch(cpu);
   allocate_rows(cpu);
   allocate_growth(cpu);
   if (!esp_ok(context)) return NULL;
-  gbt_fill_scores(task->base_links, task->objective.outputs, task->data.rows, cpu->scores);
+  const int32_t outputs = task->objective.outputs;
+  gbt_start_scores(task->base_links, outputs, &task->outcome, cpu->scores);
+  if (task->watch.separate) {
+    gbt_start_scores(task->base_links, outputs, &task->watch.outcome, cpu->watched_scores);
+  }
   return &cpu->engine;
 }

@@ -53,6 +53,7 @@ typedef struct {
   gbt_derivative *derivatives;
   gbt_pair *pairs;
   int32_t *row_lists;
+  double *watched_scores; // of separate watched rows
 
   int32_t sampled_rows;
   gbt_pair *totals; // for each output

@@ -1,0 +1,78 @@
+# The rows that gbt_fit() holds out: a fraction of the data, or a table of their own.
+
+is_fraction <- function(eval_set) {
+  is.numeric(eval_set) && is.null(dim(eval_set))
+}
+
+# The weights with which the data's rows are `trained` on and `watched`.
+split_rows <- function(eval_set, outcome, weights, seed) {
+  if (!is_fraction(eval_set)) {
+    return(list(trained = weights, watched = weights))
+  }
+  fraction <- check_number(eval_set, "eval_set", above = 0, below = 1)
+  if (is.null(weights)) {
+    weights <- rep(1, NROW(outcome$y))
+  }
+  in_play <- which(weights > 0)
+  held <- logical(length(weights))
+  held[in_play] <- draw_held_out(take_rows(outcome$y, in_play), outcome, fraction, seed)
+  if (!any(held) || all(held[in_play])) {
+    abort("{.arg eval_set} = {fraction} leaves no rows to {if (any(held)) 'train' else 'test'} on.")
+  }
+  list(trained = weights * !held, watched = weights * held)
+}
+
+# Evenly spaced in a random order that keeps each class together, so that each gives its share.
+draw_held_out <- function(y, outcome, fraction, seed) {
+  count <- NROW(y)
+  strata <- if (is.null(outcome$classes)) integer(count) else y
+  draws <- .Call(ffi_gbt_uniforms, list(seed = seed, count = count), runtime())
+  held <- logical(count)
+  held[order(strata, draws)] <- diff(floor(0:count * fraction + 0.5)) > 0
+  held
+}
+
+# The `outcome`, `weights` and `codes` of a separate table.
+read_eval_set <- function(eval_set, form, binned, outcome, env, nthreads) {
+  given <- eval_set_fields(eval_set)
+  table <- new_table(given$x, binned$schema, env, "eval_set")
+  if (table$rows == 0) {
+    abort("{.arg eval_set} must have at least one row.")
+  }
+  if (is.null(given$y)) {
+    given$y <- outcome_column(form$formula, given$x)
+  }
+  task <- list(table = table, bins = binned$bins, storage = binned$codes$storage)
+  list(
+    outcome = read_like_outcome(given$y, "eval_set$y", table$rows, outcome),
+    weights = check_weights(given$weights, table$rows, "eval_set$weights"),
+    codes = .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
+  )
+}
+
+eval_set_fields <- function(eval_set) {
+  if (is.data.frame(eval_set) || is.matrix(eval_set)) {
+    return(list(x = eval_set))
+  }
+  fields <- c("x", "y", "weights", "offset", "query")
+  if (!is.list(eval_set) || !"x" %in% names(eval_set) || !all(names(eval_set) %in% fields)) {
+    abort(c(
+      "{.arg eval_set} must be a data frame, a fraction of the rows or {.code list(x =, y =)}.",
+      "A list may also have {.field weights}, {.field offset} and {.field query}."
+    ))
+  }
+  eval_set
+}
+
+# The outcome's variables must be columns, lest those of the training rows be found in their place.
+outcome_column <- function(formula, data) {
+  if (is.null(formula)) {
+    abort("Without a formula, {.arg eval_set} must be {.code list(x =, y =)} or a fraction.")
+  }
+  data <- formula_data(data)
+  variables <- variables_in(formula[[2]])
+  if (!any(variables %in% names(data))) {
+    match_columns(variables, names(data), "eval_set")
+  }
+  evaluate_term(formula[[2]], data, environment(formula), "eval_set")
+}
