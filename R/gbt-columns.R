@@ -42,8 +42,17 @@ column_levels <- function(column, kind, in_play) {
     return(sorted_labels(column))
   }
   labels <- enc2utf8(as.character(levels(column)))
-  used <- if (kind == "factor") tabulate(column, length(labels)) > 0 else TRUE
+  used <- if (kind == "factor") used_levels(column) else TRUE
   unique(labels[used & !is.na(labels)])
+}
+
+# The start of a long column usually shows that all are.
+used_levels <- function(column) {
+  start <- 2^18
+  if (length(column) > start && all(tabulate(.subset(column, 1:start), nlevels(column)) > 0)) {
+    return(TRUE)
+  }
+  tabulate(column, nlevels(column)) > 0
 }
 
 # A label that is not among `levels` becomes missing.

@@ -32,7 +32,7 @@ column_names <- function(x) {
   if (any(blank)) {
     names[blank] <- sprintf("V%d", which(blank))
   }
-  enc2utf8(as.vector(names))
+  enc2utf8(as.character(names))
 }
 
 refuse_repeats <- function(names, wanted, arg) {
@@ -100,11 +100,10 @@ new_table <- function(x, schema, env, arg) {
     return(matrix_table(x, picks))
   }
   rows <- .row_names_info(x, 2L)
-  columns <- .Call(ffi_gbt_ready_columns, list(
-    columns = .subset(x, picks), rows = rows, levels = schema$levels,
-    numbers = schema$kinds == "number"
-  ), runtime())
-  for (j in which(lengths(columns) == 0)) {
+  task <- list(columns = .subset(x, picks), rows = rows, schema = schema)
+  ready <- .Call(ffi_gbt_ready_columns, task, runtime())
+  columns <- ready$columns
+  for (j in which(ready$pending)) {
     columns[[j]] <- new_column_values(
       .subset2(x, picks[j]), schema$names[j], rows, schema$kinds[j], schema$levels[[j]]
     )

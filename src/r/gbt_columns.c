@@ -34,28 +34,34 @@ static SEXP factor_codes(SEXP column, SEXP levels) {
   return codes;
 }
 
-// `levels` is NULL for a predictor that has none, and `numbers` marks those that held numbers.
-// Each column that needs a conversion, a warning or an error comes back as NULL.
+static SEXP ready_column(SEXP column, SEXP kind, SEXP levels) {
+  if (strcmp(CHAR(kind), "number") == 0) return holds_plain_numbers(column) ? column : R_NilValue;
+  if (!Rf_isString(levels)) return R_NilValue;
+  if (Rf_isFactor(column)) return factor_codes(column, levels);
+  return Rf_isString(column) && !Rf_isObject(column) ? text_codes(column, levels) : R_NilValue;
+}
+
+// Columns that need a conversion, a warning or an error are left `pending`, for R.
 static SEXP gbt_ready_columns(esp_context *context, SEXP arguments) {
   (void)context;
-  SEXP columns = esp_r_vector(arguments, "columns", VECSXP, ESP_ANY_LENGTH);
-  const R_xlen_t count = XLENGTH(columns), rows = esp_r_int(arguments, "rows");
-  SEXP all_levels = esp_r_vector(arguments, "levels", VECSXP, count);
-  SEXP numbers = esp_r_vector(arguments, "numbers", LGLSXP, count);
-  SEXP ready = PROTECT(Rf_allocVector(VECSXP, count));
+  SEXP given = esp_r_vector(arguments, "columns", VECSXP, ESP_ANY_LENGTH);
+  const R_xlen_t count = XLENGTH(given), rows = esp_r_int(arguments, "rows");
+  SEXP schema = esp_r_field(arguments, "schema");
+  SEXP kinds = esp_r_vector(schema, "kinds", STRSXP, count);
+  SEXP levels = esp_r_vector(schema, "levels", VECSXP, count);
+  const char *names[] = {"columns", "pending", ""};
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
+  SEXP columns = esp_r_add(result, 0, VECSXP, count);
+  int32_t *pending = LOGICAL(esp_r_add(result, 1, LGLSXP, count));
   for (R_xlen_t j = 0; j < count; j++) {
-    SEXP column = VECTOR_ELT(columns, j), levels = VECTOR_ELT(all_levels, j);
-    if (Rf_xlength(column) != rows) continue;
-    if (LOGICAL_ELT(numbers, j) == TRUE && holds_plain_numbers(column)) {
-      SET_VECTOR_ELT(ready, j, column);
-    } else if (Rf_isString(levels) && Rf_isFactor(column)) {
-      SET_VECTOR_ELT(ready, j, factor_codes(column, levels));
-    } else if (Rf_isString(levels) && Rf_isString(column) && !Rf_isObject(column)) {
-      SET_VECTOR_ELT(ready, j, text_codes(column, levels));
+    SEXP column = VECTOR_ELT(given, j);
+    if (Rf_xlength(column) == rows) {
+      SET_VECTOR_ELT(columns, j, ready_column(column, STRING_ELT(kinds, j), VECTOR_ELT(levels, j)));
     }
+    pending[j] = VECTOR_ELT(columns, j) == R_NilValue;
   }
   UNPROTECT(1);
-  return ready;
+  return result;
 }
 
 ESP_R_ENTRY(gbt_ready_columns)
