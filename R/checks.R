@@ -61,7 +61,8 @@ check_seed <- function(seed) {
   check_count(seed, "seed", min = -.Machine$integer.max)
 }
 
-# Refuses whatever reached `...`. `known` are the argument names to suggest from.
+# Refuses whatever reached `...`. `known` are the argument names to suggest from; one that has a name
+# itself is the answer to that.
 check_dots_empty <- function(..., .known) {
   if (...length() == 0) {
     return(invisible())
@@ -78,6 +79,9 @@ abort_unknown_argument <- function(name, known) {
 }
 
 nearest_name <- function(name, known) {
+  if (name %in% names(known)) {
+    return(known[[name]])
+  }
   known <- setdiff(known, "...")
   distance <- utils::adist(name, known, ignore.case = TRUE) +
     utils::adist(name, known, ignore.case = TRUE, partial = TRUE)

@@ -68,9 +68,10 @@ column_values <- function(column, kind, levels) {
 
 level_codes <- function(column, levels) {
   if (is.character(column)) {
-    return(match(unclass(column), levels))
+    return(match(enc2utf8(unclass(column)), levels))
   }
-  if (identical(levels(column), levels)) column else match(levels(column), levels)[column]
+  labels <- enc2utf8(as.character(levels(column)))
+  if (identical(labels, levels)) column else match(labels, levels)[column]
 }
 
 # The same for a column of new rows, which must be of the kind that training saw.

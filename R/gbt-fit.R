@@ -112,7 +112,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
                     eval_set = NULL, eval_metric = NULL, early_stopping_rounds = NULL,
                     verbose = NULL,
                     device = getOption("espalier.device", "auto"), nthreads = NULL) {
-  check_dots_empty(..., .known = names(formals(gbt_fit)))
+  check_dots_empty(..., .known = c(names(formals(gbt_fit)), param_synonyms))
   given <- check_params(mget(names(param_table()), environment()))
   monitoring <- read_monitoring(eval_set, eval_metric, early_stopping_rounds, verbose)
   # An unusable GPU is reported before any time goes into binning.

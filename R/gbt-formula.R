@@ -7,11 +7,14 @@ read_formula <- function(formula, data) {
   if (length(formula) != 3) {
     abort("The formula must have an outcome on its left, as in {.code y ~ .}.")
   }
-  data <- formula_data(data)
+  data <- formula_data(data, "data")
   env <- environment(formula)
   y <- evaluate_term(formula[[2]], data, env, "data")
   rows <- if (is.null(data)) NROW(y) else nrow(data)
-  terms <- select_terms(formula[[3]], names(data), variables_in(formula[[2]]))
+  terms <- select_terms(formula[[3]], names(data), all.vars(formula[[2]]))
+  if (term_label(formula[[2]]) %in% names(terms)) {
+    abort("The outcome {.var {term_label(formula[[2]])}} cannot also be a predictor.")
+  }
 
   plain <- vapply(terms, is.null, NA)
   picks <- match(names(terms), names(data))
@@ -21,21 +24,21 @@ read_formula <- function(formula, data) {
     term <- if (plain[j]) as.name(names(terms)[j]) else terms[[j]]
     x[j] <- list(evaluate_term(term, data, env, "data"))
     if (!plain[j]) {
-      terms[[j]] <- stats::makepredictcall(x[[j]], inline_constants(term, names(data), rows, env))
+      terms[[j]] <- stats::makepredictcall(x[[j]], inline_constants(term, data, rows, env))
     }
   }
   calls <- if (!all(plain)) terms[!plain]
   list(x = new_frame(x, rows), y = y, y_name = term_label(formula[[2]]), calls = calls)
 }
 
-formula_data <- function(data) {
-  if (is.matrix(data)) {
-    return(as.data.frame(data))
+formula_data <- function(data, arg) {
+  if (is.null(data)) {
+    return(NULL)
   }
-  if (!is.null(data) && !is.data.frame(data)) {
-    abort("{.arg data} must be a data frame, not {describe(data)}.")
+  if (!is.data.frame(data) && !is.matrix(data)) {
+    abort("{.arg {arg}} must be a data frame to go with a formula, not {describe(data)}.")
   }
-  data
+  new_frame(stats::setNames(as.list(as.data.frame(data)), column_names(data)), nrow(data))
 }
 
 new_frame <- function(columns, rows) {
@@ -102,20 +105,21 @@ variables_in <- function(expression) {
   unique(as.character(unlist(lapply(as.list(parts), variables_in))))
 }
 
-# Replaces `limit` in I(x > limit) by its value, since the fit keeps no environment to find it in.
-inline_constants <- function(expression, columns, rows, env) {
-  variables <- variables_in(expression)
-  if (all(variables %in% columns)) {
-    return(expression)
-  }
-  if (!any(variables %in% columns)) {
-    value <- eval(expression, env)
+# Replaces `limit` in I(x > limit) by its value, since the fit keeps no environment to find it in,
+# and mean(x) in I(x - mean(x)), since new rows have another.
+inline_constants <- function(expression, data, rows, env) {
+  used <- variables_in(expression) %in% names(data)
+  summarises <- is_call_to(expression, c("mean", "median", "sd", "var", "min", "max", "quantile"))
+  if (length(used) > 0 && (summarises || !any(used))) {
+    value <- tryCatch(eval(expression, data, env), error = identity)
     if (is.atomic(value) && NROW(value) != rows) {
       return(value)
     }
   }
-  for (k in seq_along(expression)[-1]) {
-    expression[k] <- list(inline_constants(expression[[k]], columns, rows, env))
+  if (length(used) > 0 && !is_call_to(expression, c("$", "@"))) {
+    for (k in seq_along(expression)[-1]) {
+      expression[k] <- list(inline_constants(expression[[k]], data, rows, env))
+    }
   }
   expression
 }
@@ -139,7 +143,7 @@ evaluate_in_data <- function(value, expression, data, env) {
 
 # Adds a fit's computed predictors to new rows. Their variables must all be columns there.
 add_computed_columns <- function(data, calls, env, arg) {
-  data <- as.data.frame(data)
+  data <- formula_data(data, arg)
   columns <- as.list(data)
   match_columns(unique(unlist(lapply(calls, variables_in))), names(data), arg)
   computed <- lapply(calls, evaluate_term, columns, env, arg)

@@ -13,7 +13,9 @@ read_outcome <- function(y, name, rows, objective) {
   }
   refuse_missing(y, name)
   if (is.character(y)) {
-    y <- as_classes(y, sorted_labels(y))
+    y <- as_classes(enc2utf8(y), sorted_labels(y))
+  } else if (anyNA(levels(y))) {
+    y <- factor(y, stats::na.omit(levels(y)))
   }
   if (is.null(objective)) {
     objective <- default_objective(y)

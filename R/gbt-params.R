@@ -42,6 +42,13 @@ param_table <- function() {
   )
 }
 
+# What other packages call them, for the error that an unknown argument gets.
+param_synonyms <- c(
+  eta = "learning_rate", gamma = "min_split_loss", alpha = "reg_alpha", lambda = "reg_lambda",
+  lambda_l1 = "reg_alpha", lambda_l2 = "reg_lambda", n_estimators = "nrounds", label = "y",
+  num_iterations = "nrounds", bagging_fraction = "subsample", feature_fraction = "colsample_bytree"
+)
+
 # Checks a named list of arguments, and drops those that are NULL: they are unset.
 check_params <- function(given) {
   table <- param_table()

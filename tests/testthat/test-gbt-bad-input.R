@@ -19,7 +19,7 @@ test_that("a bad argument is refused by name", {
 
 test_that("a misspelt argument is refused with the nearest name", {
   expect_refusal(gbt_fit(mpg ~ ., mtcars, max_dept = 3), "`max_dept`. Did you mean `max_depth`")
-  expect_refusal(gbt_fit(mpg ~ ., mtcars, lambda = 3), "Did you mean `reg_lambda`")
+  expect_refusal(gbt_fit(mpg ~ ., mtcars, eta = 3), "Did you mean `learning_rate`")
   expect_refusal(gbt_fit(mpg ~ ., mtcars, 3), "unnamed argument")
   fit <- gbt_fit(mpg ~ ., mtcars, nrounds = 1)
   expect_refusal(predict(fit, new_data = mtcars), "Did you mean `newdata`")

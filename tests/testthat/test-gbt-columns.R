@@ -89,6 +89,11 @@ test_that("unused levels, a level for NA and the labels' encoding do not change 
   expect_same_model(model(addNA(factor(labels, c("Z", "a", "\u00e9")))), expected)
 })
 
+test_that("a label that is not valid text is still a level", {
+  x <- data.frame(level = rep(c("a\xff", "b", NA), 5))
+  expect_length(unique(expect_no_warning(predict(quick_fit(x, 1:15 %% 3), x))), 3)
+})
+
 test_that("a level that first appears in the last row is kept", {
   x <- data.frame(level = factor(rep(1:2, c(3e5, 1)), 1:3))
   expect_identical(quick_fit(x, as.double(x$level))$schema$levels, list(c("1", "2")))

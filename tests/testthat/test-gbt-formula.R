@@ -40,6 +40,22 @@ test_that("computed terms are computed again, with the constants of training", {
   expect_identical(predict(fit, mtcars[c(5, 20), c("cyl", "disp", "wt", "hp")]), expected[c(5, 20)])
 })
 
+test_that("a summary in a term keeps its value from training", {
+  fit <- gbt_fit(mpg ~ I(wt - mean(wt)) + cut(hp, quantile(hp)), mtcars, nrounds = 5)
+  expect_identical(predict(fit, mtcars[c(15, 20), ]), predict(fit, mtcars)[c(15, 20)])
+})
+
+test_that("the outcome never becomes a predictor", {
+  expect_identical(predictors_of(mtcars$mpg ~ .), names(mtcars)[2:5])
+  expect_identical(predictors_of(mtcars$mpg ~ mtcars$hp), "mtcars$hp")
+  expect_refusal(predictors_of(mpg ~ hp + mpg), "`mpg` cannot also be a predictor")
+})
+
+test_that("columns without names keep their places", {
+  fit <- function(data) predict(gbt_fit(mpg ~ ., data, nrounds = 3), data)
+  expect_identical(fit(stats::setNames(mtcars[1:3], c("mpg", "", NA))), fit(mtcars[1:3]))
+})
+
 test_that("prediction never takes a predictor from the caller's variables", {
   speed <- cars$speed
   dist <- cars$dist

@@ -6,6 +6,7 @@ test_that("the loss follows from the outcome, and classes keep their labels", {
     expect_identical(fit$params$objective, if (is.ordered(y)) "softmax" else "logistic")
     expect_identical(predict(fit, mtcars, "class"), as.factor(y))
   }
+  expect_identical(gbt_fit(addNA(am) ~ wt, mtcars, nrounds = 1)$classes, c("0", "1"))
   expect_identical(gbt_fit(am ~ wt, mtcars, nrounds = 1)$params$objective, "squared")
   for (objective in c("logistic", "softmax")) {
     fit <- gbt_fit(mtcars["am"], am, objective = objective, nrounds = 20)
