@@ -61,11 +61,16 @@
 #' @param cat_l2 Added to `reg_lambda` when splits of sorted levels are scored. Default 10.
 #' @param min_data_per_group The least number of rows that a level needs in a node to be sorted.
 #'   Default 10, which keeps a factor of many rare levels from fitting noise.
+#' @param cat_penalty Charges a split of sorted levels for the number of sets it was picked from.
+#'   Its gain falls by this multiple of the most that so wide a search could gain on noise, so at 1
+#'   an unrelated factor with many levels seldom wins a split. Default 0.
 #' @param subsample The share of rows that each round draws. Default 1.
 #' @param sampling_method `"uniform"`, the default, or `"gradient_based"`, which favours rows with
 #'   large gradients and reweights them to keep sums unbiased.
 #' @param colsample_bytree,colsample_bylevel,colsample_bynode The share of columns that each tree
 #'   draws, that each level draws of the tree's, and that each node draws of the level's. Default 1.
+#' @param max_thresholds The most thresholds that a node tries on a column, evenly spaced among its
+#'   bins from a random start. A few, such as 8, give a smoother model. The default, 0, tries all.
 #' @param seed A whole number that decides all sampling. By default one draw from R's generator.
 #' @param monotone_constraints Signs by predictor, such as `c(price = -1)`: the prediction never
 #'   falls (1) or never rises (-1) with it. Under softmax this holds for each class's link.
@@ -105,9 +110,10 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
                     reg_lambda = NULL, reg_alpha = NULL, min_split_loss = NULL,
                     min_child_weight = NULL, min_data_in_leaf = NULL, max_delta_step = NULL,
                     max_cat_to_onehot = NULL, max_cat_threshold = NULL, cat_smooth = NULL,
-                    cat_l2 = NULL, min_data_per_group = NULL,
+                    cat_l2 = NULL, min_data_per_group = NULL, cat_penalty = NULL,
                     subsample = NULL, sampling_method = NULL, colsample_bytree = NULL,
-                    colsample_bylevel = NULL, colsample_bynode = NULL, seed = NULL,
+                    colsample_bylevel = NULL, colsample_bynode = NULL, max_thresholds = NULL,
+                    seed = NULL,
                     monotone_constraints = NULL, interaction_constraints = NULL,
                     eval_set = NULL, eval_metric = NULL, early_stopping_rounds = NULL,
                     verbose = NULL,

@@ -31,11 +31,13 @@ param_table <- function() {
     cat_smooth = penalty(10),
     cat_l2 = penalty(10),
     min_data_per_group = param(10L, check_count),
+    cat_penalty = param(0, check_number, min = 0, max = 1000),
     subsample = share,
     sampling_method = param("uniform", check_choice, c("uniform", "gradient_based")),
     colsample_bytree = share,
     colsample_bylevel = share,
     colsample_bynode = share,
+    max_thresholds = param(0L, check_count, min = 0L),
     seed = param(NULL, function(x, arg) check_seed(x)),
     monotone_constraints = deferred,
     interaction_constraints = deferred

@@ -30,11 +30,13 @@ gbt_fit(
   cat_smooth = NULL,
   cat_l2 = NULL,
   min_data_per_group = NULL,
+  cat_penalty = NULL,
   subsample = NULL,
   sampling_method = NULL,
   colsample_bytree = NULL,
   colsample_bylevel = NULL,
   colsample_bynode = NULL,
+  max_thresholds = NULL,
   seed = NULL,
   monotone_constraints = NULL,
   interaction_constraints = NULL,
@@ -106,6 +108,10 @@ rest. Default 4.}
 \item{min_data_per_group}{The least number of rows that a level needs in a node to be sorted.
 Default 10, which keeps a factor of many rare levels from fitting noise.}
 
+\item{cat_penalty}{Charges a split of sorted levels for the number of sets it was picked from.
+Its gain falls by this multiple of the most that so wide a search could gain on noise, so at 1
+an unrelated factor with many levels seldom wins a split. Default 0.}
+
 \item{subsample}{The share of rows that each round draws. Default 1.}
 
 \item{sampling_method}{\code{"uniform"}, the default, or \code{"gradient_based"}, which favours rows with
@@ -113,6 +119,9 @@ large gradients and reweights them to keep sums unbiased.}
 
 \item{colsample_bytree, colsample_bylevel, colsample_bynode}{The share of columns that each tree
 draws, that each level draws of the tree's, and that each node draws of the level's. Default 1.}
+
+\item{max_thresholds}{The most thresholds that a node tries on a column, evenly spaced among its
+bins from a random start. A few, such as 8, give a smoother model. The default, 0, tries all.}
 
 \item{seed}{A whole number that decides all sampling. By default one draw from R's generator.}
 

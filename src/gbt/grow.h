@@ -93,6 +93,7 @@ ESP_SHARED gbt_judge gbt_node_judge(const gbt_growth *growth, const gbt_node *no
   judge.rows = node->rows;
   judge.min_rows = growth->pool.counts ? growth->params.min_data_in_leaf : 0;
   judge.monotone = 0;
+  judge.thresholds.first = judge.thresholds.step = 1;
   judge.bounded = gbt_is_bounded(growth);
   return judge;
 }
@@ -101,6 +102,8 @@ ESP_SHARED gbt_judge gbt_feature_judge(const gbt_growth *growth, const gbt_node 
                                        int32_t feature) {
   gbt_judge judge = gbt_node_judge(growth, node);
   if (growth->constraints.monotone) judge.monotone = growth->constraints.monotone[feature];
+  judge.thresholds =
+      gbt_draw_thresholds(&growth->params, node->key, feature, growth->features[feature].bins);
   if (gbt_sorts_levels(&growth->params, &growth->features[feature])) {
     judge.lambda += growth->rules[node->output].cat_l2;
     if (growth->pool.counts) {

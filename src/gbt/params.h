@@ -9,11 +9,11 @@ enum { GBT_DEEPEST = 255 };
 typedef struct {
   double learning_rate;
   double reg_lambda, reg_alpha, min_split_loss, min_child_weight, max_delta_step;
-  double cat_smooth, cat_l2;
+  double cat_smooth, cat_l2, cat_penalty;
   double subsample;
   uint64_t seed;
   int32_t max_depth;
-  int32_t max_leaves; // 0 for no limit
+  int32_t max_leaves, max_thresholds; // 0 for no limit
   int32_t min_data_in_leaf;
   int32_t max_cat_to_onehot, max_cat_threshold, min_data_per_group;
   int32_t tree_columns, level_columns, node_columns; // how many each may use

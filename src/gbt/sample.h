@@ -8,7 +8,13 @@
 #include "gbt/quantise.h"
 
 typedef enum { GBT_DRAW_ROWS, GBT_DRAW_TREES } gbt_round_draw;
-typedef enum { GBT_DRAW_LEFT, GBT_DRAW_RIGHT, GBT_DRAW_COLUMNS, GBT_DRAW_LEVELS } gbt_node_draw;
+typedef enum {
+  GBT_DRAW_LEFT,
+  GBT_DRAW_RIGHT,
+  GBT_DRAW_COLUMNS,
+  GBT_DRAW_LEVELS,
+  GBT_DRAW_THRESHOLDS
+} gbt_node_draw;
 
 ESP_SHARED uint64_t gbt_round_key(const gbt_params *params, int32_t round, gbt_round_draw purpose) {
   return esp_random(esp_random(esp_mix(params->seed), (uint64_t)round), purpose);
@@ -42,6 +48,22 @@ ESP_SHARED bool gbt_node_draws_column(const gbt_params *params, uint64_t tree_ke
     place = esp_permute(key, place, (uint32_t)params->level_columns);
   }
   return place < (uint32_t)params->node_columns;
+}
+
+// Under max_thresholds a node tries the splits after bin `first`, after every `step`th bin from
+// there, and after the last, whether or not they hold rows. With a step of 1 it skips the empty.
+typedef struct {
+  int32_t first, step; // a power of two
+} gbt_thresholds;
+
+ESP_SHARED gbt_thresholds gbt_draw_thresholds(const gbt_params *params, uint64_t node_key,
+                                              int32_t feature, int32_t bins) {
+  gbt_thresholds drawn = {1, 1};
+  if (params->max_thresholds == 0) return drawn;
+  while ((int64_t)drawn.step * params->max_thresholds < bins - 2) drawn.step *= 2;
+  const uint64_t key = esp_random(node_key, GBT_DRAW_THRESHOLDS);
+  drawn.first += (int32_t)esp_below(esp_random(key, (uint64_t)feature), (uint32_t)drawn.step);
+  return drawn;
 }
 
 // Rows

@@ -3,14 +3,14 @@
 #ifndef ESP_GBT_SPLIT_H
 #define ESP_GBT_SPLIT_H
 
-#include "gbt/params.h"
-#include "gbt/quantise.h"
+#include "gbt/sample.h"
 
 // The penalties in one tree's units.
 typedef struct {
   gbt_scale scale;
   uint64_t key;
   double lambda, alpha, min_gain, min_hessian, max_step, cat_smooth, cat_l2;
+  double cat_cost; // of each nat that it takes to name a set of levels
 } gbt_rules;
 
 // Beyond 2^200 a penalty outweighs any sum, and its square would overflow.
@@ -18,7 +18,20 @@ ESP_SHARED double gbt_hessian_penalty(double penalty, gbt_scale scale) {
   return esp_clamp(gbt_times_pow2(penalty, -scale.h_unit), 0, 0x1p200);
 }
 
-ESP_SHARED gbt_rules gbt_make_rules(const gbt_params *params, gbt_scale scale, uint64_t key) {
+// What a split that is fixed in advance gains on noise: the sum of squared gradients over the sum
+// of hessians, as nearly as their exponents tell.
+ESP_SHARED double gbt_chance_gain(const gbt_census *censuses, gbt_scale scale) {
+  double squares = 0, hessians = 0;
+  for (int32_t down = 0; down < GBT_NARROW_BITS; down++) {
+    const int32_t g = (int32_t)censuses[0].top - down, h = (int32_t)censuses[1].top - down;
+    if (g > 0) squares += censuses[0].counts[g] * esp_pow2(2 * (int64_t)(g - 1023 - scale.g_unit));
+    if (h > 0) hessians += censuses[1].counts[h] * esp_pow2(h - 1023 - scale.h_unit);
+  }
+  return hessians > 0 ? 2 * squares / hessians : 0;
+}
+
+ESP_SHARED gbt_rules gbt_make_rules(const gbt_params *params, const gbt_census *censuses,
+                                    gbt_scale scale, uint64_t key) {
   gbt_rules rules;
   rules.scale = scale;
   rules.key = key;
@@ -33,6 +46,9 @@ ESP_SHARED gbt_rules gbt_make_rules(const gbt_params *params, gbt_scale scale, u
                        : (double)INFINITY;
   rules.cat_smooth = gbt_hessian_penalty(params->cat_smooth, scale);
   rules.cat_l2 = gbt_hessian_penalty(params->cat_l2, scale);
+  // The best of n splits gains up to 2 log(n) times as much on noise as a single one.
+  rules.cat_cost =
+      params->cat_penalty > 0 ? 2 * params->cat_penalty * gbt_chance_gain(censuses, scale) : 0;
   return rules;
 }
 
@@ -43,6 +59,7 @@ typedef struct {
   double lower, upper; // bounds on a child's step
   int32_t rows, min_rows;
   int32_t monotone;
+  gbt_thresholds thresholds;
   bool bounded; // whether the fit has any bounds or monotone features
 } gbt_judge;
 
@@ -142,6 +159,26 @@ ESP_SHARED void gbt_try_levels(const gbt_judge *judge, int32_t feature, gbt_spli
       left,          gbt_score(judge, judge->bounded, left.g, left.h, left_rows),
       feature,       level,
       (uint8_t)kind, left.h > judge->total.h - left.h};
+  gbt_keep_better(best, split);
+}
+
+// About what the search of a few numeric columns takes, and they are not charged for it.
+enum { GBT_FREE_NATS = 7 };
+
+// Tries `picked` of the `ranked` levels, which end at `level`, against the rest.
+ESP_SHARED void gbt_try_run(const gbt_judge *judge, double cat_cost, int32_t feature, bool highest,
+                            int32_t level, int32_t picked, int32_t ranked, gbt_pair left,
+                            int32_t left_rows, gbt_split *best) {
+  gbt_split split = gbt_no_split();
+  gbt_try_levels(judge, feature, highest ? GBT_HIGHEST_LEVELS : GBT_LOWEST_LEVELS, level, left,
+                 left_rows, &split);
+  if (split.score < best->score) return;
+  if (cat_cost > 0) {
+    // Stirling's form of log choose(all, picked); the unranked levels count as one.
+    const double all = ranked + 1.0, rest = all - picked;
+    const double nats = picked * esp_log(all / picked) + rest * esp_log(all / rest);
+    if (nats > GBT_FREE_NATS) split.score -= cat_cost * (nats - GBT_FREE_NATS);
+  }
   gbt_keep_better(best, split);
 }
 

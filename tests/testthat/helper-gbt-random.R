@@ -94,6 +94,7 @@ random_growth <- function() {
     max_cat_threshold = sometimes(one_of(1, 3, 10000)),
     cat_smooth = sometimes(one_of(0, 3)),
     cat_l2 = sometimes(one_of(0, 3)),
+    cat_penalty = sometimes(one_of(0.1, 1)),
     min_data_per_group = sometimes(one_of(1, 5, 30), 0.5)
   )
 }
@@ -105,6 +106,7 @@ random_sampling <- function() {
     colsample_bytree = sometimes(0.6),
     colsample_bylevel = sometimes(0.6),
     colsample_bynode = sometimes(0.6),
+    max_thresholds = sometimes(one_of(1, 3, 8)),
     seed = sample.int(1e6, 1)
   )
 }

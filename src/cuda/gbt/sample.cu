@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(THREADS) quantise(const State state) {
     atomic_add(&state.totals[output].h, total.h);
     if (blockIdx.x != 0) continue;
     const uint64_t key = gbt_tree_key(&params, state.progress->round, output);
-    state.growth.rules[output] = gbt_make_rules(&params, scale, key);
+    state.growth.rules[output] = gbt_make_rules(&params, &state.censuses[2 * output], scale, key);
     if (scale.faults) atomicOr(&state.harvest->faults, scale.faults);
   }
 }

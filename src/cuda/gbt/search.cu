@@ -23,6 +23,13 @@ struct NumericSearch {
   int32_t feature, bins;
   Tally missing;
 
+  __device__ __forceinline__ bool tries(int32_t bin, const Tally &own) const {
+    const gbt_thresholds drawn = judge.thresholds;
+    if (drawn.step == 1) return own.h != 0;
+    return bin == bins - 1 ||
+           (bin > 0 && bin < bins && ((bin - drawn.first) & (drawn.step - 1)) == 0);
+  }
+
   // Tries the splits after this lane's bins, the first of which is `first`.
   template <bool BOUNDED>
   __device__ __forceinline__ void try_bins(const Tally (&own)[BINS_PER_LANE], int32_t first,
@@ -33,7 +40,7 @@ struct NumericSearch {
 #pragma unroll
     for (int32_t k = 0; k < BINS_PER_LANE; k++) {
       left = left + own[k];
-      if (own[k].h == 0) continue;
+      if (!tries(first + k, own[k])) continue;
       const double score = gbt_score(&judge, BOUNDED, left.g, left.h, left.rows);
       if (score > top) top = score, top_bin = first + k, top_left = {left.g, left.h};
     }

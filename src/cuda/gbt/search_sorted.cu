@@ -67,8 +67,8 @@ __device__ __forceinline__ void search_levels(const gbt_growth &growth, const gb
       left = left + earlier;
       earlier = earlier + total;
       if (level == 0) continue;
-      gbt_try_levels(&judge, feature, highest ? GBT_HIGHEST_LEVELS : GBT_LOWEST_LEVELS, level,
-                     {left.g, left.h}, left.rows, &best);
+      gbt_try_run(&judge, growth.rules[node->output].cat_cost, feature, highest, level, i + 1,
+                  count, {left.g, left.h}, left.rows, &best);
     }
   }
 }

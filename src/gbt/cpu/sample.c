@@ -143,7 +143,8 @@ void gbt_cpu_sample(gbt_cpu *cpu) {
     gbt_census censuses[2];
     gather_censuses(cpu, k, censuses);
     const gbt_scale scale = gbt_choose_scale(censuses, cpu->task->data.rows);
-    cpu->growth.rules[k] = gbt_make_rules(params, scale, gbt_tree_key(params, cpu->round, k));
+    cpu->growth.rules[k] =
+        gbt_make_rules(params, censuses, scale, gbt_tree_key(params, cpu->round, k));
     cpu->faults |= scale.faults;
   }
   gbt_cpu_each_chunk(cpu, quantise_rows);

@@ -19,6 +19,24 @@ ESP_SHARED int32_t accumulate(gbt_histogram histogram, int32_t bins, bool counte
   return count;
 }
 
+// The same at the drawn bins.
+ESP_SHARED int32_t accumulate_drawn(gbt_histogram histogram, int32_t bins, gbt_thresholds drawn,
+                                    gbt_scratch *scratch) {
+  gbt_pair below = {0, 0};
+  int32_t rows = 0, count = 0;
+  for (int32_t bin = 1, next = drawn.first; bin < bins; next += drawn.step, count++) {
+    const int32_t last = (int32_t)esp_min(next, bins - 1);
+    for (int32_t i = bin; i <= last; i++) below = gbt_add(below, histogram.sums[i]);
+    for (int32_t i = bin; histogram.counts && i <= last; i++) rows += histogram.counts[i];
+    scratch->below_g[count] = below.g;
+    scratch->below_h[count] = below.h;
+    scratch->below_rows[count] = rows;
+    scratch->bins[count] = last;
+    bin = last + 1;
+  }
+  return count;
+}
+
 // Scores every listed bin with `extra` added on the left. Returns the best score.
 ESP_SHARED double score_bins(gbt_judge judge, bool bounded, const gbt_scratch *scratch,
                              int32_t count, gbt_pair extra, int32_t extra_rows) {
@@ -36,8 +54,10 @@ ESP_SHARED double score_bins(gbt_judge judge, bool bounded, const gbt_scratch *s
 
 ESP_SHARED void search_numeric(const gbt_judge *judge, int32_t feature, int32_t bins,
                                gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best) {
-  const int32_t count = histogram.counts ? accumulate(histogram, bins, true, scratch)
-                                         : accumulate(histogram, bins, false, scratch);
+  const int32_t count = judge->thresholds.step > 1
+                            ? accumulate_drawn(histogram, bins, judge->thresholds, scratch)
+                        : histogram.counts ? accumulate(histogram, bins, true, scratch)
+                                           : accumulate(histogram, bins, false, scratch);
   const gbt_pair missing = histogram.sums[0];
   for (int32_t missing_left = 0; count > 0 && missing_left <= (missing.h > 0); missing_left++) {
     const gbt_pair extra = missing_left ? missing : (gbt_pair){0, 0};
@@ -116,8 +136,8 @@ static void search_sorted_levels(const gbt_growth *growth, const gbt_node *node,
       const int32_t level = levels[highest ? count - 1 - i : i].level;
       left = gbt_add(left, histogram.sums[level]);
       rows += gbt_rows_in(histogram, level);
-      gbt_try_levels(judge, feature, highest ? GBT_HIGHEST_LEVELS : GBT_LOWEST_LEVELS, level, left,
-                     rows, best);
+      gbt_try_run(judge, growth->rules[node->output].cat_cost, feature, highest, level, i + 1,
+                  count, left, rows, best);
     }
   }
 }

@@ -1,0 +1,40 @@
+# The arguments that keep a tree from fitting what it finds by chance.
+
+test_that("max_thresholds tries evenly spaced thresholds, from a start that differs by tree", {
+  x <- data.frame(a = 1:129)
+  fit <- gbt_fit(
+    x, as.double(x$a > 70),
+    nrounds = 200, learning_rate = 1e-6, max_depth = 1, max_thresholds = 8, seed = 1
+  )
+  thresholds <- floor(stats::na.omit(gbt_trees(fit)$threshold))
+  # With 128 thresholds the step is 16, so one of those tried is within 8 of the best.
+  expect_lte(max(abs(thresholds - 70)), 8)
+  expect_setequal(thresholds %% 16, 0:15)
+})
+
+test_that("max_thresholds leaves a column with few values alone", {
+  x <- mtcars[c("cyl", "gear", "carb", "am")]
+  trees <- function(...) gbt_trees(gbt_fit(x, mtcars$mpg, nrounds = 5, seed = 1, ...))
+  expect_identical(trees(max_thresholds = 5), trees())
+  expect_false(identical(trees(max_thresholds = 1), trees()))
+})
+
+test_that("cat_penalty bars a factor of noise and admits one that matters, on any scale", {
+  withr::local_seed(1)
+  rows <- 5000
+  x <- data.frame(
+    a = rnorm(rows), noise = factor(sample(200, rows, TRUE)), real = factor(sample(200, rows, TRUE))
+  )
+  y <- 0.3 * x$a + rnorm(200)[x$real] + rnorm(rows)
+  gains <- function(y, ...) {
+    trees <- gbt_trees(gbt_fit(x, y, nrounds = 30, max_depth = 2, learning_rate = 0.5, ...))
+    vapply(split(trees$gain, factor(trees$feature, names(x))), sum, 0)
+  }
+  free <- gains(y)
+  expect_gt(free[["noise"]], free[["a"]])
+  for (scale in c(1e-9, 1, 1e9)) {
+    charged <- gains(y * scale, cat_penalty = 1)
+    expect_lt(charged[["noise"]], 0.2 * charged[["a"]])
+    expect_gt(charged[["real"]], 3 * charged[["a"]])
+  }
+})
