@@ -30,7 +30,8 @@ fit_model <- function(case, device = "cpu", nthreads = 2) {
 }
 
 expect_same_on_gpu <- function(case, label = "The GPU's model") {
-  expect_same_model(fit_model(case, "cuda"), fit_model(case, "cpu"), label)
+  threads <- several_threads(min(8, thread_count(NULL)))
+  expect_same_model(fit_model(case, "cuda", threads), fit_model(case, "cpu", threads), label)
 }
 
 count_splits <- function(trees) {

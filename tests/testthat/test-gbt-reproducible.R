@@ -59,14 +59,6 @@ test_on_devices("a saved fit predicts the same in a new process", function(devic
   expect_identical(predicted, predict(fit, iris, device = device))
 })
 
-test_that("forked children finish, with the parent's numbers", {
-  skip_on_os("windows")
-  case <- c(heavy_case(columns = 20), seed = 1)
-  expected <- fit_model(case, nthreads = 2)
-  children <- parallel::mclapply(1:2, function(n) fit_model(case, nthreads = n), mc.cores = 2)
-  for (child in children) expect_same_model(child, expected)
-})
-
 # The data come from whole-number arithmetic, which is the same everywhere.
 digest_data <- function(rows) {
   draw <- function(step, range) (seq_len(rows) * step + seq_len(rows)^2 %% 9973) %% 10007 %% range

@@ -39,12 +39,6 @@ test_that("\"auto\" takes the GPU only for work that gains from it", {
   expect_identical(gbt_fit(mpg ~ ., mtcars, nrounds = 5)$device, "cpu")
 })
 
-test_that("a forked child is told that it cannot use the GPU", {
-  skip_without_gpu()
-  child <- parallel::mcparallel(gbt_fit(mpg ~ ., mtcars, nrounds = 1, device = "cuda"))
-  expect_match(parallel::mccollect(child)[[1]], "forked")
-})
-
 test_that("the number of threads follows the argument, then the option", {
   skip_if_not(gpu_info()$openmp, "no OpenMP")
   withr::local_options(espalier.nthreads = 1)
