@@ -1,20 +1,88 @@
-# The types of prediction that explain: leaves, SHAP values and SHAP interactions.
+#' Explain the predictions of boosted trees
+#'
+#' Three types of [predict()][predict.espalier_gbt] say how a prediction came about. Each uses the
+#' first `nrounds` rounds, and gives identical numbers on every device and any number of threads.
+#' With several classes or quantiles, the result has one more dimension, the last, for those.
+#'
+#' @section SHAP values:
+#' `type = "contrib"` gives a matrix with a column for each predictor and then `(Intercept)`. A row
+#' adds up to its link, to within rounding. A factor has one column, however many levels it has.
+#'
+#' The values are the exact Shapley values of path-dependent TreeSHAP: where a tree splits on a
+#' predictor that is taken as unknown, it averages both sides by their `cover` (see [gbt_trees()]).
+#' `(Intercept)` is the link with every predictor unknown, and includes any offset. The values
+#' describe the model, not cause and effect.
+#'
+#' @section Interactions:
+#' `type = "interaction"` gives an array whose second and third dimensions both run over those
+#' columns. A row's matrix is symmetric: each pair's interaction is halved between its two places,
+#' and the diagonal holds what remains of each SHAP value. Summing over either dimension gives the
+#' SHAP values. The array takes 8 bytes for each row and pair, so pass wide data a few rows at a
+#' time.
+#'
+#' @section Leaves:
+#' `type = "leaf"` gives an integer matrix with a column for each round, which holds the `node` in
+#' [gbt_trees()] that the row reaches.
+#'
+#' @references Lundberg, S. M. and others (2020). From local explanations to global understanding
+#'   with explainable AI for trees. *Nature Machine Intelligence* 2, 56-67.
+#' @seealso [gbt_importance()]
+#' @examples
+#' fit <- gbt_fit(mpg ~ wt + hp + cyl, data = mtcars, nrounds = 20)
+#' shap <- predict(fit, mtcars[1:3, ], type = "contrib")
+#' shap
+#' all.equal(rowSums(shap), predict(fit, mtcars[1:3, ], type = "link"))
+#'
+#' predict(fit, mtcars[1, ], type = "interaction")[1, , ]
+#' predict(fit, mtcars[1:3, ], type = "leaf", nrounds = 5)
+#' @name gbt_explanation
+NULL
 
-explanation_types <- "leaf"
+explanation_types <- c("leaf", "contrib", "interaction")
 
-# `offset` is NULL, or a number for each row.
+# `offset` is NULL, or a number for each row and output.
 explain_table <- function(fit, table, rounds, type, device, nthreads, offset = NULL) {
-  if (rounds > rounds_held(fit)) {
-    abort("{.arg object} is damaged: its {.field best_round} is beyond its trees.")
+  check_held(rounds, fit, "object")
+  pairs <- type == "interaction"
+  task <- list(fit = fit, rounds = rounds, table = table, offset = offset, pairs = pairs)
+  if (type == "leaf") {
+    # Bringing a leaf back from a GPU takes about as long as finding it on the CPU's threads.
+    result <- on_device(device, 0, function(card) {
+      .Call(ffi_gbt_leaves, task, runtime(card, nthreads))
+    })$value
+    extents <- rounds
+    labels <- list(NULL)
+  } else {
+    progress <- progress_bar("Explaining")
+    result <- on_device(device, shap_seconds_saved(task, nthreads), function(card) {
+      .Call(ffi_gbt_explain, task, runtime(card, nthreads, progress))
+    })$value
+    labels <- rep(list(c(fit$schema$names, "(Intercept)")), 1 + pairs)
+    extents <- lengths(labels)
   }
-  task <- list(fit = fit, rounds = rounds, table = table, offset = offset)
-  outputs <- fit$objective$outputs
-  leaves <- on_device(device, 0, function(card) {
-    .Call(ffi_gbt_leaves, task, runtime(card, nthreads))
-  })$value
-  dim(leaves) <- c(table$rows, rounds, if (outputs > 1) outputs)
-  if (outputs > 1) {
-    dimnames(leaves) <- list(NULL, NULL, fit$classes)
+  several <- fit$objective$outputs > 1
+  dim(result) <- c(table$rows, extents, if (several) fit$objective$outputs)
+  if (several || type != "leaf") {
+    dimnames(result) <- c(list(NULL), labels, if (several) list(fit$classes))
   }
-  leaves
+  result
+}
+
+check_held <- function(rounds, fit, arg) {
+  if (!is.integer(rounds) || !isTRUE(rounds >= 0 & rounds <= rounds_held(fit))) {
+    abort("{.arg {arg}} is damaged: its {.field best_round} does not match its trees.")
+  }
+}
+
+nodes_in_rounds <- function(fit, rounds) {
+  sum(as.double(fit$forest$size[seq_len(rounds * fit$objective$outputs)]))
+}
+
+# For device = "auto". The GPU gains on the walks and loses on fetching the result.
+shap_seconds_saved <- function(task, nthreads) {
+  rows <- as.double(task$table$rows)
+  terms <- rows * nodes_in_rounds(task$fit, task$rounds) / 2 * (if (task$pairs) 3 else 1)
+  cells <- rows * task$fit$objective$outputs * (length(task$fit$schema$names) + 1)^(1 + task$pairs)
+  saved <- terms / (3e8 * thread_count(nthreads)) - terms / 2e10 - cells / 5e8 - 5e-3
+  if (is.na(saved)) 0 else saved
 }

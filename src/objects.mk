@@ -11,8 +11,9 @@ GBT_CUDA = cuda/gbt/bands.o cuda/gbt/derive.o cuda/gbt/engine.o cuda/gbt/partiti
   cuda/gbt/plan.o cuda/gbt/predict.o cuda/gbt/sample.o cuda/gbt/search.o \
   cuda/gbt/search_sorted.o cuda/gbt/slices.o
 
-EXPLAIN_C = gbt/leaves.o r/gbt_explain.o
-EXPLAIN_CUDA = cuda/gbt/leaves.o
+EXPLAIN_C = gbt/leaves.o gbt/shap/cpu.o gbt/shap/plan.o gbt/shap/quadrature.o gbt/shap/shap.o \
+  r/gbt_explain.o
+EXPLAIN_CUDA = cuda/gbt/leaves.o cuda/gbt/shap.o
 
 # Losses and monitoring
 GBT_C += base/rank.o gbt/metric.o gbt/metric_ranked.o gbt/monitor.o r/gbt_watch.o

@@ -1,5 +1,6 @@
 // Entry points that explain predictions. Their results can be far larger than their input.
 #include "gbt/leaves.h"
+#include "gbt/shap/shap.h"
 #include "r/entry.h"
 #include "r/gbt.h"
 
@@ -43,4 +44,31 @@ static SEXP gbt_leaves(esp_context *context, SEXP arguments) {
   return leaves;
 }
 
+static SEXP explain_rows(esp_context *context, SEXP arguments, const gbt_r_scoring *scoring) {
+  SEXP forest = esp_r_field(esp_r_field(arguments, "fit"), "forest");
+  const int64_t rows = scoring->data.rows, scores = rows * scoring->objective.outputs;
+  const gbt_shap_task task = {.model = &scoring->model,
+                              .layout = &scoring->layout,
+                              .data = &scoring->data,
+                              .features = scoring->forest.feature,
+                              .covers = esp_r_doubles(forest, "cover", scoring->forest.nodes),
+                              .base_links = scoring->base_links,
+                              .offsets = esp_r_optional_doubles(arguments, "offset", scores),
+                              .pairs = esp_r_flag(arguments, "pairs")};
+  const double cells = (double)gbt_shap_cell(&task, 1, 0, 0) * scoring->objective.outputs;
+  SEXP result = PROTECT(new_result(context, REALSXP, cells * (double)rows));
+  if (esp_ok(context) && rows > 0) gbt_shap(context, &task, REAL(result));
+  UNPROTECT(1);
+  return result;
+}
+
+static SEXP gbt_explain(esp_context *context, SEXP arguments) {
+  gbt_r_scoring scoring = {0};
+  PROTECT(gbt_r_prepare_scoring(context, arguments, &scoring));
+  SEXP result = esp_ok(context) ? explain_rows(context, arguments, &scoring) : R_NilValue;
+  UNPROTECT(1);
+  return result;
+}
+
 ESP_R_ENTRY(gbt_leaves)
+ESP_R_ENTRY(gbt_explain)
