@@ -20,8 +20,14 @@ GBT_C += base/rank.o gbt/metric.o gbt/metric_ranked.o gbt/monitor.o r/gbt_watch.
 GBT_CUDA += cuda/gbt/watch.o
 
 # Causal discovery
-LINGAM_C =
-LINGAM_CUDA =
+LINGAM_C = lingam/autoregression.o lingam/bandwidth.o lingam/batch.o lingam/candidates.o \
+  lingam/collinear.o lingam/cpu.o lingam/cpu_correlate.o lingam/cpu_dependence.o \
+  lingam/cpu_pairs.o lingam/direct.o lingam/edges.o lingam/effects.o lingam/hsic.o lingam/kernel.o \
+  lingam/lasso.o lingam/ledger.o lingam/linear.o lingam/model.o lingam/order.o lingam/race.o \
+  lingam/series.o lingam/shape.o lingam/var.o lingam/var_bootstrap.o r/lingam_fit.o \
+  r/lingam_model.o r/lingam_values.o
+LINGAM_CUDA = cuda/lingam_correlate.o cuda/lingam_dependence.o cuda/lingam_engine.o \
+  cuda/lingam_hsic.o cuda/lingam_pairs.o
 
 # Everything
 C_OBJECTS = $(BASE_C) $(GBT_C) $(EXPLAIN_C) $(LINGAM_C)
