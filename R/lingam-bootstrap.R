@@ -1,0 +1,126 @@
+#' How stable is a causal graph?
+#'
+#' Refits the model to resampled data, and counts how often each edge, total effect and whole graph
+#' occurs. A seed gives the same replicates on every device and thread count.
+#'
+#' Rows are drawn with replacement, within each group. For a time series, the autoregression's
+#' residuals are drawn instead and drive a new series; each replicate keeps the fit's number of lags
+#' and estimates everything else again.
+#'
+#' A replicate fails if its rows make a column constant or collinear. Failures draw a warning, and
+#' the shares are those among the other replicates.
+#'
+#' @param times The number of replicates.
+#' @param seed A whole number. The default is one draw from R's generator.
+#' @param threshold An edge or effect counts as present when its size is above this.
+#' @param level The coverage of the intervals.
+#' @param signed Whether graphs that differ only in the signs of their edges count as different.
+#' @inheritParams lingam_effects
+#' @return A list of class `espalier_lingam_bootstrap`:
+#' * `probabilities`: the share of replicates with each edge, shaped like `coef(fit)`.
+#' * `edges` and `effects`: data frames of the direct and the total effects that ever occur, the
+#'   most frequent first. They have `from` and `to` (and `lag` or `group`), `probability`, its parts
+#'   `positive` and `negative`, `effect`, which is the median where it is not zero, and the
+#'   percentile interval `lower` to `upper` over all replicates, zeros included.
+#' * `graphs`: a data frame with the `count` and `probability` of each distinct graph, the most
+#'   frequent first, and in the list `edges`, its rows of `edges`.
+#' * `replicates`: the coefficients, as an array by effect, cause, lag, group and replicate, and
+#'   `orders`, with a column for each replicate.
+#' * `failures`: a data frame of each failed `replicate` and its `reason`.
+#' * `params`, `device` and `format_version`.
+#'
+#' `as.data.frame()` and `summary()` give `edges`, and `coef()` the median of each coefficient over
+#' all replicates.
+#' @seealso [lingam_paths()] for the frequency of each path, and [plot.espalier_lingam()].
+#' @examples
+#' set.seed(1)
+#' rain <- runif(500)
+#' flow <- 3 * rain + runif(500)
+#' level <- flow + 6 * rain + runif(500)
+#' boot <- lingam_bootstrap(lingam_fit(data.frame(flow, level, rain)), times = 100, seed = 1)
+#' boot
+#' boot$effects
+#' @export
+lingam_bootstrap <- function(fit, times = 100, seed = NULL, threshold = 0, level = 0.95,
+                             signed = FALSE, ..., device = getOption("espalier.device", "auto"),
+                             nthreads = NULL) {
+  check_dots_empty(..., .known = names(formals()))
+  frame <- lingam_frame(check_lingam(fit))
+  params <- list(
+    times = check_count(times, "times", max = .Machine$integer.max %/% prod(frame$extents)),
+    threshold = check_number(threshold, "threshold", min = 0),
+    level = check_number(level, "level", above = 0, below = 1),
+    signed = check_flag(signed, "signed"),
+    seed = check_seed(seed)
+  )
+  found <- lingam_run(fit, device, nthreads, "Resampling", times = params$times, seed = params$seed)
+  fits <- found$value$fits
+  failures <- bootstrap_failures(fits$flaws, frame, params$times)
+  kept <- !seq_len(params$times) %in% failures$replicate
+  coefficients <- matrix(fits$coefficients, ncol = params$times)[, kept, drop = FALSE]
+  orders <- matrix(fits$orders + 1L, ncol = params$times)[, kept, drop = FALSE]
+  result <- c(
+    summarise_replicates(frame, coefficients, orders, params, nthreads),
+    list(failures = failures, frame = frame, params = params, device = found$device),
+    format_version = 1L
+  )
+  structure(result, class = "espalier_lingam_bootstrap")
+}
+
+bootstrap_failures <- function(flaws, frame, times) {
+  reasons <- lingam_flaws(flaws, frame$variables, frame$groups)
+  tables <- which(!is.na(reasons))
+  replicates <- (tables - 1L) %/% frame$extents[4] + 1L
+  first <- !duplicated(replicates)
+  failures <- data.frame(replicate = replicates[first], reason = reasons[tables[first]])
+  if (nrow(failures) == times) {
+    abort(c("Every replicate failed. In the first:", "{failures$reason[1]}"))
+  }
+  if (nrow(failures)) {
+    warn(c(
+      "{nrow(failures)} of {times} replicates failed and are left out. In the first of them:",
+      "{failures$reason[1]}"
+    ))
+  }
+  failures
+}
+
+check_bootstrap <- function(x, arg) {
+  if (!inherits(x, "espalier_lingam_bootstrap") || !identical(x$format_version, 1L)) {
+    abort("{.arg {arg}} must come from lingam_bootstrap(), not {describe(x)}.")
+  }
+  x
+}
+
+#' @export
+print.espalier_lingam_bootstrap <- function(x, ...) {
+  failed <- nrow(x$failures)
+  writeLines(c(
+    paste0(
+      cli::pluralize("Bootstrap of a causal graph: {ncol(x$orders)} replicate{?s}"),
+      if (failed) sprintf(" (and %d that failed)", failed), ", seed ", x$params$seed
+    ),
+    cli::pluralize(
+      "{nrow(x$graphs)} distinct graph{?s}; the most frequent is in ",
+      "{round(100 * x$graphs$probability[1], 1)}% of the replicates"
+    )
+  ))
+  print_edges(x$edges[setdiff(names(x$edges), c("positive", "negative"))])
+  invisible(x)
+}
+
+#' @export
+summary.espalier_lingam_bootstrap <- function(object, ...) {
+  object$edges
+}
+
+#' @export
+as.data.frame.espalier_lingam_bootstrap <- function(x, ...) {
+  x$edges
+}
+
+#' @export
+coef.espalier_lingam_bootstrap <- function(object, ...) {
+  medians <- apply(object$replicates, 1:4, function(values) sorted_quantiles(sort(values), 0.5))
+  lingam_as_coef(object$frame, medians)
+}

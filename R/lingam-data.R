@@ -1,0 +1,111 @@
+# The data of a causal model: from the user's table to a matrix of doubles, and the reasons why a
+# table cannot be fitted.
+
+lingam_limits <- list(columns = 10000L, rows = 2e9, kernel_rows = 100000L)
+
+# A matrix of doubles is passed on as it is, without a copy, so its names are kept beside it.
+lingam_table <- function(x, arg = "x") {
+  if (!is.data.frame(x) && !is.matrix(x)) {
+    abort("{.arg {arg}} must be a data frame or a matrix, not {describe(x)}.")
+  }
+  if (ncol(x) < 2 || ncol(x) > lingam_limits$columns) {
+    abort("{.arg {arg}} must have from 2 to {lingam_limits$columns} columns, not {ncol(x)}.")
+  }
+  if (nrow(x) > lingam_limits$rows) {
+    abort("{.arg {arg}} must have at most {lingam_limits$rows} rows.")
+  }
+  variables <- lingam_variable_names(colnames(x), ncol(x), arg)
+  if (is.data.frame(x) || !is.double(x) || is.object(x)) {
+    column <- if (is.data.frame(x)) function(j) x[[j]] else function(j) x[, j]
+    values <- vapply(
+      seq_along(variables), function(j) lingam_column(column(j), variables[j]), numeric(nrow(x))
+    )
+    dim(values) <- dim(x)
+    x <- values
+  }
+  list(values = x, variables = variables)
+}
+
+lingam_variable_names <- function(names, count, arg) {
+  variables <- paste0("x", seq_len(count))
+  given <- !is.na(names) & nzchar(names)
+  variables[given] <- enc2utf8(as.character(names[given]))
+  if (anyDuplicated(variables)) {
+    abort("{.arg {arg}} has two columns named {.var {variables[anyDuplicated(variables)]}}.")
+  }
+  variables
+}
+
+lingam_column <- function(column, name) {
+  if (length(column) != NROW(column)) {
+    abort("Column {.var {name}} holds several columns. Give each its own.")
+  }
+  # The bits of an integer64 are not those of its value, and only bit64 can convert them.
+  if (!is.numeric(column) || inherits(column, "integer64") && !isNamespaceLoaded("bit64")) {
+    abort("Column {.var {name}} must be numeric, not of class <{class(column)[1]}>.")
+  }
+  values <- as.double(if (inherits(column, "integer64")) column else unclass(column))
+  if (is.object(column)) {
+    values[is.na(column)] <- NA
+  }
+  values
+}
+
+# A factor with no unused level, whose order does not depend on the locale.
+lingam_groups <- function(group, rows) {
+  if (!is.atomic(group) || length(group) != rows) {
+    abort(paste(
+      "{.arg group} must be the name of a column, or have a value for each of the {rows} rows,",
+      "not {describe(group)}."
+    ))
+  }
+  if (anyNA(group) || anyNA(as.character(unique(group)))) {
+    abort("{.arg group} has a missing value.")
+  }
+  if (is.character(group)) {
+    group <- enc2utf8(group)
+  }
+  values <- unique(group)
+  levels <- unique(as.character(values)[order(values, method = "radix")])
+  factor(as.character(values), levels)[match(group, values)]
+}
+
+check_lingam_rows <- function(rows, columns, measure, what) {
+  if (rows <= columns) {
+    abort("{what} has {rows} row{?s} for {columns} columns. It needs more rows than columns.")
+  }
+  if (measure == "kernel" && rows > lingam_limits$kernel_rows) {
+    abort(paste(
+      "{what} has {rows} rows, and {.code measure = \"kernel\"} takes at most",
+      "{lingam_limits$kernel_rows}. Use \"pwling\"."
+    ))
+  }
+}
+
+# In the order of the core's lingam_flaw_kind.
+lingam_flaw_kinds <- c(
+  "has a missing or infinite value",
+  "is constant",
+  "is collinear with other columns"
+)
+
+# The core gives a kind and a column for each table, where tables cycle through the `groups` and
+# columns through the `variables`. Returns a sentence for each table, or NA if it is sound.
+lingam_flaws <- function(flaws, variables, groups = NULL) {
+  kind <- flaws[c(TRUE, FALSE)]
+  column <- flaws[c(FALSE, TRUE)]
+  lag <- column %/% length(variables)
+  sentences <- paste0(
+    "Column `", variables[column %% length(variables) + 1], "` ",
+    ifelse(lag > 0 & kind > 1, paste("at lag", lag, ""), ""), c("", lingam_flaw_kinds)[kind + 1],
+    if (!is.null(groups)) paste0(" in group \"", groups, "\""), "."
+  )
+  ifelse(kind == 0, NA_character_, sentences)
+}
+
+check_lingam_flaws <- function(flaws, variables, groups = NULL) {
+  found <- stats::na.omit(lingam_flaws(flaws, variables, groups))
+  if (length(found)) {
+    abort("{found[1]}")
+  }
+}

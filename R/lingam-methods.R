@@ -1,0 +1,91 @@
+#' Look into a causal fit
+#'
+#' Methods for the fits of [lingam_fit()] and [lingam_var_fit()].
+#'
+#' The order can be identified only if at most one error is Gaussian. `summary()` applies the
+#' Jarque-Bera test to each, and warns when two or more pass for Gaussian at the 1% level. With
+#' groups, an error must pass in all of them.
+#'
+#' @param object,x A fit.
+#' @param ... Not used.
+#' @return
+#' * `summary()`: a list of the `description`, `order` and `edges`, and `errors`, a data frame with
+#'   each error's `sd`, `skewness`, `excess_kurtosis` and `normality_p`.
+#' * `coef()`: the matrix whose entry `[i, j]` is the effect of `j` on `i`, or a list of them by
+#'   group or by lag, from lag 0 on.
+#' * `residuals()`: the matrix of estimated errors, `x - c - B x`. For a time series they are the
+#'   autoregression's residuals `u` less their instantaneous effects, `u - B0 u`, and the first
+#'   `lags` rows have none.
+#' * `as.data.frame()`: the edges, as `from`, `to` and `effect`, with `lag` or `group`.
+#' @examples
+#' set.seed(1)
+#' rain <- runif(2000)
+#' flow <- 3 * rain + runif(2000)
+#' fit <- lingam_fit(data.frame(flow, rain))
+#' summary(fit)
+#' as.data.frame(fit)
+#' head(residuals(fit))
+#' @export
+summary.espalier_lingam <- function(object, ...) {
+  fit <- check_lingam(object, "object", needs_edges = FALSE)
+  errors <- describe_errors(if (fit$params$edges == "none") with_least_squares(fit) else fit)
+  gaussian <- setdiff(fit$variables, errors$variable[errors$normality_p < 0.01])
+  if (length(gaussian) > 1) {
+    warn(c(
+      "The errors of {.var {gaussian}} look Gaussian.",
+      "The order among such variables cannot be identified, and means nothing."
+    ), "espalier_warning_gaussian")
+  }
+  result <- list(
+    description = describe_lingam(fit), order = fit$order,
+    edges = if (fit$params$edges != "none") as.data.frame(fit), errors = errors
+  )
+  structure(result, class = "espalier_lingam_summary")
+}
+
+# Gives errors to a fit of the order alone.
+with_least_squares <- function(fit) {
+  fit$params$edges <- "ols"
+  device <- getOption("espalier.device", "auto")
+  found <- lingam_run(fit, device, NULL, "Fitting", order = fit$order - 1L)
+  with_lingam_estimates(fit, found$value$fits, found$device)
+}
+
+describe_errors <- function(fit) {
+  described <- do.call(rbind, lapply(lingam_errors(fit), function(errors) {
+    shape <- .Call(ffi_lingam_error_shapes, list(x = errors, lags = 0L), runtime())
+    jarque_bera <- nrow(errors) * (shape[2, ]^2 / 6 + shape[3, ]^2 / 24)
+    data.frame(
+      variable = fit$variables, sd = shape[1, ], skewness = shape[2, ],
+      excess_kurtosis = shape[3, ], normality_p = stats::pchisq(jarque_bera, 2, lower.tail = FALSE)
+    )
+  }))
+  groups <- levels(fit$group)
+  if (is.null(groups)) {
+    return(described)
+  }
+  cbind(group = factor(rep(groups, each = length(fit$variables)), groups), described)
+}
+
+#' @rdname summary.espalier_lingam
+#' @export
+coef.espalier_lingam <- function(object, ...) {
+  lingam_as_coef(lingam_frame(check_lingam(object, "object")), lingam_coefficients(object))
+}
+
+#' @rdname summary.espalier_lingam
+#' @export
+residuals.espalier_lingam <- function(object, ...) {
+  errors <- lingam_errors(check_lingam(object, "object"))
+  if (!is.null(object$group)) {
+    return(do.call(rbind, errors)[order(order(object$group)), ])
+  }
+  times <- object[["tsp"]]
+  if (is.null(times)) errors[[1]] else stats::ts(errors[[1]], end = times[2], frequency = times[3])
+}
+
+#' @rdname summary.espalier_lingam
+#' @export
+as.data.frame.espalier_lingam <- function(x, ...) {
+  lingam_listing(check_lingam(x, "x"), lingam_coefficients(x))
+}

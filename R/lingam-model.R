@@ -1,0 +1,79 @@
+# One view of all fits, with or without lags and groups: a vector of coefficients that runs over
+# effect, cause, lag and group, with the first of these changing fastest.
+
+is_lingam_var <- function(fit) {
+  inherits(fit, "espalier_lingam_var")
+}
+
+lingam_lags <- function(fit) {
+  if (is_lingam_var(fit)) fit$lags else 0L
+}
+
+lingam_coefficients <- function(fit) {
+  unlist(list(fit$adjacency, fit[["lag_adjacency"]], fit$group_adjacency), use.names = FALSE)
+}
+
+lingam_extents <- function(fit, lags = lingam_lags(fit)) {
+  p <- length(fit$variables)
+  c(p, p, lags + 1L, max(1L, nlevels(fit$group)))
+}
+
+# What lingam_entries() and lingam_as_coef() need to know of a fit.
+lingam_frame <- function(fit, lags = lingam_lags(fit)) {
+  list(
+    variables = fit$variables, extents = lingam_extents(fit, lags), timed = is_lingam_var(fit),
+    groups = levels(fit$group)
+  )
+}
+
+# Names some positions in a vector of coefficients, as a data frame to which `...` adds columns.
+lingam_entries <- function(frame, positions, ...) {
+  index <- arrayInd(positions, frame$extents)
+  columns <- list(
+    group = if (!is.null(frame$groups)) factor(frame$groups[index[, 4]], frame$groups),
+    from = frame$variables[index[, 2]],
+    to = frame$variables[index[, 1]],
+    lag = if (frame$timed) as.integer(index[, 3] - 1),
+    ...
+  )
+  list2DF(Filter(Negate(is.null), columns))
+}
+
+# The non-zero values, by group, lag, and the causal order of their cause and then their effect.
+lingam_listing <- function(fit, values, lags = lingam_lags(fit)) {
+  frame <- lingam_frame(fit, lags)
+  positions <- which(values != 0)
+  index <- arrayInd(positions, frame$extents)
+  rank <- order(fit$order)
+  positions <- positions[order(index[, 4], index[, 3], rank[index[, 2]], rank[index[, 1]])]
+  lingam_entries(frame, positions, effect = values[positions])
+}
+
+# One matrix, or a list of them by lag or by group.
+lingam_as_coef <- function(frame, values) {
+  matrices <- lingam_matrices(values, frame$variables)
+  if (frame$timed) {
+    stats::setNames(matrices, paste0("lag", seq_along(matrices) - 1))
+  } else if (is.null(frame$groups)) {
+    matrices[[1]]
+  } else {
+    stats::setNames(matrices, frame$groups)
+  }
+}
+
+# The core's arguments for each group's model, with that group's data.
+lingam_models <- function(fit) {
+  model <- function(x, coefficients, intercepts) {
+    list(
+      x = x, p = length(fit$variables), lags = lingam_lags(fit), order = fit$order - 1L,
+      coefficients = coefficients, intercepts = intercepts
+    )
+  }
+  if (is.null(fit$group)) {
+    return(list(model(fit$data, lingam_coefficients(fit), fit$intercept)))
+  }
+  rows <- split(seq_along(fit$group), fit$group)
+  lapply(seq_along(rows), function(k) {
+    model(fit$data[rows[[k]], , drop = FALSE], fit$group_adjacency[[k]], fit$group_intercept[[k]])
+  })
+}

@@ -1,0 +1,62 @@
+#' Find instantaneous and lagged causes in time series with VAR-LiNGAM
+#'
+#' Fits `x[t] = c + B0 x[t] + B1 x[t - 1] + ... + e[t]`. It first fits a vector autoregression by
+#' least squares, and then finds the causal order of its residuals as [lingam_fit()] does.
+#'
+#' @param x A multivariate time series, or a data frame or matrix with a row for each time, oldest
+#'   first. The conditions of [lingam_fit()] apply to its columns together with their lagged copies.
+#' @param lags The number of lags, or `NULL` to choose it.
+#' @param max_lags The choice is from 0 to this many lags, all judged on the same rows. The default
+#'   is 5, or fewer for a short series.
+#' @param criterion What the choice minimises: `"bic"`, `"aic"`, `"hqic"` or `"fpe"`.
+#' @param prune Whether to refit each variable on its instantaneous causes and all lagged values, by
+#'   the method of `edges`. Otherwise `B0` comes from the residuals, and each lag's matrix is
+#'   `(I - B0) M`, where `M` is the autoregression's.
+#' @param intercept Whether the model has a constant. Without one, the series should have mean zero.
+#' @param prior,soft_prior As in [lingam_fit()]. They apply to the instantaneous effects only.
+#' @inheritParams lingam_fit
+#' @return A fit like that of [lingam_fit()], of class `espalier_lingam_var`, in which `adjacency`
+#'   is `B0`. It also has `lags`, the list `lag_adjacency` (`B1`, `B2`, ...), the autoregression's
+#'   `var_coefficients` and `var_intercept`, the series' `tsp`, and, if the lags were chosen,
+#'   `criteria` for each number of them (as a logarithm for `"fpe"`).
+#'
+#'   `predict()` returns the expected values of the next `n_ahead` times under the fitted equations:
+#'   a matrix, or a time series if it continues one.
+#' @references Hyvärinen, Zhang, Shimizu and Hoyer (2010). Estimation of a structural vector
+#'   autoregression model using non-Gaussianity. *Journal of Machine Learning Research* 11.
+#' @examples
+#' returns <- diff(log(EuStockMarkets))
+#' fit <- lingam_var_fit(returns, lags = 1)
+#' fit
+#' predict(fit, n_ahead = 3)
+#' @order 1
+#' @export
+lingam_var_fit <- function(x, lags = NULL, max_lags = NULL, criterion = "bic", prune = TRUE,
+                           intercept = TRUE, ..., prior = NULL, soft_prior = FALSE,
+                           measure = "pwling", edges = "adaptive_lasso",
+                           device = getOption("espalier.device", "auto"), nthreads = NULL) {
+  check_dots_empty(..., .known = names(formals()))
+  table <- lingam_table(x)
+  params <- c(lingam_params(table$variables, prior, soft_prior, measure, edges), list(
+    criterion = check_choice(criterion, "criterion", lingam_criteria),
+    prune = check_flag(prune, "prune"),
+    intercept = check_flag(intercept, "intercept")
+  ))
+  check_lingam_rows(nrow(x), ncol(x), measure, "`x`")
+  criteria <- NULL
+  if (is.null(lags)) {
+    criteria <- judge_lags(table, params, max_lags, device, nthreads)
+    lags <- unname(which.min(criteria)) - 1L
+  } else if (!is.null(max_lags)) {
+    abort("Give {.arg lags} to fix the number of lags, or {.arg max_lags} to choose it, not both.")
+  }
+  fit <- new_lingam(table, params,
+    lags = check_lags(lags, "lags", dim(x)), lag_adjacency = NULL, var_coefficients = NULL,
+    var_intercept = NULL, criteria = criteria, tsp = stats::tsp(x), class = "espalier_lingam_var"
+  )
+  found <- lingam_run(fit, device, nthreads, "Ordering")
+  reduced <- found$value$reduced
+  fit$var_coefficients <- lingam_matrices(reduced$coefficients, fit$variables)[-1]
+  fit$var_intercept <- stats::setNames(reduced$intercepts, fit$variables)
+  with_lingam_estimates(fit, found$value$fits, found$device)
+}
