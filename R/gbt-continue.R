@@ -28,3 +28,50 @@ earlier_history <- function(init, watch, links, nthreads) {
   same <- identical(lapply(kept, utils::tail, 1), as.list(last))
   if (same) new_frame(kept, length(kept$round)) else last
 }
+
+# The arguments that were `given`, and for the rest those of `init`.
+inherit_params <- function(given, init) {
+  if (is.null(init)) {
+    return(given)
+  }
+  inherited <- Filter(Negate(is.null), init$params)
+  for (arg in intersect(names(given), c("objective", "base_score", "max_bin", "quantile_alpha"))) {
+    old <- inherited[[arg]]
+    same <- is.function(old) && is.function(given[[arg]]) ||
+      identical(unname(given[[arg]]), old) ||
+      is.numeric(old) && is.numeric(given[[arg]]) && identical(unique(given[[arg]] + 0), unique(old))
+    if (!same) {
+      abort("{.arg {arg}} cannot differ from that of {.arg init_model}. Leave it out.")
+    }
+  }
+  inherited[names(given)] <- given
+  inherited
+}
+
+# The outcome of a fit's rows, with its offset. Under `init` the classes are those that it knows.
+read_training_outcome <- function(input, form, given, init = NULL) {
+  rows <- nrow(input$x)
+  outcome <- if (is.null(init)) {
+    read_outcome(input$y, input$y_name, rows, given$objective)
+  } else {
+    read_like_outcome(input$y, input$y_name, rows, init)
+  }
+  outcome <- read_offset(outcome, form)
+  if (!is.null(init$offset) && is.null(outcome$offset)) {
+    abort("{.arg init_model} was fitted with an offset, so {.arg offset} is needed again.")
+  }
+  outcome
+}
+
+# Like bin_predictors(), with the levels and bin edges of `init`.
+bin_like <- function(input, init, env, nthreads) {
+  schema <- init$schema
+  extra <- setdiff(given_names(input$x), c(schema$names, unlist(lapply(schema$calls, all.vars))))
+  if (schema$named && length(extra) > 0) {
+    abort("{.var {extra[1]}} is not a predictor of {.arg init_model}.")
+  }
+  schema$calls <- schema$calls[!names(schema$calls) %in% given_names(input$x)]
+  task <- list(table = new_table(input$x, schema, env, input$x_name), bins = init$bins)
+  codes <- .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
+  list(schema = init$schema, bins = init$bins, codes = codes)
+}

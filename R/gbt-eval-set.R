@@ -43,8 +43,13 @@ read_eval_set <- function(eval_set, form, binned, outcome, env, nthreads) {
     given$y <- outcome_column(form$formula, given$x)
   }
   task <- list(table = table, bins = binned$bins, storage = binned$codes$storage)
+  watched <- read_like_outcome(given$y, "eval_set$y", table$rows, outcome)
+  watched$offset <- new_offset(
+    given$offset, outcome$offset_source, given$x, outcome$objective$outputs, env,
+    "eval_set", "eval_set$offset"
+  )
   list(
-    outcome = read_like_outcome(given$y, "eval_set$y", table$rows, outcome),
+    outcome = watched,
     weights = check_weights(given$weights, table$rows, "eval_set$weights"),
     codes = .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
   )

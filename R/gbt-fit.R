@@ -21,6 +21,18 @@
 #' Terms such as `log(x)` are computed again by `predict()`, which looks their functions up from
 #' where it is called.
 #'
+#' @section Offsets:
+#' An offset is a known part of the link, such as `log(exposure)` for counts. If it is computed from
+#' columns of `data`, by `offset()` in the formula or by the argument, `predict()` computes it from
+#' those of the new rows, and `.` leaves these columns out. If it is given as plain numbers,
+#' `predict()` needs its own `offset`.
+#'
+#' @section Continuing a fit:
+#' `init_model` adds `nrounds` rounds to the best round of an earlier fit. It passes on its `params`
+#' (any that you give replace them, but the loss, `base_score` and `max_bin` cannot change), its bin
+#' edges and levels, and a fraction as `eval_set`. Give the rows, weights and offset again: with the
+#' same ones, the result is the model of a fit that was never stopped.
+#'
 #' @section Weights:
 #' A row of weight zero has no influence. Penalties that you give are on the scale of the weights.
 #' The defaults of `reg_lambda`, `min_child_weight`, `cat_smooth` and `cat_l2` are multiplied by the
@@ -35,6 +47,8 @@
 #' @param formula,data A formula and the data frame that holds its variables.
 #' @param weights A weight of zero or more for each row. With a formula, it may name a column of
 #'   `data`.
+#' @param offset A number for each row that is added to its link, or a matrix with a column for
+#'   each class or quantile. With a formula, it may be computed from columns of `data`.
 #' @param objective The loss: `"squared"`, `"logistic"` (two classes, logicals, or numbers from 0 to
 #'   1) or `"softmax"`. By default it follows from the outcome.
 #' @param base_score The prediction before the first tree, on the scale of the response. By default
@@ -85,6 +99,7 @@
 #'   many rounds. The model is then that of the best round.
 #' @param verbose `TRUE`, or a number `k`, reports the metrics of every round, or of every `k`th, as
 #'   messages. By default a long fit in an interactive session shows a progress bar; `FALSE` hides it.
+#' @param init_model An earlier fit, to which the rounds are added.
 #' @param device `"auto"`, `"cpu"`, `"cuda"` or a card such as `"cuda:1"`; see [espalier-package].
 #' @param nthreads The number of CPU threads. By default all that are allowed.
 #'
@@ -104,7 +119,7 @@
 #' predict(fit, mtcars[1:3, ])
 #' @export
 gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights = NULL,
-                    objective = NULL, base_score = NULL,
+                    offset = NULL, objective = NULL, base_score = NULL,
                     nrounds = NULL, learning_rate = NULL, max_depth = NULL, max_leaves = NULL,
                     grow_policy = NULL, max_bin = NULL,
                     reg_lambda = NULL, reg_alpha = NULL, min_split_loss = NULL,
@@ -116,26 +131,33 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
                     seed = NULL,
                     monotone_constraints = NULL, interaction_constraints = NULL,
                     eval_set = NULL, eval_metric = NULL, early_stopping_rounds = NULL,
-                    verbose = NULL,
+                    verbose = NULL, init_model = NULL,
                     device = getOption("espalier.device", "auto"), nthreads = NULL) {
   check_dots_empty(..., .known = c(names(formals(gbt_fit)), param_synonyms))
-  given <- check_params(mget(names(param_table()), environment()))
+  init <- if (!is.null(init_model)) check_gbt_fit(init_model, "init_model")
+  given <- inherit_params(check_params(mget(names(param_table()), environment())), init)
+  if (is.null(eval_set)) eval_set <- init$held_out
   monitoring <- read_monitoring(eval_set, eval_metric, early_stopping_rounds, verbose)
   # An unusable GPU is reported before any time goes into binning.
   choose_device(device, seconds_saved = 0)
 
-  form <- read_form(x, y, formula, data)
+  form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   input <- read_input(form, weights)
-  outcome <- read_outcome(input$y, input$y_name, nrow(input$x), given$objective)
+  outcome <- read_training_outcome(input, form, given, init)
   given$seed <- check_seed(given$seed)
   rows <- split_rows(eval_set, outcome, input$weights, given$seed)
   input["weights"] <- list(rows$trained)
   params <- complete_params(given, outcome, input$weights)
-  binned <- bin_predictors(input, params$max_bin, nthreads)
+  binned <- if (is.null(init)) {
+    bin_predictors(input, params$max_bin, nthreads)
+  } else {
+    bin_like(input, init, parent.frame(), nthreads)
+  }
   watch <- read_watch(monitoring, form, binned, outcome, rows, parent.frame(), nthreads)
-  warn_if_constant(train_trees(
-    binned, outcome, input$weights, params, device, nthreads, watch,
-    verbose = monitoring$verbose
-  ))
+  fit <- train_trees(
+    binned, outcome, input$weights, params, device, nthreads, watch, init, monitoring$verbose
+  )
+  fit$held_out <- if (is_fraction(eval_set)) eval_set
+  warn_if_constant(fit)
 }

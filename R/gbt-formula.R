@@ -11,7 +11,8 @@ read_formula <- function(formula, data) {
   env <- environment(formula)
   y <- evaluate_term(formula[[2]], data, env, "data")
   rows <- if (is.null(data)) NROW(y) else nrow(data)
-  terms <- select_terms(formula[[3]], names(data), all.vars(formula[[2]]))
+  spoken_for <- c(all.vars(formula[[2]]), unlist(lapply(offset_terms(formula), variables_in)))
+  terms <- Filter(Negate(is_offset_term), select_terms(formula[[3]], names(data), spoken_for))
   if (term_label(formula[[2]]) %in% names(terms)) {
     abort("The outcome {.var {term_label(formula[[2]])}} cannot also be a predictor.")
   }
@@ -53,7 +54,8 @@ term_label <- function(term) {
   if (is.name(term)) as.character(term) else deparse1(term)
 }
 
-# A list named by predictor: NULL for a plain column, and otherwise its call.
+# A list named by term: NULL for a plain column, and otherwise its call. A dot stands for the
+# `columns` that are not `outcomes`; with NULL for both, the data is not looked at.
 select_terms <- function(expression, columns, outcomes) {
   # A long sum nests to the left, deeper than R can recurse.
   steps <- list()
@@ -64,7 +66,7 @@ select_terms <- function(expression, columns, outcomes) {
   terms <- single_term(expression, columns, outcomes)
   for (step in rev(steps)) {
     named <- single_term(step[[1]], columns, outcomes)
-    unknown <- if (step$drops) setdiff(names(named), c(names(terms), columns))
+    unknown <- if (step$drops && !is.null(outcomes)) setdiff(names(named), c(names(terms), columns))
     if (length(unknown) > 0) {
       abort("The formula removes {.var {unknown[1]}}, which is not a column of {.arg data}.")
     }
@@ -84,7 +86,7 @@ single_term <- function(term, columns, outcomes) {
   if (is.numeric(term) || identical(term, quote(-1))) {
     return(list())
   }
-  if (is_call_to(term, c("-", "*", ":", "^", "/", "|", "%in%", "offset"))) {
+  if (is_call_to(term, c("-", "*", ":", "^", "/", "|", "%in%"))) {
     abort(c(
       "The formula's term {.code {term_label(term)}} is not supported.",
       "Trees find interactions by themselves: join predictors with +, and put arithmetic in I()."

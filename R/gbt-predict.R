@@ -11,7 +11,7 @@
 #'   * `"response"`: the mean, the probability of the second of two classes, or under softmax a
 #'     matrix of probabilities with a column for each class.
 #'   * `"class"`: the likeliest class, as a factor with the training levels.
-#'   * `"link"`: the sum of the trees and the base score, before the inverse link.
+#'   * `"link"`: the sum of the base score, any offset and the trees, before the inverse link.
 #'   * `"leaf"`: the leaf that the row reaches in each tree.
 #'   * `"contrib"`: SHAP values, which divide the link among the predictors.
 #'   * `"interaction"`: SHAP interaction values, which divide it among pairs of them.
@@ -19,6 +19,8 @@
 #'   [gbt_explanation] describes the last three.
 #' @param nrounds Use only this many rounds. By default `object$best_round`.
 #' @param ... Must be empty.
+#' @param offset The rows' whole offset, or one number for all. By default it is computed from
+#'   `newdata` as in training; a fit whose offset was plain numbers needs it.
 #' @inheritParams gbt_fit
 #' @return A vector with an element, or a matrix or array with a row, for each row of `newdata`.
 #' @examples
@@ -27,6 +29,7 @@
 #' predict(fit, iris[c(1, 51, 101), ], nrounds = 5)
 #' @export
 predict.espalier_gbt <- function(object, newdata, type = "response", nrounds = NULL, ...,
+                                 offset = NULL,
                                  device = getOption("espalier.device", "auto"), nthreads = NULL) {
   check_dots_empty(..., .known = names(formals(predict.espalier_gbt)))
   fit <- check_gbt_fit(object, "object")
@@ -39,10 +42,15 @@ predict.espalier_gbt <- function(object, newdata, type = "response", nrounds = N
   }
   rounds <- check_rounds(nrounds, fit)
   table <- new_table(newdata, fit$schema, parent.frame(), "newdata")
-  if (type %in% explanation_types) {
-    return(explain_table(fit, table, rounds, type, device, nthreads))
+  if (type != "leaf") {
+    offset <- new_offset(
+      offset, fit$offset, newdata, fit$objective$outputs, parent.frame(), "newdata", "offset"
+    )
   }
-  scores <- score_table(fit, table, rounds, type == "response", device, nthreads)
+  if (type %in% explanation_types) {
+    return(explain_table(fit, table, rounds, type, device, nthreads, offset))
+  }
+  scores <- score_table(fit, table, rounds, type == "response", device, nthreads, offset)
   if (type == "class") likeliest_class(scores, fit) else scores
 }
 
@@ -54,9 +62,9 @@ check_rounds <- function(nrounds, fit) {
 }
 
 # Links or responses: a vector, or a matrix with a column for each output.
-score_table <- function(fit, table, rounds, response, device, nthreads) {
+score_table <- function(fit, table, rounds, response, device, nthreads, offset = NULL) {
   outputs <- fit$objective$outputs
-  task <- list(fit = fit, rounds = rounds, table = table, response = response)
+  task <- list(fit = fit, rounds = rounds, table = table, offset = offset, response = response)
   scores <- on_device(
     device, prediction_seconds_saved(table$rows, as.double(rounds) * outputs, nthreads),
     function(card) .Call(ffi_gbt_predict, task, runtime(card, nthreads))

@@ -70,6 +70,7 @@ new_gbt_fit <- function(trained, device, binned, outcome, params) {
     classes = outcome$classes,
     ordered = outcome$ordered,
     schema = binned$schema,
+    offset = outcome$offset_source,
     bins = binned$bins,
     base_link = trained$base_link,
     forest = trained$forest,

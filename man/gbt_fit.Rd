@@ -11,6 +11,7 @@ gbt_fit(
   formula = NULL,
   data = NULL,
   weights = NULL,
+  offset = NULL,
   objective = NULL,
   base_score = NULL,
   nrounds = NULL,
@@ -44,6 +45,7 @@ gbt_fit(
   eval_metric = NULL,
   early_stopping_rounds = NULL,
   verbose = NULL,
+  init_model = NULL,
   device = getOption("espalier.device", "auto"),
   nthreads = NULL
 )
@@ -61,6 +63,9 @@ stands for the default.}
 
 \item{weights}{A weight of zero or more for each row. With a formula, it may name a column of
 \code{data}.}
+
+\item{offset}{A number for each row that is added to its link, or a matrix with a column for
+each class or quantile. With a formula, it may be computed from columns of \code{data}.}
 
 \item{objective}{The loss: \code{"squared"}, \code{"logistic"} (two classes, logicals, or numbers from 0 to
 \enumerate{
@@ -144,6 +149,8 @@ many rounds. The model is then that of the best round.}
 \item{verbose}{\code{TRUE}, or a number \code{k}, reports the metrics of every round, or of every \code{k}th, as
 messages. By default a long fit in an interactive session shows a progress bar; \code{FALSE} hides it.}
 
+\item{init_model}{An earlier fit, to which the rounds are added.}
+
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or a card such as \code{"cuda:1"}; see \link{espalier-package}.}
 
 \item{nthreads}{The number of CPU threads. By default all that are allowed.}
@@ -177,6 +184,22 @@ absent from a node, or too rare in it, go with its missing values.
 A formula joins predictors with \code{+}, removes them with \code{-}, and takes \code{.} for all other columns.
 Terms such as \code{log(x)} are computed again by \code{predict()}, which looks their functions up from
 where it is called.
+}
+
+\section{Offsets}{
+
+An offset is a known part of the link, such as \code{log(exposure)} for counts. If it is computed from
+columns of \code{data}, by \code{offset()} in the formula or by the argument, \code{predict()} computes it from
+those of the new rows, and \code{.} leaves these columns out. If it is given as plain numbers,
+\code{predict()} needs its own \code{offset}.
+}
+
+\section{Continuing a fit}{
+
+\code{init_model} adds \code{nrounds} rounds to the best round of an earlier fit. It passes on its \code{params}
+(any that you give replace them, but the loss, \code{base_score} and \code{max_bin} cannot change), its bin
+edges and levels, and a fraction as \code{eval_set}. Give the rows, weights and offset again: with the
+same ones, the result is the model of a fit that was never stopped.
 }
 
 \section{Weights}{

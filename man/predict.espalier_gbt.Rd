@@ -10,6 +10,7 @@
   type = "response",
   nrounds = NULL,
   ...,
+  offset = NULL,
   device = getOption("espalier.device", "auto"),
   nthreads = NULL
 )
@@ -24,7 +25,7 @@
 matrix of probabilities with a column for each class.
 \itemize{
 \item \code{"class"}: the likeliest class, as a factor with the training levels.
-\item \code{"link"}: the sum of the trees and the base score, before the inverse link.
+\item \code{"link"}: the sum of the base score, any offset and the trees, before the inverse link.
 \item \code{"leaf"}: the leaf that the row reaches in each tree.
 \item \code{"contrib"}: SHAP values, which divide the link among the predictors.
 \item \code{"interaction"}: SHAP interaction values, which divide it among pairs of them.
@@ -36,6 +37,9 @@ matrix of probabilities with a column for each class.
 \item{nrounds}{Use only this many rounds. By default \code{object$best_round}.}
 
 \item{...}{Must be empty.}
+
+\item{offset}{The rows' whole offset, or one number for all. By default it is computed from
+\code{newdata} as in training; a fit whose offset was plain numbers needs it.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or a card such as \code{"cuda:1"}; see \link{espalier-package}.}
 

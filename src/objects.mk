@@ -17,6 +17,7 @@ EXPLAIN_CUDA = cuda/gbt/leaves.o cuda/gbt/shap.o
 
 # Losses and monitoring
 GBT_C += base/rank.o gbt/metric.o gbt/metric_ranked.o gbt/monitor.o r/gbt_watch.o
+GBT_C += gbt/constant.o
 GBT_CUDA += cuda/gbt/watch.o
 
 # Causal discovery

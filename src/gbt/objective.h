@@ -68,10 +68,6 @@ ESP_SHARED gbt_derivative gbt_softmax(double share, double total, bool observed,
                       weight);
 }
 
-// The constant links with the least loss.
-bool gbt_best_constant(esp_context *context, gbt_objective objective, const gbt_outcome *outcome,
-                       double *links);
-
 // The scores before the first tree: each output's constant, plus any offsets.
 void gbt_start_scores(const double *constants, int32_t outputs, const gbt_outcome *outcome,
                       double *scores);

@@ -1,5 +1,6 @@
 // The entry point that trains. R has checked the arguments' ranges.
 #include "gbt/boost.h"
+#include "gbt/constant.h"
 #include "r/entry.h"
 #include "r/gbt_watch.h"
 
@@ -71,7 +72,7 @@ static bool find_base_links(esp_context *context, SEXP params, const gbt_task *t
   memset(links, 0, (size_t)task->objective.outputs * sizeof *links);
   if (task->first_round > 0) return true;
   const double *given = esp_r_optional_doubles(params, "base_score", task->objective.outputs);
-  if (!given) return gbt_best_constant(context, task->objective, &task->outcome, links);
+  if (!given) return gbt_best_constant(context, task, links);
   memcpy(links, given, (size_t)task->objective.outputs * sizeof *links);
   gbt_to_link(task->objective, links);
   return true;

@@ -26,7 +26,7 @@ allow_constant <- function(code) {
 fit_model <- function(case, device = "cpu", nthreads = 2) {
   fit <- allow_constant(do.call(gbt_fit, c(case, device = device, nthreads = nthreads)))
   stopifnot(fit$device == device)
-  model_of(fit, case$x, device = device, nthreads = nthreads)
+  model_of(fit, case$x, offset = case$offset, device = device, nthreads = nthreads)
 }
 
 expect_same_on_gpu <- function(case, label = "The GPU's model") {
