@@ -6,19 +6,74 @@ kind_descriptions <- c(
   time = "date-times", duration = "time differences"
 )
 
-column_kind <- function(column, name, rows) {
-  if (inherits(column, "integer64")) {
-    abort("Column {.var {name}} holds 64-bit integers. Convert it with {.code as.double()}.")
+# A column of another package's class may store something other than its values. What the core
+# could not read is refused.
+plain_column <- function(column, name, rows) {
+  if (inherits(column, "POSIXlt")) {
+    column <- as.POSIXct(column)
   }
-  readable <- typeof(column) %in% c("double", "integer", "logical", "character")
-  if (!readable && !inherits(column, "POSIXlt")) {
+  if (NCOL(column) != 1 || length(dim(column)) > 2) {
+    abort("Column {.var {name}} holds a table or matrix. Make each of its columns one of the data.")
+  }
+  if (!typeof(column) %in% c("double", "integer", "logical", "character")) {
     abort("Column {.var {name}} has type {typeof(column)}, which cannot be a predictor.")
   }
   if (length(column) != rows) {
     abort("Column {.var {name}} must have one value a row: it has {length(column)} for {rows}.")
   }
+  if (!is.object(column) || inherits(column, c("factor", "Date", "POSIXct", "difftime"))) {
+    column
+  } else if (inherits(column, "integer64")) {
+    integer64_values(column, name)
+  } else if (inherits(column, "haven_labelled")) {
+    labelled_values(column)
+  } else if (is.character(column)) {
+    as.vector(unclass(column))
+  } else {
+    as.double(column)
+  }
+}
+
+# Without its package loaded, the bits of a 64-bit integer would pass for a double.
+integer64_values <- function(column, name) {
+  values <- if (!isS4(column) && requireNamespace("bit64", quietly = TRUE)) {
+    suppressWarnings(as.double(column))
+  }
+  if (is.null(values) || any(abs(values) >= 2^53, na.rm = TRUE)) {
+    abort(c(
+      "Column {.var {name}} holds 64-bit integers that cannot be read exactly.",
+      "Convert it with {.code as.double()}, or leave it out if it is an identifier."
+    ))
+  }
+  values
+}
+
+# SPSS files declare codes such as 99 to be missing.
+labelled_values <- function(column) {
+  values <- as.vector(unclass(column))
+  range <- attr(column, "na_range")
+  values[values %in% attr(column, "na_values")] <- NA
+  values[which(values >= range[1] & values <= range[2])] <- NA
+  values
+}
+
+# The unit that the units package has attached, or NA.
+column_unit <- function(column) {
+  if (!inherits(column, "units")) {
+    return(NA_character_)
+  }
+  parts <- unclass(attr(column, "units"))
+  paste(c(paste(parts$numerator, collapse = "*"), parts$denominator), collapse = "/")
+}
+
+# read.csv() makes an empty column logical, whatever it was meant to hold.
+is_empty_column <- function(column) {
+  is.logical(column) && is.na(column[1]) && all(is.na(column))
+}
+
+column_kind <- function(column) {
   classes <- c(
-    ordered = "ordered", factor = "factor", date = "Date", time = "POSIXt", duration = "difftime"
+    ordered = "ordered", factor = "factor", date = "Date", time = "POSIXct", duration = "difftime"
   )
   known <- names(classes)[inherits(column, classes, which = TRUE) > 0]
   c(known, if (is.character(column)) "factor" else "number")[1]
@@ -38,12 +93,15 @@ column_levels <- function(column, kind, in_play) {
   if (kind == "factor" && !is.null(in_play)) {
     column <- column[in_play]
   }
-  if (is.character(column)) {
-    return(sorted_labels(column))
+  labels <- if (is.character(column)) {
+    sorted_labels(column)
+  } else {
+    enc2utf8(as.character(levels(column)))[if (kind == "factor") used_levels(column) else TRUE]
   }
-  labels <- enc2utf8(as.character(levels(column)))
-  used <- if (kind == "factor") used_levels(column) else TRUE
-  unique(labels[used & !is.na(labels)])
+  # Readers of files differ on whether an empty cell is "" or NA. Only a column with both means two
+  # things by them.
+  blank_is_missing <- "" %in% labels && !anyNA(labels) && !anyNA(unclass(column))
+  setdiff(labels, c(NA, if (blank_is_missing) ""))
 }
 
 # The start of a long column usually shows that all are.
@@ -60,7 +118,6 @@ column_values <- function(column, kind, levels) {
   switch(kind,
     factor = ,
     ordered = level_codes(column, levels),
-    time = as.POSIXct(column),
     duration = as.double(column, units = "secs"),
     column
   )
@@ -74,28 +131,44 @@ level_codes <- function(column, levels) {
   if (identical(labels, levels)) column else match(labels, levels)[column]
 }
 
-# The same for a column of new rows, which must be of the kind that training saw.
-new_column_values <- function(column, name, rows, kind, levels) {
-  found <- column_kind(column, name, rows)
+# The same for predictor `j` in new rows, which must be of the kind that training saw.
+new_column_values <- function(column, rows, schema, j) {
+  name <- schema$names[j]
+  kind <- schema$kinds[j]
+  unit <- column_unit(column)
+  if (isTRUE(unit != schema$units[j])) {
+    abort("Column {.var {name}} must be in {schema$units[j]}, as it was in training, not {unit}.")
+  }
+  column <- plain_column(column, name, rows)
+  found <- column_kind(column)
   if (kind_descriptions[[found]] != kind_descriptions[[kind]]) {
-    # read.csv() makes an empty column logical.
-    if (all(is.na(column))) {
+    if (schema$empty[j] || all(is.na(column))) {
       return(rep(NA, rows))
     }
-    abort(paste(
-      "Column {.var {name}} must hold {kind_descriptions[[kind]]}, as it did in training,",
-      "not {kind_descriptions[[found]]}."
-    ))
+    abort_other_kind(column, name, found, kind)
   }
-  values <- column_values(column, kind, levels)
-  if (!is.null(levels) && anyNA(unclass(values))) {
+  values <- column_values(column, kind, schema$levels[[j]])
+  if (kind %in% c("factor", "ordered") && anyNA(unclass(values))) {
     warn_of_unseen(as.character(column[is.na(values)]), name)
   }
   values
 }
 
+# One stray cell turns a file's column of numbers into text, so the message points to it.
+abort_other_kind <- function(column, name, found, kind) {
+  text <- if (kind == "number" && found == "factor") as.character(column)
+  stray <- which(!is.na(text) & nzchar(text) & !is_plain_number(text))[1]
+  abort(c(
+    paste(
+      "Column {.var {name}} must hold {kind_descriptions[[kind]]}, as it did in training,",
+      "not {kind_descriptions[[found]]}."
+    ),
+    if (!is.na(stray)) "Row {stray} is {describe(text[stray])}."
+  ))
+}
+
 warn_of_unseen <- function(labels, name) {
-  labels <- unique(labels[!is.na(labels)])
+  labels <- setdiff(labels, c(NA, ""))
   if (length(labels) > 0) {
     warn(paste(
       "Column {.var {name}} has labels that training did not see, taken as missing:",

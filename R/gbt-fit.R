@@ -14,8 +14,13 @@
 #'   bytes. With more than `max_cat_to_onehot` levels, a node sorts them by gradient over hessian
 #'   and scans that order, which holds the best of all subsets (Fisher, 1958). Levels that are
 #'   absent from a node, or too rare in it, go with its missing values.
+#' * An empty label, `""`, is missing, unless the column also has `NA`.
 #' * Ordered factors are split along their order.
 #' * In a sparse matrix, an entry that is not stored is zero.
+#' * Columns of other packages' classes, such as `integer64` and `haven_labelled`, count by their
+#'   values. Codes that an SPSS file declares missing are missing.
+#' * Numbers or dates that arrived as text, and identifiers, draw a warning of class
+#'   `espalier_warning_column`.
 #'
 #' A formula joins predictors with `+`, removes them with `-`, and takes `.` for all other columns.
 #' Terms such as `log(x)` are computed again by `predict()`, which looks their functions up from

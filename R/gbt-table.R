@@ -1,8 +1,9 @@
 # Tables of predictors, and the schema by which a fit reads later ones.
 #
 # A table is what the core reads: list(rows, sparse, values, picks), where `picks` says which column
-# of `values` each predictor is. A schema has the predictors' `names`, `kinds` and `levels`, whether
-# the user `named` them, and the `calls` of those that a formula computes.
+# of `values` each predictor is. A schema has the predictors' `names`, `kinds`, `levels` and `units`,
+# which of them were `empty`, whether the user `named` them, and the `calls` of those that a formula
+# computes.
 
 # A data frame, a matrix of numbers or a dgCMatrix.
 check_predictors <- function(x, arg) {
@@ -45,7 +46,10 @@ refuse_repeats <- function(names, wanted, arg) {
 match_columns <- function(wanted, names, arg) {
   picks <- match(wanted, names)
   if (anyNA(picks)) {
-    abort("{.arg {arg}} has no column named {.var {wanted[is.na(picks)][1]}}.")
+    abort(c(
+      "{.arg {arg}} has no column named {.var {wanted[is.na(picks)][1]}}.",
+      if (length(names) > 0) "It has {quote_all(utils::head(names, 40), width = 160)}."
+    ))
   }
   refuse_repeats(names, wanted, arg)
   picks
@@ -64,17 +68,26 @@ columns_table <- function(columns, rows) {
 learn_schema <- function(x, weights, calls, arg) {
   names <- column_names(x)
   refuse_repeats(names, names, arg)
-  kinds <- rep("number", length(names))
-  levels <- vector("list", length(names))
-  if (is.data.frame(x)) {
-    columns <- unname(as.list(x))
-    kinds <- unlist(Map(column_kind, columns, names, nrow(x)))
-    in_play <- if (!is.null(weights) && min(weights) == 0) weights > 0
-    levels <- Map(column_levels, columns, kinds, list(in_play))
-  }
-  list(
-    names = names, kinds = kinds, levels = levels, named = !is.null(given_names(x)), calls = calls
+  count <- length(names)
+  schema <- list(
+    names = names, kinds = rep("number", count), levels = vector("list", count),
+    units = rep(NA_character_, count), empty = logical(count), named = !is.null(given_names(x)),
+    calls = calls
   )
+  if (is.data.frame(x)) {
+    columns <- plain_columns(x, names)
+    in_play <- if (!is.null(weights) && min(weights) == 0) weights > 0
+    schema$kinds <- vapply(columns, column_kind, "")
+    schema$levels <- Map(column_levels, columns, schema$kinds, list(in_play))
+    schema$units <- vapply(x, column_unit, "", USE.NAMES = FALSE)
+    schema$empty <- vapply(columns, is_empty_column, NA)
+    warn_of_suspects(columns, schema, if (is.null(in_play)) nrow(x) else sum(in_play))
+  }
+  schema
+}
+
+plain_columns <- function(x, names) {
+  Map(plain_column, unname(as.list(x)), names, nrow(x))
 }
 
 # The table from which `schema` was learnt.
@@ -82,7 +95,8 @@ training_table <- function(x, schema) {
   if (!is.data.frame(x)) {
     return(matrix_table(x, seq_along(schema$names)))
   }
-  columns_table(Map(column_values, as.list(x), schema$kinds, schema$levels), nrow(x))
+  columns <- Map(column_values, plain_columns(x, schema$names), schema$kinds, schema$levels)
+  columns_table(columns, nrow(x))
 }
 
 # Any other rows. `env` is where the functions in a formula's terms are found.
@@ -104,9 +118,7 @@ new_table <- function(x, schema, env, arg) {
   ready <- .Call(ffi_gbt_ready_columns, task, runtime())
   columns <- ready$columns
   for (j in which(ready$pending)) {
-    columns[[j]] <- new_column_values(
-      .subset2(x, picks[j]), schema$names[j], rows, schema$kinds[j], schema$levels[[j]]
-    )
+    columns[[j]] <- new_column_values(.subset2(x, picks[j]), rows, schema, j)
   }
   columns_table(columns, rows)
 }

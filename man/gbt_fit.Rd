@@ -177,8 +177,13 @@ training, they follow the heavier child. Infinities are ordinary, ordered values
 bytes. With more than \code{max_cat_to_onehot} levels, a node sorts them by gradient over hessian
 and scans that order, which holds the best of all subsets (Fisher, 1958). Levels that are
 absent from a node, or too rare in it, go with its missing values.
+\item An empty label, \code{""}, is missing, unless the column also has \code{NA}.
 \item Ordered factors are split along their order.
 \item In a sparse matrix, an entry that is not stored is zero.
+\item Columns of other packages' classes, such as \code{integer64} and \code{haven_labelled}, count by their
+values. Codes that an SPSS file declares missing are missing.
+\item Numbers or dates that arrived as text, and identifiers, draw a warning of class
+\code{espalier_warning_column}.
 }
 
 A formula joins predictors with \code{+}, removes them with \code{-}, and takes \code{.} for all other columns.

@@ -119,7 +119,10 @@ test_that("columns without names are matched by position", {
 })
 
 test_that("a column that cannot be read is refused by name", {
-  odd <- list(as.list(1:32), matrix(1:64, 32), complex(32), structure(1:32 / 2, class = "integer64"))
+  odd <- list(
+    as.list(1:32), matrix(1:64, 32), array(1:64, c(32, 1, 2)), mtcars, complex(32), raw(32),
+    structure(1:32 / 2, class = "integer64")
+  )
   fit <- quick_fit(mpg ~ wt, mtcars)
   for (column in odd) {
     data <- mtcars

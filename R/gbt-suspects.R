@@ -1,0 +1,77 @@
+# Warnings about columns that can be fitted as they are, but are seldom what the user meant.
+
+# The patterns are matched against bytes, so that labels need not be valid text.
+has_pattern <- function(pattern, text) {
+  grepl(pattern, text, perl = TRUE, useBytes = TRUE)
+}
+
+is_plain_number <- function(text) {
+  has_pattern("^\\s*[-+]?(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d+)?\\s*$", text)
+}
+
+# With any marks for decimals and thousands, a currency or a percent sign. A leading zero marks a
+# code, such as a postal one.
+looks_like_number <- function(text) {
+  sign <- "([$%]|\\xe2\\x82\\xac|\\xc2\\xa3)?"
+  digits <- "(?!0\\d)\\d+(([.,' ]|\\xc2\\xa0|\\xe2\\x80\\xaf)\\d+)*([eE][-+]?\\d+)?"
+  has_pattern(paste0("^\\s*[-+]?", sign, " ?", digits, " ?", sign, "\\s*$"), text)
+}
+
+looks_like_date <- function(text) {
+  has_pattern("^(\\d{4}([-/.])\\d\\d?\\2\\d\\d?|\\d\\d?([-/.])\\d\\d?\\3\\d{4})([ T]\\d|$)", text)
+}
+
+# Among ten labels or more, a few may be stray cells such as "n/a".
+nearly_all <- function(found) {
+  length(found) > 1 && mean(found) >= if (length(found) < 10) 1 else 0.8
+}
+
+# "numbers" or "dates" if that is what the labels are, and otherwise NULL. A factor of plain numbers
+# was made on purpose, since no reader of files leaves those as labels.
+text_disguises <- function(labels, is_text) {
+  labels <- labels[seq(1, length(labels), length.out = min(length(labels), 200))]
+  if (nearly_all(looks_like_date(labels))) {
+    if (is_text) "dates"
+  } else if (nearly_all(looks_like_number(labels))) {
+    if (is_text || !all(is_plain_number(labels))) "numbers"
+  }
+}
+
+warn_of_suspects <- function(columns, schema, rows) {
+  # Below this, distinct labels are no surprise.
+  enough_rows <- rows >= 20
+  for (j in which(schema$kinds == "factor" & lengths(schema$levels) > 1)) {
+    labels <- schema$levels[[j]]
+    disguised <- text_disguises(labels, is.character(columns[[j]]))
+    if (!is.null(disguised)) {
+      warn_of_disguise(schema$names[j], disguised, labels)
+    } else if (enough_rows && length(labels) > 0.9 * rows) {
+      warn_of_identifier(schema$names[j])
+    }
+  }
+  # X and ...1 are what readers of files call a column of row names.
+  named_as_key <- has_pattern("((^|[ _.])(id|Id|ID)|[a-z](Id|ID)|^X|^\\.\\.\\.1)$", schema$names)
+  for (j in which(enough_rows & named_as_key & schema$kinds == "number")) {
+    values <- columns[[j]]
+    if (isTRUE(all(values == trunc(values))) && !anyDuplicated(values)) {
+      warn_of_identifier(schema$names[j])
+    }
+  }
+}
+
+warn_of_disguise <- function(name, disguised, labels) {
+  warn(c(
+    paste(
+      "Column {.var {name}} holds {disguised} as text, such as",
+      "{describe(labels[which.min(is_plain_number(labels))])}, which are taken as unordered labels."
+    ),
+    "Convert it to {disguised}, or to a factor with plain labels if that is what they are."
+  ), "espalier_warning_column")
+}
+
+warn_of_identifier <- function(name) {
+  warn(c(
+    "Column {.var {name}} looks like an identifier: nearly every row has a value of its own.",
+    "It says nothing about new rows, so leave it out."
+  ), "espalier_warning_column")
+}
