@@ -21,7 +21,7 @@ expect_graph <- function(actual, expected, tolerance = 1e-8) {
   expect_within(actual, expected, tolerance)
 }
 
-expect_refusal <- function(code, message) {
+expect_refused <- function(code, message) {
   testthat::expect_error(code, message, fixed = TRUE, class = "espalier_error")
 }
 

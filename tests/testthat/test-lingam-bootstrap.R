@@ -64,7 +64,7 @@ test_on_devices("failed replicates are reported and left out", function(device) 
   lacking <- which(vapply(1:20, function(k) !1 %in% drawn_rows(1, k, 200), NA))
   expect_identical(boot$failures$replicate, lacking)
   expect_identical(dim(boot$replicates)[5], 20L - length(lacking))
-  expect_refusal(lingam_bootstrap(lingam_fit(simulate_lingam(13, 12)), 3, 1), "Every replicate")
+  expect_refused(lingam_bootstrap(lingam_fit(simulate_lingam(13, 12)), 3, 1), "Every replicate")
 })
 
 test_that("a graph with no edges has empty summaries", {
@@ -75,9 +75,9 @@ test_that("a graph with no edges has empty summaries", {
 })
 
 test_that("bad arguments are named", {
-  expect_refusal(lingam_bootstrap(fit, times = 0), "`times` must be")
-  expect_refusal(lingam_bootstrap(fit, level = 95), "`level` must be")
-  expect_refusal(lingam_bootstrap(lingam_fit(x, edges = "none")), "has no edges")
-  expect_refusal(lingam_paths(fit, "x1", "x2"), "must come from lingam_bootstrap()")
-  expect_refusal(lingam_paths(lingam_bootstrap(fit, 1), "x1", "y"), "`to` names `y`")
+  expect_refused(lingam_bootstrap(fit, times = 0), "`times` must be")
+  expect_refused(lingam_bootstrap(fit, level = 95), "`level` must be")
+  expect_refused(lingam_bootstrap(lingam_fit(x, edges = "none")), "has no edges")
+  expect_refused(lingam_paths(fit, "x1", "x2"), "must come from lingam_bootstrap()")
+  expect_refused(lingam_paths(lingam_bootstrap(fit, 1), "x1", "y"), "`to` names `y`")
 })

@@ -85,7 +85,7 @@ test_that("coefficients follow the columns' units", {
       expect_graph(scaled / outer(units, units, "/"), expected)
     }
   }
-  expect_refusal(lingam_fit(x * rep(c(1, 1e200, 1e-200), each = 2000)), "overflows")
+  expect_refused(lingam_fit(x * rep(c(1, 1e200, 1e-200), each = 2000)), "overflows")
 })
 
 test_that("least squares, its intercepts and its residuals are those of lm()", {
@@ -100,5 +100,5 @@ test_that("total effects over 2^58 paths take no time", {
   fit <- lingam_fit(simulate_lingam(200, 60), in_column_order(60), edges = "ols")
   expected <- solve(diag(60) - fit$adjacency) - diag(60)
   expect_within(effect_matrix(lingam_effects(fit), fit$variables), expected)
-  expect_refusal(lingam_paths(lingam_bootstrap(fit, 1), "x1", "x60"), "more than 10000 paths")
+  expect_refused(lingam_paths(lingam_bootstrap(fit, 1), "x1", "x60"), "more than 10000 paths")
 })

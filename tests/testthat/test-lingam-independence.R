@@ -49,5 +49,5 @@ test_that("dependence is found at a size where the matrices would need gigabytes
 })
 
 test_that("too few rows are refused", {
-  expect_refusal(lingam_independence(lingam_fit(three_variables(5))), "at least 6 rows")
+  expect_refused(lingam_independence(lingam_fit(three_variables(5))), "at least 6 rows")
 })

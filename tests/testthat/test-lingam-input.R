@@ -4,15 +4,15 @@ test_on_devices("a column that cannot be fitted is named", function(device) {
   with_column <- function(values) lingam_fit(cbind(x, bad = values), device = device)
   for (value in c(NA, NaN, Inf, -Inf)) {
     for (row in c(1, 300)) {
-      expect_refusal(with_column(replace(runif(300), row, value)), "`bad` has a missing or inf")
+      expect_refused(with_column(replace(runif(300), row, value)), "`bad` has a missing or inf")
     }
   }
   for (values in list(0, 7L, 1e300, c(0.3, 0.1 + 0.2))) {
-    expect_refusal(with_column(values), "`bad` is constant")
+    expect_refused(with_column(values), "`bad` is constant")
   }
-  expect_refusal(with_column(x$x2), "`bad` is collinear")
-  expect_refusal(with_column(5 - 2 * x$x1 + x$x3 / 3), "`bad` is collinear")
-  expect_refusal(
+  expect_refused(with_column(x$x2), "`bad` is collinear")
+  expect_refused(with_column(5 - 2 * x$x1 + x$x3 / 3), "`bad` is collinear")
+  expect_refused(
     lingam_fit(cbind(x, bad = c(1:150, rep(1, 150))), group = gl(2, 150), device = device),
     "`bad` is constant in group \"2\""
   )
@@ -32,28 +32,28 @@ test_that("collinearity is refused whatever the order of the columns", {
 test_that("tables of the wrong shape or type are refused", {
   for (values in list("a", factor(1:2), TRUE, Sys.Date(), as.difftime(1, units = "days"), 1i)) {
     bad <- rep(values, length.out = 300)
-    expect_refusal(lingam_fit(cbind(x, bad)), "`bad` must be numeric")
+    expect_refused(lingam_fit(cbind(x, bad)), "`bad` must be numeric")
   }
-  expect_refusal(lingam_fit(data.frame(x, bad = I(as.matrix(x)))), "`bad` holds several columns")
-  expect_refusal(lingam_fit(matrix("a", 9, 2)), "`x1` must be numeric")
-  expect_refusal(lingam_fit(x$x1), "`x` must be a data frame or a matrix")
-  expect_refusal(lingam_fit(x[1]), "from 2 to 10000 columns")
-  expect_refusal(lingam_fit(matrix(0, 1, 10001)), "from 2 to 10000 columns")
-  expect_refusal(lingam_fit(cbind(x, x1 = 1)), "two columns named `x1`")
-  for (rows in 0:3) expect_refusal(lingam_fit(x[seq_len(rows), ]), "more rows than columns")
+  expect_refused(lingam_fit(data.frame(x, bad = I(as.matrix(x)))), "`bad` holds several columns")
+  expect_refused(lingam_fit(matrix("a", 9, 2)), "`x1` must be numeric")
+  expect_refused(lingam_fit(x$x1), "`x` must be a data frame or a matrix")
+  expect_refused(lingam_fit(x[1]), "from 2 to 10000 columns")
+  expect_refused(lingam_fit(matrix(0, 1, 10001)), "from 2 to 10000 columns")
+  expect_refused(lingam_fit(cbind(x, x1 = 1)), "two columns named `x1`")
+  for (rows in 0:3) expect_refused(lingam_fit(x[seq_len(rows), ]), "more rows than columns")
   expect_length(lingam_fit(x[1:4, ])$order, 3)
-  expect_refusal(lingam_fit(matrix(0, 100001, 2), measure = "kernel"), "at most 100000")
+  expect_refused(lingam_fit(matrix(0, 100001, 2), measure = "kernel"), "at most 100000")
 })
 
 test_that("bad arguments are named", {
-  expect_refusal(lingam_fit(x, measure = "kernal"), "`measure` must be one of")
-  expect_refusal(lingam_fit(x, edges = "lasso"), "`edges` must be one of")
-  expect_refusal(lingam_fit(x, soft_prior = NA), "`soft_prior` must be TRUE or FALSE")
-  expect_refusal(lingam_fit(x, mesure = "kernel"), "Did you mean `measure`?")
-  expect_refusal(lingam_fit(x, group = "site"), "`group` must be the name of a column")
-  expect_refusal(lingam_fit(x, group = c(NA, 2:300)), "`group` has a missing value")
-  expect_refusal(lingam_fit(x, group = addNA(factor(rep(c(1, NA), 150)))), "`group` has a missing")
-  expect_refusal(lingam_fit(x, group = rep(1:2, c(297, 3))), "Group \"2\" has 3 rows for 3 columns")
+  expect_refused(lingam_fit(x, measure = "kernal"), "`measure` must be one of")
+  expect_refused(lingam_fit(x, edges = "lasso"), "`edges` must be one of")
+  expect_refused(lingam_fit(x, soft_prior = NA), "`soft_prior` must be TRUE or FALSE")
+  expect_refused(lingam_fit(x, mesure = "kernel"), "Did you mean `measure`?")
+  expect_refused(lingam_fit(x, group = "site"), "`group` must be the name of a column")
+  expect_refused(lingam_fit(x, group = c(NA, 2:300)), "`group` has a missing value")
+  expect_refused(lingam_fit(x, group = addNA(factor(rep(c(1, NA), 150)))), "`group` has a missing")
+  expect_refused(lingam_fit(x, group = rep(1:2, c(297, 3))), "Group \"2\" has 3 rows for 3 columns")
 })
 
 test_that("columns with attributes give the fit of their numbers", {
@@ -71,7 +71,7 @@ test_that("a name is text, never code", {
   expect_identical(names(fit$order), names(x)[c(3, 1, 2)])
   expect_output(print(fit), "{stop('run')}", fixed = TRUE)
   x[[1]] <- 1
-  expect_refusal(lingam_fit(x), "`{stop('run')}` is constant")
+  expect_refused(lingam_fit(x), "`{stop('run')}` is constant")
 })
 
 test_on_devices("groups may be interleaved, or given as a column", function(device) {
@@ -100,6 +100,6 @@ test_that("a damaged fit is an error", {
       expect_error(use(broken), "damaged|format", class = "espalier_error")
     }
   }
-  expect_refusal(residuals(replace(fit, "group_intercept", list(list(1, 1)))), "damaged")
-  expect_refusal(lingam_effects(list()), "`fit` must come from lingam_fit()")
+  expect_refused(residuals(replace(fit, "group_intercept", list(list(1, 1)))), "damaged")
+  expect_refused(lingam_effects(list()), "`fit` must come from lingam_fit()")
 })

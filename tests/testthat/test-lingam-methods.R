@@ -15,7 +15,7 @@ test_that("a fit of the order alone says that it has no edges", {
   expect_null(bare$adjacency)
   expect_output(print(bare), "Order: x3, x1, x2$")
   expect_identical(summary(bare)$errors, summary(fit)$errors)
-  for (use in list(coef, residuals, as.data.frame, plot)) expect_refusal(use(bare), "has no edges")
+  for (use in list(coef, residuals, as.data.frame, plot)) expect_refused(use(bare), "has no edges")
 })
 
 test_that("the summary describes the errors", {
@@ -74,5 +74,5 @@ test_that("lags, groups, odd names and empty graphs are drawn", {
   grouped <- lingam_fit(x, group = rep(c("east", "west"), 200))
   expect_setequal(drawing(grouped, group = "west", labels = FALSE)$text, c("west", names(x)))
   expect_identical(drawing(fit, threshold = 100)$boxes$layer, c(1, 1, 1))
-  expect_refusal(drawing(grouped, group = "north"), "`group` must be one of")
+  expect_refused(drawing(grouped, group = "north"), "`group` must be one of")
 })

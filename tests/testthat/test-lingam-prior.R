@@ -14,11 +14,11 @@ test_that("the builder orients its pairs like the adjacency, and later arguments
 })
 
 test_that("the builder names what is wrong", {
-  expect_refusal(lingam_prior(variables, sinks = "x9"), "`sinks` names `x9`")
-  expect_refusal(lingam_prior(variables, exogenous = 1), "`exogenous` must hold names")
-  expect_refusal(lingam_prior(variables, paths = variables), "`paths` must hold pairs")
-  expect_refusal(lingam_prior(variables, no_paths = c("x1", "x1")), "pairs `x1` with itself")
-  expect_refusal(lingam_prior(c("a", "a")), "`names` must be distinct")
+  expect_refused(lingam_prior(variables, sinks = "x9"), "`sinks` names `x9`")
+  expect_refused(lingam_prior(variables, exogenous = 1), "`exogenous` must hold names")
+  expect_refused(lingam_prior(variables, paths = variables), "`paths` must hold pairs")
+  expect_refused(lingam_prior(variables, no_paths = c("x1", "x1")), "pairs `x1` with itself")
+  expect_refused(lingam_prior(c("a", "a")), "`names` must be distinct")
 })
 
 test_on_devices("a prior overrules the data, and is matched by name", function(device) {
@@ -41,24 +41,24 @@ test_that("no path in both directions bars the edge, but leaves an indirect path
 })
 
 test_that("a misshapen prior is refused", {
-  expect_refusal(lingam_fit(x, matrix(NA, 2, 2)), "must be a 3 by 3 matrix")
-  expect_refusal(lingam_fit(x, list()), "must be a 3 by 3 matrix")
-  expect_refusal(lingam_fit(x, matrix(0.5, 3, 3)), "must hold only 1")
-  expect_refusal(lingam_fit(x, lingam_prior(c("x1", "x2", "y"))), "not that of column `x3`")
+  expect_refused(lingam_fit(x, matrix(NA, 2, 2)), "must be a 3 by 3 matrix")
+  expect_refused(lingam_fit(x, list()), "must be a 3 by 3 matrix")
+  expect_refused(lingam_fit(x, matrix(0.5, 3, 3)), "must hold only 1")
+  expect_refused(lingam_fit(x, lingam_prior(c("x1", "x2", "y"))), "not that of column `x3`")
 })
 
 test_that("a contradictory prior is refused with its cycle", {
   ring <- rbind(c(-1, -1, 1), c(1, -1, -1), c(-1, 1, -1))
   for (soft in c(FALSE, TRUE)) {
-    expect_refusal(lingam_fit(x, ring, soft), "cycle x1 -> x2 -> x3 -> x1")
-    expect_refusal(lingam_fit(x, diag(c(0, 1, 0)), soft), "cycle x2 -> x2")
-    expect_refusal(lingam_fit(x, rbind(c(0, 1, 0), c(1, 0, 0), 0), soft), "cycle x1 -> x2 -> x1")
-    expect_refusal(lingam_fit(x, rbind(0, c(1, 0, 0), c(0, 1, 0)), soft), "lead from `x1` to `x3`")
+    expect_refused(lingam_fit(x, ring, soft), "cycle x1 -> x2 -> x3 -> x1")
+    expect_refused(lingam_fit(x, diag(c(0, 1, 0)), soft), "cycle x2 -> x2")
+    expect_refused(lingam_fit(x, rbind(c(0, 1, 0), c(1, 0, 0), 0), soft), "cycle x1 -> x2 -> x1")
+    expect_refused(lingam_fit(x, rbind(0, c(1, 0, 0), c(0, 1, 0)), soft), "lead from `x1` to `x3`")
   }
 })
 
 test_that("a ring of no-paths is explained when hard, and fitted when soft", {
   prior <- lingam_prior(variables, no_paths = list(c("x1", "x2"), c("x2", "x3"), c("x3", "x1")))
-  expect_refusal(lingam_fit(x, prior), "asks for x1 -> x3 -> x2 -> x1")
+  expect_refused(lingam_fit(x, prior), "asks for x1 -> x3 -> x2 -> x1")
   expect_identical(lingam_fit(x, prior, soft_prior = TRUE)$adjacency[which(prior == 0)], numeric(3))
 })

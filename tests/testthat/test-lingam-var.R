@@ -46,8 +46,8 @@ test_on_devices("a long series, measured in segments, gives lm()'s coefficients"
   }
   expect_identical(without_device(found), without_device(lingam_var_fit(long * unit, lags = 2)))
   with_column <- function(values) lingam_var_fit(cbind(long, bad = values), 2, device = device)
-  expect_refusal(with_column(rep(c(0.3, 0.1 + 0.2), each = 4500)), "`bad` is constant")
-  expect_refusal(with_column(replace(runif(9000), 8999, NA)), "`bad` has a missing")
+  expect_refused(with_column(rep(c(0.3, 0.1 + 0.2), each = 4500)), "`bad` is constant")
+  expect_refused(with_column(replace(runif(9000), 8999, NA)), "`bad` has a missing")
 })
 
 test_that("a fit owes nothing to the fits and bootstraps before it", {
@@ -127,14 +127,14 @@ test_that("forecasts follow the fitted equations, and continue a time series", {
 })
 
 test_that("series and arguments that cannot be used are named", {
-  expect_refusal(lingam_var_fit(x, lags = 1, max_lags = 2), "not both")
-  expect_refusal(lingam_var_fit(x[1:17, ], lags = 2), "allow at most 1")
+  expect_refused(lingam_var_fit(x, lags = 1, max_lags = 2), "not both")
+  expect_refused(lingam_var_fit(x[1:17, ], lags = 2), "allow at most 1")
   expect_identical(lingam_var_fit(x[1:18, ], lags = 2)$lags, 2L)
-  expect_refusal(lingam_var_fit(x, criterion = "BIC"), "`criterion` must be one of")
-  expect_refusal(lingam_var_fit(cbind(x, time = 1:1500)), "`time` at lag 1 is collinear")
-  expect_refusal(lingam_var_fit(replace(x, 1, NA), lags = 1), "`x1` has a missing")
-  expect_refusal(predict(fit, x[, 1:4]), "no column `x5`")
-  expect_refusal(predict(fit, x[1, , drop = FALSE]), "at least 2 rows")
-  expect_refusal(predict(fit, replace(x, 1500, NA)), "`x1` has a missing")
-  expect_refusal(lingam_effects(lingam_fit(x), max_lag = 1), "only to a time series")
+  expect_refused(lingam_var_fit(x, criterion = "BIC"), "`criterion` must be one of")
+  expect_refused(lingam_var_fit(cbind(x, time = 1:1500)), "`time` at lag 1 is collinear")
+  expect_refused(lingam_var_fit(replace(x, 1, NA), lags = 1), "`x1` has a missing")
+  expect_refused(predict(fit, x[, 1:4]), "no column `x5`")
+  expect_refused(predict(fit, x[1, , drop = FALSE]), "at least 2 rows")
+  expect_refused(predict(fit, replace(x, 1500, NA)), "`x1` has a missing")
+  expect_refused(lingam_effects(lingam_fit(x), max_lag = 1), "only to a time series")
 })
