@@ -22,9 +22,14 @@ allow_constant <- function(code) {
   suppressWarnings(code, classes = "espalier_warning_no_splits")
 }
 
+allow_identifiers <- function(code) {
+  suppressWarnings(code, classes = "espalier_warning_column")
+}
+
 # Fits and predicts on one device. `case` is a list of arguments to gbt_fit() with `x` among them.
 fit_model <- function(case, device = "cpu", nthreads = 2) {
-  fit <- allow_constant(do.call(gbt_fit, c(case, device = device, nthreads = nthreads)))
+  arguments <- c(case, device = device, nthreads = nthreads)
+  fit <- allow_identifiers(allow_constant(do.call(gbt_fit, arguments)))
   stopifnot(fit$device == device)
   model_of(fit, case$x, offset = case$offset, device = device, nthreads = nthreads)
 }

@@ -88,7 +88,7 @@ test_that("a formula that cannot be followed is refused", {
   expect_refusal(predictors_of(mpg ~ . - cly), "removes `cly`")
   expect_refusal(predictors_of(mpg ~ cly), "`cly`")
   expect_refusal(predictors_of(mgp ~ .), "`mgp`")
-  expect_refusal(predictors_of(mpg ~ poly(hp, 2)), "`poly\\(hp, 2\\)` must have one value a row")
+  expect_refusal(predictors_of(mpg ~ poly(hp, 2)), "`poly\\(hp, 2\\)` holds a table or matrix")
   expect_refusal(predictors_of(mpg ~ ., cbind(mtcars, hp = 1)), "more than one column named `hp`")
   expect_refusal(predictors_of(mpg ~ ., 1:3), "`data` must be a data frame")
 })
