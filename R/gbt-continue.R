@@ -65,6 +65,9 @@ read_training_outcome <- function(input, form, given, init = NULL) {
 
 # Like bin_predictors(), with the levels and bin edges of `init`.
 bin_like <- function(input, init, env, nthreads) {
+  if (!is.null(input$binned)) {
+    return(prepared_like(input, init, nthreads))
+  }
   schema <- init$schema
   extra <- setdiff(given_names(input$x), c(schema$names, unlist(lapply(schema$calls, all.vars))))
   if (schema$named && length(extra) > 0) {

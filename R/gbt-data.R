@@ -1,7 +1,10 @@
 # From the user's arguments to binned training data.
 
-# Which form the call has: list(formula, data) or list(x, y).
+# Which form the call has: list(formula, data), list(x, y), or that of prepared_form().
 read_form <- function(x, y, formula, data) {
+  if (is_prepared(x) && is.null(formula) && is.null(data)) {
+    return(prepared_form(x, y))
+  }
   given <- Filter(Negate(is.null), list(x = x, y = y, formula = formula, data = data))
   is_formula <- vapply(given, inherits, NA, "formula")
   if (sum(is_formula) == 1 && length(given) <= 2) {
@@ -16,6 +19,9 @@ read_form <- function(x, y, formula, data) {
 # Either form as list(x, y, weights), checked as far as no loss is involved, with the names to use
 # in messages and a formula's `calls`.
 read_input <- function(form, weights) {
+  if (!is.null(form$prepared)) {
+    return(prepared_input(form$prepared, weights))
+  }
   input <- if (is.null(form$formula)) {
     list(x = check_predictors(form$x, "x"), y = form$y, x_name = "x", y_name = "y")
   } else {
@@ -29,6 +35,9 @@ read_input <- function(form, weights) {
 
 # All that training needs of the predictors: their `schema`, `bins` and `codes`.
 bin_predictors <- function(input, max_bin, nthreads) {
+  if (!is.null(input$binned)) {
+    return(prepared_bins(input, max_bin, nthreads))
+  }
   schema <- learn_schema(input$x, input$weights, input$calls, input$x_name)
   table <- training_table(input$x, schema)
   host <- runtime(nthreads = nthreads)

@@ -44,8 +44,8 @@
 #' median positive weight, so that with them the scale of the weights does not matter. If a few
 #' weights or outcomes are so extreme that the other rows lose precision, a warning says so.
 #'
-#' @param x A formula, or the predictors: a data frame, a matrix or a sparse matrix of the Matrix
-#'   package.
+#' @param x A formula, or the predictors: a data frame, a matrix, a sparse matrix of the Matrix
+#'   package, or a result of [gbt_data()].
 #' @param y The outcome: numbers, logicals, a factor or text. After a formula, the data.
 #' @param ... Must be empty. The arguments that follow are given by their full names, and `NULL`
 #'   stands for the default.
@@ -58,8 +58,9 @@
 #'   1) or `"softmax"`. By default it follows from the outcome.
 #' @param base_score The prediction before the first tree, on the scale of the response. By default
 #'   the constant with the least loss.
-#' @param nrounds The number of rounds, 100 by default. Each adds a tree, or under softmax one for
-#'   each class.
+#' @param nrounds The number of rounds. Each adds a tree, or under softmax one for each class.
+#'   Without it, the rounds and several other arguments are chosen from the data (see
+#'   [gbt_defaults]). With it, the defaults are those below.
 #' @param learning_rate The factor that shrinks each tree. Default 0.1.
 #' @param max_depth The most splits from root to leaf, up to 255, for which 0 also stands.
 #'   Default 6.
@@ -114,7 +115,7 @@
 #'   `history` and `format_version`.
 #' @references Fisher, W. D. (1958). On grouping for maximum homogeneity. *Journal of the American
 #'   Statistical Association*, 53, 789-798.
-#' @seealso [predict.espalier_gbt()], [gbt_trees()]
+#' @seealso [predict.espalier_gbt()], [gbt_trees()], [gbt_cv()]
 #' @examples
 #' fit <- gbt_fit(Species ~ ., data = iris, nrounds = 20)
 #' fit
@@ -147,6 +148,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   choose_device(device, seconds_saved = 0)
 
   form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
+  given$max_bin <- c(given$max_bin, form$prepared$max_bin)[1]
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   input <- read_input(form, weights)
   outcome <- read_training_outcome(input, form, given, init)
@@ -160,9 +162,12 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
     bin_like(input, init, parent.frame(), nthreads)
   }
   watch <- read_watch(monitoring, form, binned, outcome, rows, parent.frame(), nthreads)
+  job <- new_job(binned, outcome, input$weights, device, nthreads)
+  choice <- choose_params(job, params, given, monitoring)
   fit <- train_trees(
-    binned, outcome, input$weights, params, device, nthreads, watch, init, monitoring$verbose
+    binned, outcome, input$weights, choice$params, device, nthreads, watch, init, monitoring$verbose
   )
   fit$held_out <- if (is_fraction(eval_set)) eval_set
+  fit$chosen <- choice$chosen
   warn_if_constant(fit)
 }

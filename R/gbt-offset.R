@@ -30,19 +30,29 @@ offset_terms <- function(formula) {
 # Gives the outcome its `offset`, and the `offset_source` that the fit keeps.
 read_offset <- function(outcome, form) {
   rows <- NROW(outcome$y)
+  found <- find_offset(form, rows)
+  if (!is.null(found)) {
+    outcome$offset <- sum_offsets(found$parts, rows, outcome$objective$outputs, "offset")
+    outcome$offset_source <- found$source
+  }
+  outcome
+}
+
+# The `parts` of a form's offset and their `source`, or NULL. A result of gbt_data() brings its own.
+find_offset <- function(form, rows) {
   terms <- if (!is.null(form$formula)) offset_terms(form$formula)
   if (length(terms) == 0 && is.null(form$offset)) {
-    return(outcome)
+    return(form$prepared$offset)
   }
   data <- if (length(terms) > 0) formula_data(form$data, "data")
   env <- if (length(terms) > 0) environment(form$formula)
   parts <- lapply(terms, evaluate_term, data, env, "data")
-  parts <- c(parts, if (!is.null(form$offset)) list(form$offset))
-  outcome$offset <- sum_offsets(parts, rows, outcome$objective$outputs, "offset")
-  outcome$offset_source <- list(
-    terms = lapply(terms, inline_constants, data, rows, env), numbers = !is.null(form$offset)
+  list(
+    parts = c(parts, if (!is.null(form$offset)) list(form$offset)),
+    source = list(
+      terms = lapply(terms, inline_constants, data, rows, env), numbers = !is.null(form$offset)
+    )
   )
-  outcome
 }
 
 # A number for each row and output.

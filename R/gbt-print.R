@@ -1,12 +1,19 @@
 #' @export
 print.espalier_gbt <- function(x, ...) {
   fit <- check_gbt_fit(x, "x")
-  facts <- c(Loss = describe_loss(fit), Data = describe_data(fit), Trees = describe_trees(fit))
-  writeLines(c(
-    sprintf("Gradient-boosted trees, fitted on %s with seed %d", fit$device, fit$seed),
-    paste(format(paste0(names(facts), ":")), facts)
-  ))
+  facts <- c(
+    Loss = describe_loss(fit), Data = describe_data(fit), Trees = describe_trees(fit),
+    Chosen = describe_chosen(fit$params, fit$chosen)
+  )
+  title <- sprintf("Gradient-boosted trees, fitted on %s with seed %d", fit$device, fit$seed)
+  print_facts(title, facts)
   invisible(x)
+}
+
+# A fact may have several lines.
+print_facts <- function(title, facts) {
+  labels <- format(c("", paste0(names(facts), ":")))
+  writeLines(c(title, paste(labels[-1], gsub("\n", paste0("\n ", labels[1]), facts, fixed = TRUE))))
 }
 
 count_of <- function(count, noun) {

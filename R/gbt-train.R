@@ -3,8 +3,9 @@
 gbt_format_version <- 1L
 
 # `watch` is from new_watch(). `init` is a fit on the same bins, to which the rounds are added.
+# `progress` stands in for the progress bar.
 train_trees <- function(binned, outcome, weights, params, device, nthreads, watch = NULL,
-                        init = NULL, verbose = NULL) {
+                        init = NULL, verbose = NULL, progress = NULL) {
   # From here on the links so far serve as offsets.
   start_of <- function(codes, offset) {
     if (is.null(init)) offset else binned_links(init, codes, offset, device, nthreads)
@@ -24,7 +25,7 @@ train_trees <- function(binned, outcome, weights, params, device, nthreads, watc
     task$watch <- watch_task(watch, start, history)
   }
   trained <- on_device(device, training_seconds_saved(task, nthreads), function(card) {
-    .Call(ffi_gbt_train, task, runtime(card, nthreads, reporter$progress))
+    .Call(ffi_gbt_train, task, runtime(card, nthreads, c(progress, reporter$progress)[[1]]))
   })
   if (trained$value$imprecise) {
     warn(c(
@@ -45,8 +46,9 @@ train_trees <- function(binned, outcome, weights, params, device, nthreads, watc
 }
 
 # The links of binned rows after a fit's best round, output by output.
-binned_links <- function(fit, codes, offset, device, nthreads, rounds = fit$best_round) {
-  task <- list(fit = fit, rounds = rounds, codes = codes, offset = offset, response = FALSE)
+binned_links <- function(fit, codes, offset, device, nthreads, rounds = fit$best_round,
+                         response = FALSE) {
+  task <- list(fit = fit, rounds = rounds, codes = codes, offset = offset, response = response)
   trees <- as.double(rounds) * fit$objective$outputs
   on_device(device, prediction_seconds_saved(codes$rows, trees, nthreads), function(card) {
     .Call(ffi_gbt_predict, task, runtime(card, nthreads))

@@ -51,8 +51,8 @@ gbt_fit(
 )
 }
 \arguments{
-\item{x}{A formula, or the predictors: a data frame, a matrix or a sparse matrix of the Matrix
-package.}
+\item{x}{A formula, or the predictors: a data frame, a matrix, a sparse matrix of the Matrix
+package, or a result of \code{\link[=gbt_data]{gbt_data()}}.}
 
 \item{y}{The outcome: numbers, logicals, a factor or text. After a formula, the data.}
 
@@ -75,8 +75,9 @@ each class or quantile. With a formula, it may be computed from columns of \code
 \item{base_score}{The prediction before the first tree, on the scale of the response. By default
 the constant with the least loss.}
 
-\item{nrounds}{The number of rounds, 100 by default. Each adds a tree, or under softmax one for
-each class.}
+\item{nrounds}{The number of rounds. Each adds a tree, or under softmax one for each class.
+Without it, the rounds and several other arguments are chosen from the data (see
+\link{gbt_defaults}). With it, the defaults are those below.}
 
 \item{learning_rate}{The factor that shrinks each tree. Default 0.1.}
 
@@ -228,5 +229,5 @@ Fisher, W. D. (1958). On grouping for maximum homogeneity. \emph{Journal of the 
 Statistical Association}, 53, 789-798.
 }
 \seealso{
-\code{\link[=predict.espalier_gbt]{predict.espalier_gbt()}}, \code{\link[=gbt_trees]{gbt_trees()}}
+\code{\link[=predict.espalier_gbt]{predict.espalier_gbt()}}, \code{\link[=gbt_trees]{gbt_trees()}}, \code{\link[=gbt_cv]{gbt_cv()}}
 }

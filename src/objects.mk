@@ -20,6 +20,9 @@ GBT_C += base/rank.o gbt/metric.o gbt/metric_ranked.o gbt/monitor.o r/gbt_watch.
 GBT_C += gbt/constant.o
 GBT_CUDA += cuda/gbt/watch.o
 
+# Data that is binned once
+GBT_C += r/gbt_checksum.o
+
 # Causal discovery
 LINGAM_C = lingam/autoregression.o lingam/bandwidth.o lingam/batch.o lingam/candidates.o \
   lingam/collinear.o lingam/cpu.o lingam/cpu_correlate.o lingam/cpu_dependence.o \

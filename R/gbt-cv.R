@@ -1,0 +1,169 @@
+#' Cross-validate gradient-boosted trees
+#'
+#' Holds out each fold in turn, trains on the other rows, and measures every round on the fold. The
+#' result is the same on every device and with any number of threads.
+#'
+#' The predictors are binned once, on all rows; the outcome plays no part in that. Without
+#' `nrounds`, the unset arguments are first chosen as [gbt_defaults] describes, also once and on all
+#' rows, which flatters the result slightly.
+#'
+#' @inheritParams gbt_fit
+#' @param ... The arguments of [gbt_fit()] that decide the model, such as `nrounds`, `max_depth` and
+#'   `seed`, which also draws the folds.
+#' @param nfold The number of folds to draw. Default 5.
+#' @param folds Your own folds: a label for each row, or a list of the row numbers that each fold
+#'   holds out. A row that is in no fold, or labelled `NA`, is always trained on, so one fold is a
+#'   plain validation set.
+#' @param fold_by A value for each row, such as a patient or a site. Rows that share one are held
+#'   out together. With a formula, it and `folds` may name a column of `data`; remove that from the
+#'   predictors with `-`.
+#' @param stratified Whether drawn folds get equal shares of each class, or of each tenth of a
+#'   numeric outcome. Under `fold_by`, folds of equal size come first.
+#' @param eval_metric Names of metrics, a function, or a list of these; see [gbt_metrics]. The first
+#'   decides the best round.
+#' @param early_stopping_rounds Stop when the folds' mean of the first metric has not improved for
+#'   this many rounds.
+#' @return A list of class `espalier_gbt_cv`:
+#'
+#'   * `history`: a data frame with the `round`, and for each metric its mean over the folds and,
+#'     with `_sd` added to the name, its standard deviation.
+#'   * `best_round`: the first round with the best mean of the first metric.
+#'   * `predictions`: each row's response at that round, from the model that held it out, in the
+#'     shape that [predict()][predict.espalier_gbt] gives. `NA` for a row in no fold.
+#'   * `folds`: the number of the fold that held each row out.
+#'   * `fits`: the model of each fold, which predicts from the best round.
+#'   * `params`: the arguments for a final [gbt_fit()], with the best round as `nrounds`.
+#'   * `chosen`: the names of those that were chosen from the data.
+#' @examples
+#' cv <- gbt_cv(Species ~ ., data = iris, nrounds = 200, early_stopping_rounds = 10)
+#' cv
+#' table(iris$Species, max.col(cv$predictions))
+#' fit <- do.call(gbt_fit, c(list(Species ~ ., data = iris), cv$params))
+#'
+#' # Each chick is predicted by a model that has never seen it.
+#' gbt_cv(weight ~ Time + Diet, data = ChickWeight, fold_by = Chick, nrounds = 50)
+#' @export
+gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights = NULL,
+                   offset = NULL, nfold = NULL, folds = NULL, fold_by = NULL, stratified = TRUE,
+                   eval_metric = NULL, early_stopping_rounds = NULL, verbose = NULL,
+                   device = getOption("espalier.device", "auto"), nthreads = NULL) {
+  given <- read_dots_params(list(...), names(formals(gbt_cv)))
+  monitoring <- read_monitoring(eval_set = "folds", eval_metric, early_stopping_rounds, verbose)
+  choose_device(device, seconds_saved = 0)
+
+  form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
+  given$max_bin <- c(given$max_bin, form$prepared$max_bin)[1]
+  weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
+  folds <- evaluate_in_data(folds, substitute(folds), form$data, parent.frame())
+  fold_by <- evaluate_in_data(fold_by, substitute(fold_by), form$data, parent.frame())
+  input <- read_input(form, weights)
+  outcome <- read_training_outcome(input, form, given)
+  params <- complete_params(given, outcome, input$weights)
+  metrics <- read_metrics(eval_metric, outcome)
+  job <- new_job(NULL, outcome, input$weights, device, nthreads)
+  groups <- read_groups(fold_by, nrow(input$x))
+  folds <- read_folds(job, nfold, folds, groups, stratified, params$seed)
+  refuse_undefined_folds(job, folds, metrics)
+  job$binned <- bin_predictors(input, params$max_bin, nthreads)
+
+  choice <- choose_params(job, params, given, monitoring, groups)
+  trained <- train_folds(
+    job, folds, choice$params, metrics, c(monitoring$patience, Inf)[1],
+    progress = if (is.null(verbose)) progress_bar("Cross-validating"),
+    report = if (isTRUE(monitoring$verbose > 0)) fold_reporter(monitoring$verbose, names(metrics))
+  )
+  new_gbt_cv(job, folds, trained, choice)
+}
+
+read_dots_params <- function(dots, others) {
+  names <- if (is.null(names(dots))) character(length(dots)) else names(dots)
+  unknown <- dots[!names %in% names(param_table())]
+  known <- c(others, names(param_table()), param_synonyms)
+  do.call(check_dots_empty, c(unknown, list(.known = known)), quote = TRUE)
+  if (anyDuplicated(names)) {
+    abort("{.arg {names[anyDuplicated(names)]}} is given more than once.")
+  }
+  check_params(dots)
+}
+
+refuse_undefined_folds <- function(job, folds, metrics) {
+  for (k in seq_len(max(folds, na.rm = TRUE))) {
+    watch <- new_watch(job$outcome, fold_weights(job, folds %in% k), metrics)
+    tryCatch(refuse_undefined(watch, job$nthreads), espalier_error = function(error) {
+      abort(c("{conditionMessage(error)}", "Fold {k} has none. Use fewer folds."))
+    })
+  }
+}
+
+fold_reporter <- function(verbose, metrics) {
+  done <- 0L
+  report <- training_reporter(verbose, metrics, done = 0L)$report
+  function(fits, last) {
+    rounds <- setdiff(seq_len(last), seq_len(done))
+    done <<- last
+    report(do.call(rbind, lapply(metrics, function(name) mean_over_folds(fits, name)[rounds])))
+  }
+}
+
+new_gbt_cv <- function(job, folds, trained, choice) {
+  fits <- lapply(trained$fits, function(fit) {
+    fit$forest <- first_rounds(fit, trained$last)
+    fit$history <- new_frame(lapply(fit$history, utils::head, trained$last), trained$last)
+    fit$best_round <- fit$params$nrounds <- trained$best
+    fit
+  })
+  cv <- list(
+    history = summarise_histories(fits), best_round = trained$best,
+    predictions = out_of_fold(job, folds, fits), folds = folds, fits = fits,
+    params = fits[[1]]$params, chosen = choice$chosen
+  )
+  structure(cv, class = "espalier_gbt_cv")
+}
+
+summarise_histories <- function(fits) {
+  columns <- lapply(names(fits[[1]]$history)[-1], function(name) {
+    mean <- mean_over_folds(fits, name)
+    squares <- Reduce(`+`, lapply(fits, function(fit) (fit$history[[name]] - mean)^2))
+    sd <- if (length(fits) > 1) sqrt(squares / (length(fits) - 1)) else rep(NA_real_, length(mean))
+    stats::setNames(list(mean, sd), paste0(name, c("", "_sd")))
+  })
+  rounds <- fits[[1]]$history$round
+  new_frame(c(list(round = rounds), unlist(columns, recursive = FALSE)), length(rounds))
+}
+
+out_of_fold <- function(job, folds, fits) {
+  outputs <- job$outcome$objective$outputs
+  responses <- rep(NA_real_, length(folds) * as.double(outputs))
+  for (k in seq_along(fits)) {
+    held <- rep(folds %in% k, outputs)
+    responses[held] <- binned_links(
+      fits[[k]], job$binned$codes, job$outcome$offset, job$device, job$nthreads,
+      response = TRUE
+    )[held]
+  }
+  if (outputs == 1) {
+    return(responses)
+  }
+  matrix(responses, ncol = outputs, dimnames = list(NULL, fits[[1]]$classes))
+}
+
+#' @export
+print.espalier_gbt_cv <- function(x, ...) {
+  fit <- check_gbt_fit(x$fits[[1]], "x")
+  metrics <- names(fit$history)[-1]
+  best <- vapply(x$history[-1], function(column) format(column[x$best_round], digits = 4), "")
+  spread <- if (length(x$fits) > 1) sprintf(" (sd %s)", best[c(FALSE, TRUE)])
+  print_facts(
+    sprintf(
+      "Gradient-boosted trees, cross-validated on %s with seed %d",
+      count_of(length(x$fits), "fold"), fit$seed
+    ),
+    c(
+      Loss = describe_loss(fit), Data = describe_data(fit),
+      Chosen = describe_chosen(x$params, setdiff(x$chosen, "nrounds")),
+      Best = sprintf("round %d of %d", x$best_round, nrow(x$history)),
+      stats::setNames(paste0(best[c(TRUE, FALSE)], spread), encodeString(metrics))
+    )
+  )
+  invisible(x)
+}

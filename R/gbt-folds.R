@@ -1,0 +1,107 @@
+# Which fold holds each row out: an integer for each row, NA for one that is always trained on.
+# `groups` is NULL, or numbers from 1 the sets of rows that must be held out together.
+
+# Deals out whole groups if there are any, and otherwise rows, in an order that keeps like outcomes
+# together. What has no weight comes last, so that it leaves no fold short.
+draw_folds <- function(nfold, job, groups, seed, stratified = TRUE) {
+  in_play <- rows_with_weight(job)
+  uniforms <- function(count) .Call(ffi_gbt_uniforms, list(seed = seed, count = count), runtime())
+  strata <- if (stratified) outcome_strata(job$outcome, nfold) else integer(length(in_play))
+  if (is.null(groups)) {
+    dealt <- order(!in_play, strata, uniforms(length(in_play)))
+    return(replace(dealt, dealt, rep_len(seq_len(nfold), length(dealt))))
+  }
+  sizes <- tabulate(groups[in_play], max(groups))
+  dealt <- order(-sizes, strata[match(seq_along(sizes), groups)], uniforms(length(sizes)))
+  # There and back, so that the first fold does not always get the largest.
+  replace(dealt, dealt, rep_len(c(seq_len(nfold), nfold:1), length(dealt)))[groups]
+}
+
+rows_with_weight <- function(job) {
+  if (is.null(job$weights)) rep(TRUE, NROW(job$outcome$y)) else job$weights > 0
+}
+
+# The classes, or up to ten bands of the outcome. Equal outcomes share a band.
+outcome_strata <- function(outcome, nfold) {
+  y <- if (is.matrix(outcome$y)) outcome$y[, ncol(outcome$y)] else outcome$y
+  if (!is.null(outcome$classes)) {
+    return(round(y))
+  }
+  sorted <- sort(y)
+  findInterval(y, sorted[seq(1, length(y), by = max(2 * nfold, ceiling(length(y) / 10)))])
+}
+
+# How many rows, or groups, there are to deal out.
+count_units <- function(job, groups = NULL) {
+  in_play <- rows_with_weight(job)
+  if (is.null(groups)) sum(in_play) else length(unique(groups[in_play]))
+}
+
+# The folds that the arguments of gbt_cv() ask for.
+read_folds <- function(job, nfold, folds, groups, stratified, seed) {
+  if (!is.null(folds)) {
+    if (!is.null(nfold) || !is.null(groups)) {
+      abort("Give either {.arg folds}, or {.arg nfold} and {.arg fold_by}.")
+    }
+    return(check_folds(folds, job))
+  }
+  units <- count_units(job, groups)
+  if (units < 2) {
+    abort(paste(
+      "Cross-validation needs at least two",
+      "{if (is.null(groups)) 'rows' else 'groups in `fold_by` or `query`'} of positive weight."
+    ))
+  }
+  nfold <- if (is.null(nfold)) min(5L, units) else check_count(nfold, "nfold", 2L, units)
+  draw_folds(nfold, job, groups, seed, check_flag(stratified, "stratified"))
+}
+
+check_row_labels <- function(labels, rows, arg) {
+  if (!is.atomic(labels) || length(labels) != rows) {
+    abort("{.arg {arg}} must have a value for each of {rows} row{?s}, not {describe(labels)}.")
+  }
+  labels
+}
+
+read_groups <- function(fold_by, rows) {
+  if (is.null(fold_by)) {
+    return(NULL)
+  }
+  refuse_missing(check_row_labels(fold_by, rows, "fold_by"), "fold_by")
+  match(fold_by, unique(fold_by))
+}
+
+check_folds <- function(folds, job) {
+  in_play <- rows_with_weight(job)
+  if (is.list(folds)) {
+    count <- length(folds)
+    folds <- folds_from_list(folds, length(in_play))
+  } else {
+    labels <- sort(unique(check_row_labels(folds, length(in_play), "folds")), method = "radix")
+    count <- length(labels)
+    folds <- match(folds, labels)
+  }
+  sizes <- tabulate(folds[in_play], max(count, 1))
+  unusable <- which(sizes == 0 | sizes == sum(in_play))[1]
+  if (!is.na(unusable)) {
+    abort(paste(
+      "Fold {unusable} of {.arg folds} leaves no rows of positive weight to",
+      "{if (sizes[unusable] == 0) 'test' else 'train'} on."
+    ))
+  }
+  folds
+}
+
+folds_from_list <- function(folds, rows) {
+  held <- unlist(folds, use.names = FALSE)
+  if (!all(vapply(folds, is.numeric, NA)) || !all(held %in% seq_len(rows))) {
+    abort("A list in {.arg folds} must hold row numbers from 1 to {rows}.")
+  }
+  if (anyDuplicated(held)) {
+    abort(c(
+      "{.arg folds} holds out row {held[anyDuplicated(held)]} more than once.",
+      "List the rows that each fold tests on, not those that it trains on."
+    ))
+  }
+  replace(rep(NA_integer_, rows), held, rep(seq_along(folds), lengths(folds)))
+}
