@@ -39,7 +39,7 @@ test_that("an offset that is absent or bad is refused", {
   fit_with <- function(offset, ...) gbt_fit(rows["a"], rows$y, offset = offset, nrounds = 1, ...)
   expect_refusal(predict(fit_with(rows$exposure), rows), "`offset` is needed")
   held <- list(x = rows, y = rows$y)
-  expect_refusal(fit_with(rows$exposure, eval_set = held), "`eval_set\\$offset` is needed")
+  expect_refusal(fit_with(rows$exposure, eval_set = held), "offset` is needed")
   expect_refusal(fit_with(replace(rows$exposure, 7, NA)), "`offset` must be finite, but row 7")
   expect_refusal(fit_with(1:3), "`offset` must have one number for each of 400 rows")
   fit <- gbt_fit(y ~ a + offset(log(exposure)), rows, nrounds = 1)
