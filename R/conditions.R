@@ -17,6 +17,9 @@ format_message <- function(message, env) {
 
 # Called from C, after everything that the failed call held has been released.
 abort_from_core <- function(kind, message) {
-  kinds <- unique(c(kind, if (kind == "gpu_memory") "gpu"))
+  if (kind == "gpu_lost") {
+    message <- give_up_cuda(message)
+  }
+  kinds <- c(kind, if (startsWith(kind, "gpu_")) "gpu")
   abort("{message}", class = paste0("espalier_error_", kinds))
 }

@@ -17,7 +17,9 @@
 #'
 #' @section Conditions:
 #' Errors have class `espalier_error` and warnings `espalier_warning`. A failure of the GPU also has
-#' class `espalier_error_gpu`.
+#' class `espalier_error_gpu`, and with it `espalier_error_gpu_memory` if the job is too large for
+#' the card, or `espalier_error_gpu_lost` if CUDA cannot work again until R restarts. A call that
+#' fails or is interrupted gives back all its memory, on the host and on the card.
 #'
 #' @keywords internal
 #' @useDynLib espalier, .registration = TRUE

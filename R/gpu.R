@@ -74,6 +74,13 @@ cuda_started <- function() {
   !is.null(cuda_state$process)
 }
 
+# From here on no card is usable, for the reason that this returns.
+give_up_cuda <- function(failure) {
+  cuda_state$found$problem <- paste(
+    failure, "CUDA cannot recover from that: restart R to use the GPU again. The CPU still works."
+  )
+}
+
 build_info <- function() {
   .Call(ffi_build_info, NULL, runtime())
 }

@@ -33,7 +33,9 @@ show one.
 \section{Conditions}{
 
 Errors have class \code{espalier_error} and warnings \code{espalier_warning}. A failure of the GPU also has
-class \code{espalier_error_gpu}.
+class \code{espalier_error_gpu}, and with it \code{espalier_error_gpu_memory} if the job is too large for
+the card, or \code{espalier_error_gpu_lost} if CUDA cannot work again until R restarts. A call that
+fails or is interrupted gives back all its memory, on the host and on the card.
 }
 
 \author{

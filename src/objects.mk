@@ -1,4 +1,5 @@
-BASE_C = init.o base/context.o base/simd.o base/sum.o base/threads.o r/call.o r/gpu.o r/values.o
+BASE_C = init.o base/context.o base/faults.o base/simd.o base/sum.o base/threads.o \
+  r/call.o r/faults.o r/gpu.o r/values.o
 BASE_CUDA = cuda/device.o
 
 GBT_C = base/sort.o \

@@ -1,4 +1,5 @@
 #include "base/context.h"
+#include "base/faults.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -6,6 +7,8 @@
 #include <sys/time.h>
 
 enum { CACHE_LINE = 64 };
+
+static int64_t resources_held;
 
 // Heads the block of memory that it describes.
 struct esp_resource {
@@ -36,8 +39,9 @@ static void *out_of_memory(esp_context *context, int64_t count, size_t size) {
   return NULL;
 }
 
-static bool addressable(int64_t count, size_t size) {
-  return count >= 0 && (double)count * (double)size < (double)(SIZE_MAX / 4);
+static bool worth_asking(int64_t count, size_t size) {
+  const bool addressable = count >= 0 && (double)count * (double)size < (double)(SIZE_MAX / 4);
+  return addressable && !esp_fault_due(ESP_ERROR_MEMORY);
 }
 
 static void *memory_of(esp_resource *resource) {
@@ -47,9 +51,10 @@ static void *memory_of(esp_resource *resource) {
 
 void *esp_alloc(esp_context *context, int64_t count, size_t size) {
   if (!esp_ok(context)) return NULL;
-  if (!addressable(count, size)) return out_of_memory(context, count, size);
+  if (!worth_asking(count, size)) return out_of_memory(context, count, size);
   esp_resource *resource = calloc(1, sizeof *resource + CACHE_LINE + (size_t)count * size);
   if (!resource) return out_of_memory(context, count, size);
+  resources_held++;
   resource->older = context->resources;
   context->resources = resource;
   return memory_of(resource);
@@ -67,7 +72,12 @@ void esp_release_to(esp_context *context, const esp_resource *mark) {
     context->resources = resource->older;
     if (resource->release) resource->release(memory_of(resource));
     free(resource);
+    resources_held--;
   }
+}
+
+int64_t esp_resources_held(void) {
+  return resources_held;
 }
 
 static void release_vector(void *memory) {
@@ -87,7 +97,7 @@ void *esp_vector_grow(esp_context *context, esp_vector *vector, int64_t count) {
     const int64_t capacity = needed + needed / 2 + 1;
     const size_t size = vector->item_size;
     void *items =
-        addressable(capacity, size) ? realloc(vector->items, (size_t)capacity * size) : NULL;
+        worth_asking(capacity, size) ? realloc(vector->items, (size_t)capacity * size) : NULL;
     if (!items) return out_of_memory(context, capacity, size);
     vector->items = items;
     vector->capacity = capacity;

@@ -18,6 +18,7 @@ typedef enum {
   ESP_ERROR_MEMORY,
   ESP_ERROR_GPU,
   ESP_ERROR_GPU_MEMORY,
+  ESP_ERROR_GPU_LOST, // CUDA will not work again in this process
   ESP_ERROR_INTERNAL,
   ESP_STOPPED // by an interrupt or an error in a callback; the caller knows which
 } esp_status;
@@ -63,6 +64,9 @@ static inline esp_resource *esp_mark(const esp_context *context) {
   return context->resources;
 }
 void esp_release_to(esp_context *context, const esp_resource *mark);
+
+// By all contexts together. The tests look for leaks with it.
+int64_t esp_resources_held(void);
 
 // An array that grows. Its memory lasts until the vector's own is released.
 typedef struct {

@@ -2,19 +2,41 @@
 
 #include <stdlib.h>
 
+#include "base/faults.h"
 #include "base/math.h"
 #include "cuda/gpu.cuh"
 
 namespace {
 
+esp_status status_of(cudaError_t result) {
+  switch (result) {
+  case cudaErrorMemoryAllocation:
+    return ESP_ERROR_GPU_MEMORY;
+  // After any of these, CUDA fails every call until the process ends.
+  case cudaErrorAssert:
+  case cudaErrorECCUncorrectable:
+  case cudaErrorHardwareStackError:
+  case cudaErrorIllegalAddress:
+  case cudaErrorIllegalInstruction:
+  case cudaErrorInvalidAddressSpace:
+  case cudaErrorInvalidPc:
+  case cudaErrorLaunchFailure:
+  case cudaErrorLaunchTimeout:
+  case cudaErrorMisalignedAddress:
+    return ESP_ERROR_GPU_LOST;
+  default:
+    return ESP_ERROR_GPU;
+  }
+}
+
 bool succeeded(esp_context *context, cudaError_t result, const char *doing) {
+  if (esp_fault_due(ESP_ERROR_GPU)) result = cudaErrorInvalidValue;
+  if (esp_fault_due(ESP_ERROR_GPU_LOST)) result = cudaErrorLaunchFailure;
   if (result == cudaSuccess) return esp_ok(context);
   // Reading the error clears it, so that the next call does not inherit it.
   (void)cudaGetLastError();
-  return esp_fail(context,
-                  result == cudaErrorMemoryAllocation ? ESP_ERROR_GPU_MEMORY : ESP_ERROR_GPU,
-                  "CUDA failed while %s: %s (%s).", doing, cudaGetErrorString(result),
-                  cudaGetErrorName(result));
+  return esp_fail(context, status_of(result), "CUDA failed while %s: %s (%s).", doing,
+                  cudaGetErrorString(result), cudaGetErrorName(result));
 }
 
 void release_stream(void *memory) {
@@ -67,7 +89,9 @@ bool Gpu::finish() const {
 void *Gpu::allocate_bytes(size_t bytes) const {
   auto *owned = static_cast<void **>(esp_own(context, sizeof(void *), release_memory));
   if (!owned) return nullptr;
-  const cudaError_t result = cudaMalloc(owned, bytes > 0 ? bytes : 1);
+  const cudaError_t result = esp_fault_due(ESP_ERROR_GPU_MEMORY)
+                                 ? cudaErrorMemoryAllocation
+                                 : cudaMalloc(owned, bytes > 0 ? bytes : 1);
   size_t free_bytes = 0, total_bytes = 0;
   if (result == cudaErrorMemoryAllocation &&
       cudaMemGetInfo(&free_bytes, &total_bytes) == cudaSuccess) {

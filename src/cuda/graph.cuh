@@ -11,10 +11,9 @@ public:
   static Graph *record(const Gpu &gpu, Queue queue) {
     auto *graph = static_cast<Graph *>(esp_own(gpu.context, sizeof(Graph), release));
     const char *doing = "recording launches";
-    if (!graph ||
-        !gpu.check(cudaStreamBeginCapture(gpu.stream, cudaStreamCaptureModeThreadLocal), doing)) {
-      return nullptr;
-    }
+    if (!graph) return nullptr;
+    // The capture is ended whatever fails, since nothing can be freed while one is open.
+    gpu.check(cudaStreamBeginCapture(gpu.stream, cudaStreamCaptureModeThreadLocal), doing);
     queue();
     const bool recorded = gpu.check(cudaStreamEndCapture(gpu.stream, &graph->plan), doing) &&
                           gpu.check(cudaGraphInstantiate(&graph->program, graph->plan, 0), doing);

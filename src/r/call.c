@@ -56,14 +56,17 @@ static void release_context(void *data) {
   esp_release_to(data, NULL);
 }
 
+const char *const esp_r_status_names[ESP_STOPPED] = {[ESP_OK] = "none",
+                                                     [ESP_ERROR_INPUT] = "input",
+                                                     [ESP_ERROR_MEMORY] = "memory",
+                                                     [ESP_ERROR_GPU] = "gpu",
+                                                     [ESP_ERROR_GPU_MEMORY] = "gpu_memory",
+                                                     [ESP_ERROR_GPU_LOST] = "gpu_lost",
+                                                     [ESP_ERROR_INTERNAL] = "internal"};
+
 void esp_r_raise(const esp_context *context) {
-  static const char *const kinds[] = {[ESP_ERROR_INPUT] = "input",
-                                      [ESP_ERROR_MEMORY] = "memory",
-                                      [ESP_ERROR_GPU] = "gpu",
-                                      [ESP_ERROR_GPU_MEMORY] = "gpu_memory",
-                                      [ESP_ERROR_INTERNAL] = "internal"};
   SEXP package = PROTECT(R_FindNamespace(PROTECT(Rf_mkString("espalier"))));
-  SEXP kind = PROTECT(Rf_mkString(kinds[context->status]));
+  SEXP kind = PROTECT(Rf_mkString(esp_r_status_names[context->status]));
   SEXP message = PROTECT(Rf_mkString(context->message));
   Rf_eval(PROTECT(Rf_lang3(Rf_install("abort_from_core"), kind, message)), package);
   UNPROTECT(5);

@@ -15,6 +15,9 @@ typedef SEXP esp_r_body(esp_context *context, SEXP arguments);
 // the context however the body ends, then raises any failure as an R condition.
 SEXP esp_r_run(esp_r_body *body, SEXP arguments, SEXP runtime);
 
+// What follows "espalier_error_" in the class of each failure.
+extern const char *const esp_r_status_names[ESP_STOPPED];
+
 // Raises a recorded failure as an R condition, and so does not return.
 void esp_r_raise(const esp_context *context);
 

@@ -5,7 +5,7 @@
 #include "r/call.h"
 
 // clang-format off
-#define ESP_R_BASE_ENTRIES(X) X(build_info) X(gpu_driver) X(gpu_cards) X(gpu_probe)
+#define ESP_R_BASE_ENTRIES(X) X(build_info) X(gpu_driver) X(gpu_cards) X(gpu_probe) X(plan_fault)
 
 #define ESP_R_GBT_ENTRIES(X) \
   X(gbt_ready_columns) X(gbt_cut) X(gbt_codes) X(gbt_checksum) X(gbt_train) \

@@ -1,0 +1,77 @@
+# Arms a fault, or with step 0 disarms it. Returns the steps that the last one left `unspent`, and
+# the resources that the core has `held` on to.
+plan_fault <- function(kind, step) {
+  .Call(ffi_plan_fault, list(kind = kind, step = as.integer(step)), runtime())
+}
+
+# What a job gives when one step fails: its result or error, and whether the step was reached.
+with_fault <- function(kind, step, job) {
+  withr::defer(plan_fault(kind, 0))
+  plan_fault(kind, step)
+  result <- tryCatch(job(), error = identity)
+  c(list(result = result), plan_fault(kind, 0))
+}
+
+# Fails the first step, then the second, and so on, until the job gets through.
+expect_each_fault_survived <- function(kind, device, pattern) {
+  jobs <- core_tour(rows = 100)
+  steps <- vapply(names(jobs), function(name) {
+    step <- 0
+    repeat {
+      seen <- with_fault(kind, step + 1, function() jobs[[name]](device))
+      reported <- inherits(seen$result, paste0("espalier_error_", kind)) &&
+        grepl(pattern, conditionMessage(seen$result))
+      if (!reported || seen$held > 0) break
+      step <- step + 1
+    }
+    label <- paste(name, "after", step, "faults")
+    expect_identical(seen$held, 0L, label = label)
+    expect_gt(seen$unspent, 0, label = label)
+    expect_identical(seen$result, jobs[[name]]("cpu"), label = label)
+    step
+  }, 0)
+  expect_gt(sum(steps), length(jobs))
+}
+
+test_on_devices("every allocation on the host may fail", function(device) {
+  expect_each_fault_survived("memory", device, "Cannot allocate [0-9]+ bytes")
+})
+
+test_that("every allocation on the card may fail", {
+  skip_without_gpu()
+  expect_each_fault_survived("gpu_memory", "cuda", "[0-9]+ bytes are needed and [0-9]+ are free")
+})
+
+test_that("every call of CUDA may fail", {
+  skip_without_gpu()
+  expect_each_fault_survived("gpu", "cuda", "CUDA failed while")
+})
+
+test_that("\"auto\" turns to the CPU when the card is too small", {
+  skip_without_gpu()
+  x <- matrix(tour_draws(2e6, 7919, 10007), ncol = 20)
+  jobs <- list(
+    function(device) gbt_fit(x, x[, 1], nrounds = 20, seed = 1, device = device, nthreads = 1),
+    function(device) lingam_fit(x[1:2e4, 1:12]^2, device = device, nthreads = 1)
+  )
+  for (job in jobs) {
+    seen <- with_fault("gpu_memory", 1, function() job("auto"))
+    expect_identical(seen[c("result", "unspent")], list(result = job("cpu"), unspent = 0L))
+  }
+})
+
+test_that("when CUDA is lost, the advice is to restart R, and the CPU still works", {
+  skip_without_gpu()
+  found <- cuda_state$found
+  withr::defer(assign("found", found, cuda_state))
+  fit <- function(device) gbt_fit(mpg ~ ., mtcars, nrounds = 2, seed = 1, device = device)
+  expected <- fit("cpu")
+  seen <- with_fault("gpu_lost", 12, function() fit("cuda"))
+  expect_s3_class(seen$result, "espalier_error_gpu_lost")
+  expect_match(conditionMessage(seen$result), "restart R")
+  expect_identical(seen$held, 0L)
+  expect_error(fit("cuda"), "restart R", class = "espalier_error_gpu")
+  expect_match(gpu_info()$problem, "restart R")
+  expect_identical(choose_device("auto", seconds_saved = Inf), cpu_device)
+  expect_identical(fit("auto"), expected)
+})
