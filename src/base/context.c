@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/time.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 enum { CACHE_LINE = 64 };
 
@@ -49,6 +52,16 @@ static void *memory_of(esp_resource *resource) {
   return start + (-(uintptr_t)start & (CACHE_LINE - 1));
 }
 
+void esp_prefer_huge_pages(void *memory, int64_t bytes) {
+#ifdef MADV_HUGEPAGE
+  const int64_t page = 2 << 20, before = (int64_t)(-(uintptr_t)memory & (uintptr_t)(page - 1));
+  const int64_t pages = (bytes - before) / page;
+  if (pages > 0) (void)madvise((char *)memory + before, (size_t)(pages * page), MADV_HUGEPAGE);
+#else
+  (void)memory, (void)bytes;
+#endif
+}
+
 void *esp_alloc(esp_context *context, int64_t count, size_t size) {
   if (!esp_ok(context)) return NULL;
   if (!worth_asking(count, size)) return out_of_memory(context, count, size);
@@ -57,6 +70,7 @@ void *esp_alloc(esp_context *context, int64_t count, size_t size) {
   resources_held++;
   resource->older = context->resources;
   context->resources = resource;
+  esp_prefer_huge_pages(resource, count * (int64_t)size);
   return memory_of(resource);
 }
 

@@ -55,6 +55,9 @@ bool esp_poll(esp_context *context, double done);
 void *esp_alloc(esp_context *context, int64_t count, size_t size);
 #define ESP_NEW(context, type, count) ((type *)esp_alloc(context, count, sizeof(type)))
 
+// For large memory that is not yet touched: fewer page faults, and quicker scattered reads.
+void esp_prefer_huge_pages(void *memory, int64_t bytes);
+
 // Like esp_alloc(), with a function to call on the memory just before it is freed. Take this
 // first and store a handle in it afterwards, so that the handle cannot be lost.
 void *esp_own(esp_context *context, size_t size, void (*release)(void *memory));

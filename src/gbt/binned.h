@@ -44,9 +44,9 @@ ESP_SHARED int64_t gbt_stride(int64_t rows) {
   return 64 * (esp_ceil_div(rows, 64) | 1);
 }
 
-// There is always one column, for a leaf's route to read.
+// There is always one column, for a leaf's route to read, and room to read a vector from any code.
 ESP_SHARED int64_t gbt_dense_bytes(const gbt_layout *layout, int64_t rows) {
-  return esp_max(1, layout->row_bytes) * gbt_stride(rows);
+  return esp_max(1, layout->row_bytes) * gbt_stride(rows) + 64;
 }
 
 ESP_SHARED uint32_t gbt_dense_code(const uint8_t *codes, int32_t width, int64_t row) {

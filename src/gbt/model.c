@@ -60,7 +60,7 @@ bool gbt_forest_check(esp_context *context, const gbt_forest *forest, const gbt_
 static gbt_test append_level_set(esp_context *context, esp_vector *sets, const int32_t *levels,
                                  int32_t count, int32_t bins) {
   const int32_t words = gbt_level_words(bins);
-  const bool as_bits = words <= 8 * ((int64_t)count + 1);
+  const bool as_bits = words <= 16 * ((int64_t)count + 1);
   uint32_t *set = esp_vector_grow(context, sets, as_bits ? words : count + 1);
   if (set && as_bits) {
     memset(set, 0, (size_t)words * sizeof *set);

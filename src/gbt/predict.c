@@ -1,68 +1,152 @@
+// Trees pass one by one over a tile of rows, whose codes stay in the cache. The tests at the top of
+// a tree are each put to the whole tile, in vectors of bytes. Below them, LANES rows walk in step,
+// so that the processor overlaps their chains of loads.
 #include "gbt/predict.h"
 
 #include "base/threads.h"
 
-// A tile's codes stay in the cache while the trees pass over it. Within it, LANES rows walk in
-// step, so that the processor overlaps their chains of loads.
-enum { TILE = 512, LANES = 8 };
+enum { TILE = 1024, LANES = 8, MOST_TOP_TESTS = 63, LEAST_ROWS_FOR_TOP = 64 };
+
+// The most general kind of route that the layout has.
+typedef enum { BYTE_CUTS, DENSE_CODES, ANY_CODES } route_kind;
 
 typedef struct {
   const gbt_trees *trees;
   const gbt_binned *data;
   double *scores;
-  bool plain; // every feature is numeric, with one-byte codes
+  route_kind kind;
+  esp_simd simd;
 } walk_job;
 
-ESP_SHARED void walk_lanes(const walk_job *job, bool plain, int32_t root, int64_t row,
-                           double *scores) {
+// The nodes that a tile's rows have reached, and each row's place among them.
+typedef struct {
+  int32_t nodes[2 * MOST_TOP_TESTS + 1];
+  uint8_t places[TILE];
+} frontier;
+
+// Returns whether every row has reached a leaf.
+ESP_SHARED bool walk_top(const walk_job *job, int32_t root, int64_t first, int32_t rows,
+                         frontier *reached) {
+  const int32_t most_tests = rows < LEAST_ROWS_FOR_TOP           ? 0
+                             : job->simd == ESP_SIMD_BASELINE ? MOST_TOP_TESTS / 2
+                                                              : MOST_TOP_TESTS;
+  uint8_t *restrict places = reached->places;
+  memset(places, 0, (size_t)rows);
+  reached->nodes[0] = root;
+  bool finished = true;
+  for (uint8_t place = 0, next = 1; place < next; place++) {
+    const gbt_route route = job->trees->routes[reached->nodes[place]];
+    if (route.left == reached->nodes[place]) continue;
+    if (next > 2 * most_tests) return false;
+    if (route.width != 1 || route.test > GBT_MISSING_RIGHT) {
+      finished = false;
+      continue;
+    }
+    const uint8_t *restrict codes = job->data->dense + route.column * job->data->stride + first;
+    // Vector instructions compare signed bytes.
+    const uint8_t shift = (uint8_t)(128 - route.test);
+    const int8_t cut = (int8_t)((int32_t)route.cut - 128);
+#pragma omp simd
+    for (int32_t i = 0; i < rows; i++) {
+      const uint8_t child = (uint8_t)(next + ((int8_t)(uint8_t)(codes[i] + shift) > cut));
+      places[i] = places[i] == place ? child : places[i];
+    }
+    reached->nodes[next++] = route.left;
+    reached->nodes[next++] = route.left + 1;
+  }
+  return finished;
+}
+
+// gbt_goes_left() without the branches that a mix of routes would mispredict.
+ESP_SHARED bool dense_goes_left(const gbt_route *route, const uint32_t *level_sets,
+                                const gbt_binned *data, int64_t row) {
+  uint32_t word;
+  memcpy(&word, data->dense + route->column * data->stride + row * route->width, sizeof word);
+  const int32_t spare_bits = 32 - 8 * route->width;
+  const uint32_t code =
+      (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? word << spare_bits : word) >> spare_bits;
+  if (route->test == GBT_LEVEL_LIST) return gbt_code_goes_left(*route, level_sets, code);
+  const uint32_t has_set = route->test == GBT_LEVEL_BITS;
+  const uint32_t in_set = level_sets[(route->cut + code / 32) & -has_set] >> (code % 32);
+  return (in_set & has_set) | ((code - route->test <= route->cut) & ~has_set);
+}
+
+ESP_SHARED void walk_lanes(const walk_job *job, route_kind kind, int64_t row, int32_t *nodes) {
   const gbt_route *routes = job->trees->routes;
-  const uint8_t *codes = job->data->dense + row;
-  const int64_t stride = job->data->stride;
-  int32_t nodes[LANES];
-  for (int32_t lane = 0; lane < LANES; lane++) nodes[lane] = root;
-  for (int32_t moved = 1; moved;) {
-    moved = 0;
+  const gbt_binned data = *job->data;
+  // Routes without a level set read the first word and ignore it.
+  static const uint32_t no_sets = 0;
+  const uint32_t *sets = job->trees->level_sets ? job->trees->level_sets : &no_sets;
+  for (int32_t unfinished = 1; unfinished;) {
+    unfinished = 0;
 #pragma GCC unroll 8
     for (int32_t lane = 0; lane < LANES; lane++) {
       const gbt_route *route = &routes[nodes[lane]];
       const bool left =
-          plain ? (uint32_t)codes[route->column * stride + lane] - route->test <= route->cut
-                : gbt_goes_left(*route, job->trees->level_sets, job->data, row + lane);
+          kind == BYTE_CUTS
+              ? (uint32_t)data.dense[route->column * data.stride + row + lane] - route->test <= route->cut
+          : kind == DENSE_CODES ? dense_goes_left(route, sets, &data, row + lane)
+                                : gbt_goes_left(*route, sets, &data, row + lane);
       nodes[lane] = route->left + !left;
-      moved |= routes[nodes[lane]].left ^ nodes[lane];
+      unfinished |= routes[nodes[lane]].left ^ nodes[lane];
     }
   }
-  for (int32_t lane = 0; lane < LANES; lane++)
-    scores[row + lane] += job->trees->values[nodes[lane]];
 }
+
+// Returns how many rows it has scored: all but the last few.
+ESP_SHARED int32_t walk_rest(const walk_job *job, route_kind kind, const frontier *reached,
+                             int64_t first, int32_t rows, double *restrict scores) {
+  int32_t i = 0;
+  for (; i + LANES <= rows; i += LANES) {
+    int32_t nodes[LANES];
+#pragma GCC unroll 8
+    for (int32_t lane = 0; lane < LANES; lane++) nodes[lane] = reached->nodes[reached->places[i + lane]];
+    walk_lanes(job, kind, first + i, nodes);
+#pragma GCC unroll 8
+    for (int32_t lane = 0; lane < LANES; lane++) scores[i + lane] += job->trees->values[nodes[lane]];
+  }
+  return i;
+}
+
+ESP_SHARED void walk_tree(const walk_job *job, int32_t tree, int64_t first, int32_t rows) {
+  const gbt_trees *trees = job->trees;
+  const double *values = trees->values;
+  double *restrict scores = job->scores + tree % trees->outputs * job->data->rows + first;
+  frontier reached;
+  if (walk_top(job, trees->roots[tree], first, rows, &reached)) {
+#pragma GCC unroll 4
+    for (int32_t i = 0; i < rows; i++) scores[i] += values[reached.nodes[reached.places[i]]];
+    return;
+  }
+  int32_t i = job->kind == BYTE_CUTS     ? walk_rest(job, BYTE_CUTS, &reached, first, rows, scores)
+              : job->kind == DENSE_CODES ? walk_rest(job, DENSE_CODES, &reached, first, rows, scores)
+                                         : walk_rest(job, ANY_CODES, &reached, first, rows, scores);
+  for (; i < rows; i++) scores[i] += values[gbt_find_leaf(trees, tree, job->data, first + i)];
+}
+ESP_VECTORISE(walk_tree, (const walk_job *job, int32_t tree, int64_t first, int32_t rows),
+              (job, tree, first, rows));
 
 static void walk_tile(void *data, int64_t tile, int32_t thread) {
   (void)thread;
   const walk_job *job = data;
-  const gbt_trees *trees = job->trees;
-  const int64_t begin = tile * TILE, end = esp_min(begin + TILE, job->data->rows);
-  for (int32_t tree = 0; tree < trees->count; tree++) {
-    double *scores = job->scores + tree % trees->outputs * job->data->rows;
-    int64_t row = begin;
-    for (; row + LANES <= end; row += LANES) {
-      if (job->plain) {
-        walk_lanes(job, true, trees->roots[tree], row, scores);
-      } else {
-        walk_lanes(job, false, trees->roots[tree], row, scores);
-      }
-    }
-    for (; row < end; row++)
-      scores[row] += trees->values[gbt_find_leaf(trees, tree, job->data, row)];
+  const int32_t rows = (int32_t)esp_min(TILE, job->data->rows - tile * TILE);
+  for (int32_t tree = 0; tree < job->trees->count; tree++) {
+    walk_tree_on[job->simd](job, tree, tile * TILE, rows);
   }
+}
+
+bool gbt_only_byte_cuts(const gbt_layout *layout) {
+  bool only = layout->wide + layout->sparse == 0;
+  for (int32_t k = 0; k < layout->narrow; k++) only &= !layout->features[layout->order[k]].categorical;
+  return only;
 }
 
 bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_layout *layout,
                        const gbt_binned *data, double *scores) {
-  walk_job job = {trees, data, scores, layout->wide + layout->sparse == 0};
-  for (int32_t k = 0; k < layout->narrow; k++) {
-    job.plain &= !layout->features[layout->order[k]].categorical;
-  }
-  return esp_parallel_polled(context, esp_ceil_div(data->rows, TILE), 8.0 * TILE * trees->count,
+  const route_kind kind =
+      layout->sparse > 0 ? ANY_CODES : gbt_only_byte_cuts(layout) ? BYTE_CUTS : DENSE_CODES;
+  walk_job job = {trees, data, scores, kind, context->simd};
+  return esp_parallel_polled(context, esp_ceil_div(data->rows, TILE), 4.0 * TILE * trees->count,
                              walk_tile, &job);
 }
 
