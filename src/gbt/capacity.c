@@ -5,11 +5,11 @@
 enum { LARGEST_BATCH = 4096, POOL_BYTES = 1000000000 };
 
 static bool needs_row_counts(const gbt_task *task) {
-  bool sorts_levels = false;
+  bool needed = false;
   for (int32_t j = 0; j < task->layout.count; j++) {
-    sorts_levels |= gbt_sorts_levels(&task->params, &task->layout.features[j]);
+    needed |= gbt_counts_rows(&task->params, &task->layout.features[j]);
   }
-  return task->params.min_data_in_leaf > 1 || (sorts_levels && task->params.min_data_per_group > 1);
+  return needed;
 }
 
 // A smaller pool changes the speed and never the model.

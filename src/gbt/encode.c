@@ -76,7 +76,8 @@ typedef struct {
 } encode_job;
 
 // The codes of up to BATCH stored values. A level out of range counts as missing.
-static void encode_batch(const encode_job *job, int32_t index, const edge_index *edges, int64_t first, int32_t count, uint32_t *codes) {
+static void encode_batch(const encode_job *job, int32_t index, const edge_index *edges,
+                         int64_t first, int32_t count, uint32_t *codes) {
   const gbt_feature *feature = &job->layout->features[index];
   const gbt_column *column = &job->table->columns[index];
   double converted[BATCH];

@@ -77,6 +77,12 @@ ESP_SHARED bool gbt_sorts_levels(const gbt_params *params, const gbt_feature *fe
   return feature->categorical && feature->bins - 1 > params->max_cat_to_onehot;
 }
 
+// Whether a limit on rows can rule out a split on the feature. If not, its counts may be left zero.
+ESP_SHARED bool gbt_counts_rows(const gbt_params *params, const gbt_feature *feature) {
+  return params->min_data_in_leaf > 1 ||
+         (params->min_data_per_group > 1 && gbt_sorts_levels(params, feature));
+}
+
 ESP_SHARED bool gbt_is_bounded(const gbt_growth *growth) {
   return growth->constraints.monotone || growth->params.max_delta_step > 0;
 }
@@ -91,7 +97,7 @@ ESP_SHARED gbt_judge gbt_node_judge(const gbt_growth *growth, const gbt_node *no
   judge.lower = node->lower;
   judge.upper = node->upper;
   judge.rows = node->rows;
-  judge.min_rows = growth->pool.counts ? growth->params.min_data_in_leaf : 0;
+  judge.min_rows = growth->params.min_data_in_leaf > 1 ? growth->params.min_data_in_leaf : 0;
   judge.monotone = 0;
   judge.thresholds.first = judge.thresholds.step = 1;
   judge.bounded = gbt_is_bounded(growth);

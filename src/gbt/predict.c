@@ -1,11 +1,11 @@
 // Trees pass one by one over a tile of rows, whose codes stay in the cache. The tests at the top of
-// a tree are each put to the whole tile, in vectors of bytes. Below them, LANES rows walk in step,
-// so that the processor overlaps their chains of loads.
+// a tree are each put to the whole tile, in vectors of bytes. Below them, several rows walk in
+// step, so that the processor overlaps their chains of loads.
 #include "gbt/predict.h"
 
 #include "base/threads.h"
 
-enum { TILE = 1024, LANES = 8, MOST_TOP_TESTS = 63, LEAST_ROWS_FOR_TOP = 64 };
+enum { TILE = 1024, MOST_LANES = 32, MOST_TOP_TESTS = 63, LEAST_ROWS_FOR_TOP = 64 };
 
 // The most general kind of route that the layout has.
 typedef enum { BYTE_CUTS, DENSE_CODES, ANY_CODES } route_kind;
@@ -24,10 +24,15 @@ typedef struct {
   uint8_t places[TILE];
 } frontier;
 
+// Few enough to stay in registers, or enough to hide the wait for a level set.
+ESP_SHARED int32_t lanes_for(route_kind kind) {
+  return kind == BYTE_CUTS ? 8 : MOST_LANES;
+}
+
 // Returns whether every row has reached a leaf.
 ESP_SHARED bool walk_top(const walk_job *job, int32_t root, int64_t first, int32_t rows,
                          frontier *reached) {
-  const int32_t most_tests = rows < LEAST_ROWS_FOR_TOP           ? 0
+  const int32_t most_tests = rows < LEAST_ROWS_FOR_TOP        ? 0
                              : job->simd == ESP_SIMD_BASELINE ? MOST_TOP_TESTS / 2
                                                               : MOST_TOP_TESTS;
   uint8_t *restrict places = reached->places;
@@ -80,11 +85,12 @@ ESP_SHARED void walk_lanes(const walk_job *job, route_kind kind, int64_t row, in
   for (int32_t unfinished = 1; unfinished;) {
     unfinished = 0;
 #pragma GCC unroll 8
-    for (int32_t lane = 0; lane < LANES; lane++) {
+    for (int32_t lane = 0; lane < lanes_for(kind); lane++) {
       const gbt_route *route = &routes[nodes[lane]];
       const bool left =
           kind == BYTE_CUTS
-              ? (uint32_t)data.dense[route->column * data.stride + row + lane] - route->test <= route->cut
+              ? (uint32_t)data.dense[route->column * data.stride + row + lane] - route->test <=
+                    route->cut
           : kind == DENSE_CODES ? dense_goes_left(route, sets, &data, row + lane)
                                 : gbt_goes_left(*route, sets, &data, row + lane);
       nodes[lane] = route->left + !left;
@@ -97,13 +103,15 @@ ESP_SHARED void walk_lanes(const walk_job *job, route_kind kind, int64_t row, in
 ESP_SHARED int32_t walk_rest(const walk_job *job, route_kind kind, const frontier *reached,
                              int64_t first, int32_t rows, double *restrict scores) {
   int32_t i = 0;
-  for (; i + LANES <= rows; i += LANES) {
-    int32_t nodes[LANES];
+  for (; i + lanes_for(kind) <= rows; i += lanes_for(kind)) {
+    int32_t nodes[MOST_LANES];
 #pragma GCC unroll 8
-    for (int32_t lane = 0; lane < LANES; lane++) nodes[lane] = reached->nodes[reached->places[i + lane]];
+    for (int32_t lane = 0; lane < lanes_for(kind); lane++)
+      nodes[lane] = reached->nodes[reached->places[i + lane]];
     walk_lanes(job, kind, first + i, nodes);
 #pragma GCC unroll 8
-    for (int32_t lane = 0; lane < LANES; lane++) scores[i + lane] += job->trees->values[nodes[lane]];
+    for (int32_t lane = 0; lane < lanes_for(kind); lane++)
+      scores[i + lane] += job->trees->values[nodes[lane]];
   }
   return i;
 }
@@ -118,9 +126,10 @@ ESP_SHARED void walk_tree(const walk_job *job, int32_t tree, int64_t first, int3
     for (int32_t i = 0; i < rows; i++) scores[i] += values[reached.nodes[reached.places[i]]];
     return;
   }
-  int32_t i = job->kind == BYTE_CUTS     ? walk_rest(job, BYTE_CUTS, &reached, first, rows, scores)
-              : job->kind == DENSE_CODES ? walk_rest(job, DENSE_CODES, &reached, first, rows, scores)
-                                         : walk_rest(job, ANY_CODES, &reached, first, rows, scores);
+  int32_t i = job->kind == BYTE_CUTS ? walk_rest(job, BYTE_CUTS, &reached, first, rows, scores)
+              : job->kind == DENSE_CODES
+                  ? walk_rest(job, DENSE_CODES, &reached, first, rows, scores)
+                  : walk_rest(job, ANY_CODES, &reached, first, rows, scores);
   for (; i < rows; i++) scores[i] += values[gbt_find_leaf(trees, tree, job->data, first + i)];
 }
 ESP_VECTORISE(walk_tree, (const walk_job *job, int32_t tree, int64_t first, int32_t rows),
@@ -137,14 +146,16 @@ static void walk_tile(void *data, int64_t tile, int32_t thread) {
 
 bool gbt_only_byte_cuts(const gbt_layout *layout) {
   bool only = layout->wide + layout->sparse == 0;
-  for (int32_t k = 0; k < layout->narrow; k++) only &= !layout->features[layout->order[k]].categorical;
+  for (int32_t k = 0; k < layout->narrow; k++)
+    only &= !layout->features[layout->order[k]].categorical;
   return only;
 }
 
 bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_layout *layout,
                        const gbt_binned *data, double *scores) {
-  const route_kind kind =
-      layout->sparse > 0 ? ANY_CODES : gbt_only_byte_cuts(layout) ? BYTE_CUTS : DENSE_CODES;
+  const route_kind kind = layout->sparse > 0           ? ANY_CODES
+                          : gbt_only_byte_cuts(layout) ? BYTE_CUTS
+                                                       : DENSE_CODES;
   walk_job job = {trees, data, scores, kind, context->simd};
   return esp_parallel_polled(context, esp_ceil_div(data->rows, TILE), 4.0 * TILE * trees->count,
                              walk_tile, &job);

@@ -20,8 +20,7 @@ static bool advance(gbt_engine *engine) {
     gbt_cpu_add_trees(cpu->context, &cpu->growth.trees, &cpu->task->layout, &watch->data,
                       cpu->watched_scores);
   }
-  return gbt_cpu_add_trees(cpu->context, &cpu->growth.trees, &cpu->task->layout, &cpu->task->data,
-                           cpu->scores);
+  return gbt_cpu_advance(cpu);
 }
 
 static const double *scores(gbt_engine *engine, bool separate) {
@@ -38,6 +37,11 @@ static bool collect(gbt_engine *engine, gbt_grown *grown) {
   return true;
 }
 
+static gbt_histogram allocate_histograms(const gbt_cpu *cpu, int64_t bins) {
+  return (gbt_histogram){ESP_NEW(cpu->context, gbt_pair, bins),
+                         cpu->capacity.counts_rows ? ESP_NEW(cpu->context, int32_t, bins) : NULL};
+}
+
 static void allocate_scratch(gbt_cpu *cpu) {
   esp_context *context = cpu->context;
   const gbt_layout *layout = &cpu->task->layout;
@@ -49,10 +53,11 @@ static void allocate_scratch(gbt_cpu *cpu) {
     gbt_scratch *scratch = &cpu->scratch[thread];
     scratch->censuses = ESP_NEW(context, gbt_census, 2 * outputs);
     scratch->totals = ESP_NEW(context, gbt_pair, outputs);
-    scratch->below_g = ESP_NEW(context, int64_t, longest);
-    scratch->below_h = ESP_NEW(context, int64_t, longest);
+    for (int32_t which = 0; which < 2; which++) {
+      scratch->histograms[which] = allocate_histograms(cpu, esp_min(layout->bins, GBT_GROUP_BINS));
+    }
+    scratch->below = ESP_NEW(context, gbt_pair, longest);
     scratch->below_rows = ESP_NEW(context, int32_t, longest);
-    scratch->bins = ESP_NEW(context, int32_t, longest);
     scratch->scores = ESP_NEW(context, double, longest);
     scratch->levels = ESP_NEW(context, gbt_ranked_level, longest);
   }
@@ -68,11 +73,6 @@ static void allocate_rows(gbt_cpu *cpu) {
   cpu->row_lists = ESP_NEW(context, int32_t, 2 * cells);
   cpu->totals = ESP_NEW(context, gbt_pair, outputs);
   cpu->importance_factors = ESP_NEW(context, gbt_derivative, outputs);
-}
-
-static gbt_histogram allocate_histograms(const gbt_cpu *cpu, int64_t bins) {
-  return (gbt_histogram){ESP_NEW(cpu->context, gbt_pair, bins),
-                         cpu->capacity.counts_rows ? ESP_NEW(cpu->context, int32_t, bins) : NULL};
 }
 
 static void allocate_growth(gbt_cpu *cpu) {

@@ -2,20 +2,52 @@
 
 enum { ROWS_PER_TASK = 1024, PIECES_PER_THREAD = 6 };
 
+// Writing a bin to the pool and reading it back takes as long as adding this many cells.
+static const double CELLS_PER_KEPT_BIN = 3;
+
+// Rows of a power of two bytes never straddle cache lines.
+static int32_t padded(int32_t bytes) {
+  int32_t size = 1;
+  while (size < bytes) size *= 2;
+  return size <= bytes + bytes / 2 + 1 ? size : bytes + bytes % 2;
+}
+
 static void add_group(gbt_cpu *cpu, int32_t first, int32_t count) {
   const gbt_layout *layout = &cpu->task->layout;
-  const int32_t *features = layout->order + first;
-  const gbt_feature *head = &layout->features[features[0]];
-  const gbt_feature *tail = &layout->features[features[count - 1]];
-  gbt_group group = {features,        count,
-                     head->first_bin, tail->first_bin + tail->bins - head->first_bin,
-                     head->width,     NULL};
-  // The gather reads a whole GBT_GROUP_WIDTH from the last row too.
-  if (group.width == 1) {
-    group.codes = ESP_NEW(cpu->context, uint8_t, cpu->task->data.rows * count + GBT_GROUP_WIDTH);
+  const gbt_binned *data = &cpu->task->data;
+  gbt_group group = {.features = layout->order + first, .count = count};
+  const gbt_feature *head = &layout->features[group.features[0]];
+  group.first_bin = head->first_bin;
+  // From the last feature, so that the wide codes come first and are aligned.
+  for (int32_t k = count - 1; k >= 0; k--) {
+    const gbt_feature *feature = &layout->features[group.features[k]];
+    if (feature->width > 0) group.offsets[k] = (uint8_t)group.row_bytes;
+    group.row_bytes += feature->width;
+    group.bins += feature->bins;
+    group.has_factor |= feature->categorical;
   }
-  if (group.width > 0) cpu->piece_bins = (int32_t)esp_max(cpu->piece_bins, group.bins);
+  if (group.row_bytes > 0) {
+    cpu->piece_bins = (int32_t)esp_max(cpu->piece_bins, group.bins);
+    group.row_bytes = padded(group.row_bytes);
+    // The gather reads a whole GBT_GROUP_BYTES from the last row too.
+    group.codes =
+        count == 1 ? data->dense + head->column * data->stride
+                   : ESP_NEW(cpu->context, uint8_t, data->rows * group.row_bytes + GBT_GROUP_BYTES);
+  }
   cpu->groups[cpu->group_count++] = group;
+}
+
+static void add_dense_groups(gbt_cpu *cpu) {
+  const gbt_layout *layout = &cpu->task->layout;
+  const int32_t dense = layout->narrow + layout->wide;
+  for (int32_t first = 0, next = 0; first < dense; first = next) {
+    for (int32_t bytes = 0, bins = 0; next < dense; next++) {
+      bytes += layout->features[layout->order[next]].width;
+      bins += layout->features[layout->order[next]].bins;
+      if (next > first && (bytes > GBT_GROUP_BYTES || bins > GBT_GROUP_BINS)) break;
+    }
+    add_group(cpu, first, next - first);
+  }
 }
 
 // Every sparse group reads all of a node's rows, so there are only enough to occupy the threads.
@@ -40,28 +72,39 @@ static void transpose(void *data, int64_t task, int32_t thread) {
   const gbt_cpu *cpu = data;
   const gbt_binned *binned = &cpu->task->data;
   const int64_t begin = task * ROWS_PER_TASK, end = esp_min(begin + ROWS_PER_TASK, binned->rows);
-  for (int32_t g = 0; g < cpu->group_count && cpu->groups[g].width == 1; g++) {
-    const gbt_group group = cpu->groups[g];
-    for (int32_t k = 0; k < group.count; k++) {
-      const uint8_t *column =
-          binned->dense + binned->features[group.features[k]].column * binned->stride;
-      for (int64_t row = begin; row < end; row++) group.codes[row * group.count + k] = column[row];
+  for (const gbt_group *group = cpu->groups; group < cpu->groups + cpu->group_count; group++) {
+    const int64_t bytes = group->row_bytes;
+    for (int32_t k = 0; bytes > 0 && group->count > 1 && k < group->count; k++) {
+      const gbt_feature *feature = &binned->features[group->features[k]];
+      const uint8_t *from = binned->dense + feature->column * binned->stride;
+      uint8_t *to = group->codes + group->offsets[k];
+      if (feature->width == 1) {
+        for (int64_t row = begin; row < end; row++) to[row * bytes] = from[row];
+      } else {
+        for (int64_t row = begin; row < end; row++) memcpy(to + row * bytes, from + 2 * row, 2);
+      }
     }
   }
+}
+
+static int32_t least_kept_rows(const gbt_task *task) {
+  const gbt_binned *data = &task->data;
+  const double sparse_cells = task->layout.sparse > 0 ? data->row_starts[data->rows] : 0;
+  const double cells_per_row =
+      task->layout.narrow + task->layout.wide + sparse_cells / (double)data->rows;
+  return (int32_t)esp_clamp(CELLS_PER_KEPT_BIN * task->layout.bins / cells_per_row, 0, INT32_MAX);
 }
 
 bool gbt_cpu_make_groups(gbt_cpu *cpu) {
   esp_context *context = cpu->context;
   const gbt_layout *layout = &cpu->task->layout;
-  const int64_t narrow_groups = esp_ceil_div(layout->narrow, GBT_GROUP_WIDTH);
+  const int64_t narrow_groups = esp_ceil_div(layout->narrow, GBT_GROUP_BYTES);
   cpu->groups = ESP_NEW(context, gbt_group, narrow_groups + layout->wide + context->threads);
   if (!cpu->groups) return false;
-  for (int32_t first = 0; first < layout->narrow; first += GBT_GROUP_WIDTH) {
-    add_group(cpu, first, (int32_t)esp_min(GBT_GROUP_WIDTH, layout->narrow - first));
-  }
-  for (int32_t k = 0; k < layout->wide; k++) add_group(cpu, layout->narrow + k, 1);
+  cpu->least_kept_rows = least_kept_rows(cpu->task);
+  add_dense_groups(cpu);
   add_sparse_groups(cpu);
   cpu->most_pieces = context->threads > 1 ? PIECES_PER_THREAD * context->threads : 0;
   return esp_parallel_polled(context, esp_ceil_div(cpu->task->data.rows, ROWS_PER_TASK),
-                             (double)ROWS_PER_TASK * layout->narrow, transpose, cpu);
+                             (double)ROWS_PER_TASK * layout->row_bytes, transpose, cpu);
 }

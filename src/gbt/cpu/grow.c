@@ -90,10 +90,13 @@ static void search_group(void *data, int64_t task, int32_t thread) {
   const int32_t group = (int32_t)(task % cpu->group_count);
   const gbt_job *job = &cpu->jobs[index];
   if (!job->searched) return;
-  gbt_cpu_histograms(cpu, job, group, &cpu->scratch[thread]);
-  for (int32_t side = 0; side < job->count; side++) {
-    gbt_cpu_best(cpu, index, group)[side] = gbt_cpu_search(
-        cpu, &cpu->growth.nodes[job->first + side], &cpu->groups[group], &cpu->scratch[thread]);
+  gbt_scratch *scratch = &cpu->scratch[thread];
+  gbt_histogram histograms[2];
+  gbt_cpu_histograms(cpu, job, group, scratch, histograms);
+  for (int32_t which = 0; which < job->count; which++) {
+    const int32_t node = gbt_job_node(job, which);
+    gbt_cpu_best(cpu, index, group)[node - job->first] = gbt_cpu_search(
+        cpu, &cpu->growth.nodes[node], &cpu->groups[group], histograms[which], scratch);
   }
 }
 
@@ -166,7 +169,8 @@ static void choose(gbt_cpu *cpu) {
     // The larger node first: its histogram saves more if the pool can keep only one.
     for (int32_t which = cpu->jobs[i].count - 1; which >= 0; which--) {
       gbt_node *node = &cpu->growth.nodes[gbt_job_node(&cpu->jobs[i], which)];
-      if (node->split.score > GBT_NO_SCORE && cpu->kept_count < cpu->capacity.kept_slots) {
+      if (node->split.score > GBT_NO_SCORE && gbt_cpu_keeps_histogram(cpu, node) &&
+          cpu->kept_count < cpu->capacity.kept_slots) {
         cpu->kept_count++;
       } else {
         free_slot(cpu, node);

@@ -3,24 +3,45 @@
 // which no integer sum can notice.
 #include "gbt/cpu/state.h"
 
-enum { PREFETCH_DISTANCE = 32 };
+// Inlined with a constant width and kind of test, which leaves a loop without branches.
+ESP_SHARED void test_dense(gbt_route route, uint16_t width, bool has_set, const gbt_cpu *cpu,
+                           const int32_t *rows, int32_t count, bool *restrict goes_left) {
+  const gbt_binned *data = &cpu->task->data;
+  const uint8_t *codes = data->dense + route.column * data->stride;
+  const uint32_t *level_sets = cpu->growth.trees.level_sets;
+  route.test = has_set ? GBT_LEVEL_BITS : route.test & 1;
+#pragma GCC unroll 4
+  for (int32_t i = 0; i < count; i++) {
+    goes_left[i] = gbt_code_goes_left(route, level_sets, gbt_dense_code(codes, width, rows[i]));
+  }
+}
+
+static void test_rows(const gbt_cpu *cpu, gbt_route route, const int32_t *rows, int32_t count,
+                      bool *restrict goes_left) {
+  const bool has_set = route.test == GBT_LEVEL_BITS;
+  if (route.width == 1 && !has_set) {
+    test_dense(route, 1, false, cpu, rows, count, goes_left);
+  } else if (route.width == 1) {
+    test_dense(route, 1, true, cpu, rows, count, goes_left);
+  } else if (route.width == 2 && has_set) {
+    test_dense(route, 2, true, cpu, rows, count, goes_left);
+  } else {
+    for (int32_t i = 0; i < count; i++) {
+      goes_left[i] = gbt_goes_left(route, cpu->growth.trees.level_sets, &cpu->task->data, rows[i]);
+    }
+  }
+}
 
 // Writes each row to both sides and advances one, to avoid a branch. Returns how many go left.
-ESP_SHARED int32_t divide(gbt_route route, const uint32_t *level_sets, const gbt_binned *data,
-                          const int32_t *rows, int32_t count, gbt_scratch *scratch) {
-  const uint8_t *codes = data->dense + (route.width ? route.column * data->stride : 0);
-  int32_t left = 0;
-  for (int32_t i = 0; i < count; i++) {
-    if (i + PREFETCH_DISTANCE < count) {
-      __builtin_prefetch(codes + (int64_t)rows[i + PREFETCH_DISTANCE] * route.width);
-    }
-    const int32_t row = rows[i];
-    const uint32_t code = route.width ? gbt_dense_code(codes, route.width, row)
-                                      : gbt_sparse_code(data, route.column, row);
-    scratch->sides[0][left] = scratch->sides[1][i - left] = row;
-    left += gbt_code_goes_left(route, level_sets, code);
+static int32_t divide(const int32_t *rows, int32_t count, gbt_scratch *scratch) {
+  int64_t left = 0;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++) {
+    const bool goes_left = scratch->goes_left[i];
+    scratch->sides[0][left] = scratch->sides[1][i - left] = rows[i];
+    left += goes_left;
   }
-  return left;
+  return (int32_t)left;
 }
 
 static gbt_job *job_of_chunk(const gbt_cpu *cpu, int64_t *chunk) {
@@ -36,19 +57,11 @@ static void partition_chunk(void *data, int64_t chunk, int32_t thread) {
   const int32_t *from =
       gbt_cpu_rows(cpu, job->output, job->depth - 1) + job->begin + chunk * GBT_CHUNK_ROWS;
   const int32_t count = (int32_t)esp_min(GBT_CHUNK_ROWS, job->total_rows - chunk * GBT_CHUNK_ROWS);
-  const gbt_route route = job->route;
-  const uint32_t *level_sets = cpu->growth.trees.level_sets;
-  // The same call twice: the first is compiled knowing that it has the commonest kind of split.
-  int32_t left;
-  if (route.width == 1 && route.test <= GBT_MISSING_RIGHT) { // NOLINT(bugprone-branch-clone)
-    left = divide(route, level_sets, &cpu->task->data, from, count, scratch);
-  } else {
-    left = divide(route, level_sets, &cpu->task->data, from, count, scratch);
-  }
+  test_rows(cpu, job->route, from, count, scratch->goes_left);
+  const int32_t left = divide(from, count, scratch);
   const int32_t right = count - left;
   const int32_t left_end = __atomic_add_fetch(&job->rows[0], left, __ATOMIC_RELAXED);
   const int32_t right_end = __atomic_add_fetch(&job->rows[1], right, __ATOMIC_RELAXED);
-  if (!job->searched) return;
   int32_t *to = gbt_cpu_rows(cpu, job->output, job->depth) + job->begin;
   memcpy(to + left_end - left, scratch->sides[0], (size_t)left * sizeof *to);
   memcpy(to + job->total_rows - right_end, scratch->sides[1], (size_t)right * sizeof *to);

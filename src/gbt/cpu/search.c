@@ -4,19 +4,21 @@
 // Running sums at the non-empty bins, which are few in a small node. Returns how many there are.
 ESP_SHARED int32_t accumulate(gbt_histogram histogram, int32_t bins, bool counted,
                               gbt_scratch *scratch) {
-  int64_t *restrict below_g = scratch->below_g, *restrict below_h = scratch->below_h;
-  int32_t *restrict below_rows = scratch->below_rows, *restrict listed = scratch->bins;
-  int64_t g = 0, h = 0;
-  int32_t rows = 0, count = 0;
-  for (int32_t bin = 1; bin < bins; bin++) {
-    const gbt_pair own = histogram.sums[bin];
-    below_g[count] = g += own.g;
-    below_h[count] = h += own.h;
+  gbt_packed_pair *restrict below = (gbt_packed_pair *)scratch->below, sum = {0, 0};
+  int32_t *restrict below_rows = scratch->below_rows, rows = 0;
+  int64_t count = 0;
+#pragma GCC unroll 4
+  for (int64_t bin = 1; bin < bins; bin++) {
+    const bool filled = histogram.sums[bin].h != 0;
+    below[count] = sum += *(const gbt_packed_pair *)&histogram.sums[bin];
     if (counted) below_rows[count] = rows += histogram.counts[bin];
-    listed[count] = bin;
-    count += own.h != 0;
+    count += filled;
   }
-  return count;
+  return (int32_t)count;
+}
+
+ESP_SHARED int32_t drawn_bin(gbt_thresholds drawn, int32_t bins, int32_t place) {
+  return (int32_t)esp_min(drawn.first + (int64_t)place * drawn.step, bins - 1);
 }
 
 // The same at the drawn bins.
@@ -24,29 +26,38 @@ ESP_SHARED int32_t accumulate_drawn(gbt_histogram histogram, int32_t bins, gbt_t
                                     gbt_scratch *scratch) {
   gbt_pair below = {0, 0};
   int32_t rows = 0, count = 0;
-  for (int32_t bin = 1, next = drawn.first; bin < bins; next += drawn.step, count++) {
-    const int32_t last = (int32_t)esp_min(next, bins - 1);
+  for (int32_t bin = 1; bin < bins; count++) {
+    const int32_t last = drawn_bin(drawn, bins, count);
     for (int32_t i = bin; i <= last; i++) below = gbt_add(below, histogram.sums[i]);
     for (int32_t i = bin; histogram.counts && i <= last; i++) rows += histogram.counts[i];
-    scratch->below_g[count] = below.g;
-    scratch->below_h[count] = below.h;
+    scratch->below[count] = below;
     scratch->below_rows[count] = rows;
-    scratch->bins[count] = last;
     bin = last + 1;
   }
   return count;
 }
 
+// The bin whose running sum is at `place`.
+ESP_SHARED int32_t listed_bin(gbt_histogram histogram, int32_t bins, gbt_thresholds drawn,
+                              int32_t place) {
+  if (drawn.step > 1) return drawn_bin(drawn, bins, place);
+  int32_t bin = 0;
+  while (place >= 0) place -= histogram.sums[++bin].h != 0;
+  return bin;
+}
+
 // Scores every listed bin with `extra` added on the left. Returns the best score.
-ESP_SHARED double score_bins(gbt_judge judge, bool bounded, const gbt_scratch *scratch,
-                             int32_t count, gbt_pair extra, int32_t extra_rows) {
-  const int64_t *below_g = scratch->below_g, *below_h = scratch->below_h;
+ESP_SHARED double score_bins(gbt_judge judge, bool bounded, bool counted,
+                             const gbt_scratch *scratch, int32_t count, gbt_pair extra,
+                             int32_t extra_rows) {
+  const gbt_pair *below = scratch->below;
   const int32_t *below_rows = scratch->below_rows;
   double *restrict scores = scratch->scores, best = GBT_NO_SCORE;
+  if (!counted) judge.rows = judge.min_rows = 0;
 #pragma omp simd reduction(max : best)
   for (int32_t i = 0; i < count; i++) {
-    scores[i] = gbt_score(&judge, bounded, below_g[i] + extra.g, below_h[i] + extra.h,
-                          below_rows[i] + extra_rows);
+    scores[i] = gbt_score(&judge, bounded, below[i].g + extra.g, below[i].h + extra.h,
+                          counted ? below_rows[i] + extra_rows : 0);
     best = scores[i] > best ? scores[i] : best;
   }
   return best;
@@ -54,23 +65,27 @@ ESP_SHARED double score_bins(gbt_judge judge, bool bounded, const gbt_scratch *s
 
 ESP_SHARED void search_numeric(const gbt_judge *judge, int32_t feature, int32_t bins,
                                gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best) {
+  const bool counted = judge->min_rows > 0;
   const int32_t count = judge->thresholds.step > 1
                             ? accumulate_drawn(histogram, bins, judge->thresholds, scratch)
-                        : histogram.counts ? accumulate(histogram, bins, true, scratch)
-                                           : accumulate(histogram, bins, false, scratch);
+                        : counted ? accumulate(histogram, bins, true, scratch)
+                                  : accumulate(histogram, bins, false, scratch);
   const gbt_pair missing = histogram.sums[0];
   for (int32_t missing_left = 0; count > 0 && missing_left <= (missing.h > 0); missing_left++) {
     const gbt_pair extra = missing_left ? missing : (gbt_pair){0, 0};
     const int32_t extra_rows = missing_left ? gbt_rows_in(histogram, 0) : 0;
-    const double score = judge->bounded
-                             ? score_bins(*judge, true, scratch, count, extra, extra_rows)
-                             : score_bins(*judge, false, scratch, count, extra, extra_rows);
+    const double score =
+        judge->bounded && counted
+            ? score_bins(*judge, true, true, scratch, count, extra, extra_rows)
+        : judge->bounded ? score_bins(*judge, true, false, scratch, count, extra, extra_rows)
+        : counted        ? score_bins(*judge, false, true, scratch, count, extra, extra_rows)
+                         : score_bins(*judge, false, false, scratch, count, extra, extra_rows);
     if (score < best->score || score == GBT_NO_SCORE) continue;
     int32_t i = 0;
     while (i + 1 < count && scratch->scores[i] != score) i++;
-    const gbt_pair below = {scratch->below_g[i], scratch->below_h[i]};
-    gbt_keep_better(best, gbt_numeric_split(judge, scratch->scores[i], feature, bins,
-                                            scratch->bins[i], below, missing, missing_left));
+    const int32_t bin = listed_bin(histogram, bins, judge->thresholds, i);
+    gbt_keep_better(best, gbt_numeric_split(judge, scratch->scores[i], feature, bins, bin,
+                                            scratch->below[i], missing, missing_left));
   }
 }
 ESP_VECTORISE(search_numeric,
@@ -143,7 +158,7 @@ static void search_sorted_levels(const gbt_growth *growth, const gbt_node *node,
 }
 
 gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_group *group,
-                         gbt_scratch *scratch) {
+                         gbt_histogram bins, gbt_scratch *scratch) {
   const gbt_growth *growth = &cpu->growth;
   gbt_split best = gbt_no_split();
   if (!gbt_may_split(growth, node)) return best;
@@ -152,7 +167,7 @@ gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_gro
     if (rank >= growth->params.tree_columns || !gbt_node_tries(growth, node, index, rank)) continue;
     const gbt_feature *feature = &growth->features[index];
     const gbt_judge judge = gbt_feature_judge(growth, node, index);
-    const gbt_histogram histogram = gbt_slot(growth, node->slot, feature->first_bin);
+    const gbt_histogram histogram = gbt_histogram_at(bins, feature->first_bin - group->first_bin);
     if (gbt_sorts_levels(&growth->params, feature)) {
       search_sorted_levels(growth, node, &judge, index, histogram, scratch->levels, &best);
     } else if (feature->categorical) {

@@ -5,17 +5,38 @@
 #include "base/threads.h"
 #include "gbt/engine.h"
 
-enum { GBT_GROUP_WIDTH = 32, GBT_GATHER_ROWS = 2048, GBT_CHUNK_ROWS = 8192 };
+enum {
+  GBT_GROUP_BYTES = 32,
+  GBT_GROUP_BINS = 256 * GBT_GROUP_BYTES,
+  GBT_GATHER_ROWS = 1024,
+  GBT_CHUNK_ROWS = 8192
+};
 
-// Features whose histograms one task builds and searches while they are in its cache: up to
-// GBT_GROUP_WIDTH narrow ones, a single wide one, or a run of sparse ones.
+// A pair as one vector, so that adding it is one instruction.
+typedef int64_t gbt_packed_pair __attribute__((vector_size(16), may_alias));
+
+// Features whose histograms one task builds and searches while they are in its cache: dense ones
+// with up to GBT_GROUP_BYTES of codes and GBT_GROUP_BINS together, a single one with more bins, or
+// a run of sparse ones.
 typedef struct {
   const int32_t *features;
   int32_t count;
   int32_t first_bin, bins;
-  int32_t width;  // bytes in a code; 0 if sparse
-  uint8_t *codes; // if narrow, a copy row by row, so that a row costs one cache line
+  bool has_factor;
+  // Dense codes row by row, so that a row costs one cache line.
+  uint8_t *codes;
+  int32_t row_bytes; // 0 if sparse
+  uint8_t offsets[GBT_GROUP_BYTES];
 } gbt_group;
+
+// Some rows of one tree, and the histogram of one group to add them to.
+typedef struct {
+  const gbt_group *group;
+  const gbt_pair *pairs;
+  const int32_t *rows;
+  int32_t count, output;
+  gbt_histogram histogram;
+} gbt_summand;
 
 // Some rows of a large node, summed apart so that several threads can share the node.
 typedef struct {
@@ -29,11 +50,13 @@ typedef struct {
   gbt_pair *totals;     // for each output
   uint32_t grades[GBT_GRADES];
   int32_t sides[2][GBT_CHUNK_ROWS];
+  bool goes_left[GBT_CHUNK_ROWS];
   gbt_pair gathered_pairs[GBT_GATHER_ROWS];
-  uint8_t gathered_codes[GBT_GATHER_ROWS * GBT_GROUP_WIDTH];
+  uint8_t gathered_codes[GBT_GATHER_ROWS * GBT_GROUP_BYTES];
+  gbt_histogram histograms[2]; // of a group, for nodes that do not keep theirs
   // As long as the longest feature:
-  int64_t *below_g, *below_h;
-  int32_t *below_rows, *bins;
+  gbt_pair *below;
+  int32_t *below_rows;
   double *scores;
   gbt_ranked_level *levels;
 } gbt_scratch;
@@ -65,6 +88,7 @@ typedef struct {
   gbt_piece *pieces;
   int32_t piece_count, most_pieces, piece_bins;
   gbt_histogram piece_pool;
+  int32_t least_kept_rows; // in a smaller node, summing both children costs less than subtracting
 
   esp_vector *nodes, *routes, *values, *level_sets;
   esp_vector *open; // nodes with a split that waits its turn, from `next_open` on
@@ -83,6 +107,10 @@ static inline int32_t *gbt_cpu_rows(const gbt_cpu *cpu, int32_t output, int32_t 
 
 static inline gbt_split *gbt_cpu_best(const gbt_cpu *cpu, int64_t job, int32_t group) {
   return cpu->best + 2 * (job * cpu->group_count + group);
+}
+
+static inline bool gbt_cpu_keeps_histogram(const gbt_cpu *cpu, const gbt_node *node) {
+  return node->depth + 1 < cpu->growth.params.max_depth && node->rows >= cpu->least_kept_rows;
 }
 
 // Runs a task for every GBT_CHUNK_ROWS rows of the table.
@@ -107,13 +135,20 @@ bool gbt_cpu_grow(gbt_cpu *cpu);
 // partition.c
 void gbt_cpu_partition(gbt_cpu *cpu);
 
-// histogram.c: first the pieces of large nodes, for the whole batch; then one job's group.
+// add_rows.c
+void gbt_cpu_add_rows(const gbt_cpu *cpu, const gbt_summand *sum, gbt_scratch *scratch);
+
+// histogram.c: first the pieces of large nodes, for the whole batch; then one job's group, whose
+// bins it points `histograms` to, the smaller node's first.
 void gbt_cpu_sum_pieces(gbt_cpu *cpu);
-void gbt_cpu_histograms(const gbt_cpu *cpu, const gbt_job *job, int32_t group,
-                        gbt_scratch *scratch);
+void gbt_cpu_histograms(const gbt_cpu *cpu, const gbt_job *job, int32_t group, gbt_scratch *scratch,
+                        gbt_histogram histograms[2]);
 
 // search.c
 gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_group *group,
-                         gbt_scratch *scratch);
+                         gbt_histogram bins, gbt_scratch *scratch);
+
+// advance.c: adds the round's trees to the training rows' scores.
+bool gbt_cpu_advance(gbt_cpu *cpu);
 
 #endif
