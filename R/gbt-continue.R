@@ -34,7 +34,7 @@ inherit_params <- function(given, init) {
   if (is.null(init)) {
     return(given)
   }
-  inherited <- Filter(Negate(is.null), init$params)
+  inherited <- check_params(init$params[names(init$params) %in% names(param_table())])
   for (arg in intersect(names(given), c("objective", "base_score", "max_bin", "quantile_alpha"))) {
     old <- inherited[[arg]]
     same <- is.function(old) && is.function(given[[arg]]) ||

@@ -42,7 +42,6 @@ explanation_types <- c("leaf", "contrib", "interaction")
 
 # `offset` is NULL, or a number for each row and output.
 explain_table <- function(fit, table, rounds, type, device, nthreads, offset = NULL) {
-  check_held(rounds, fit, "object")
   pairs <- type == "interaction"
   task <- list(fit = fit, rounds = rounds, table = table, offset = offset, pairs = pairs)
   if (type == "leaf") {
@@ -66,12 +65,6 @@ explain_table <- function(fit, table, rounds, type, device, nthreads, offset = N
     dimnames(result) <- c(list(NULL), labels, if (several) list(fit$classes))
   }
   result
-}
-
-check_held <- function(rounds, fit, arg) {
-  if (!is.integer(rounds) || !isTRUE(rounds >= 0 & rounds <= rounds_held(fit))) {
-    abort("{.arg {arg}} is damaged: its {.field best_round} does not match its trees.")
-  }
 }
 
 nodes_in_rounds <- function(fit, rounds) {

@@ -140,7 +140,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
                     verbose = NULL, init_model = NULL,
                     device = getOption("espalier.device", "auto"), nthreads = NULL) {
   check_dots_empty(..., .known = c(names(formals(gbt_fit)), param_synonyms))
-  init <- if (!is.null(init_model)) check_gbt_fit(init_model, "init_model")
+  init <- if (!is.null(init_model)) check_whole_fit(init_model, "init_model")
   given <- inherit_params(check_params(mget(names(param_table()), environment())), init)
   if (is.null(eval_set)) eval_set <- init$held_out
   monitoring <- read_monitoring(eval_set, eval_metric, early_stopping_rounds, verbose)

@@ -19,10 +19,8 @@
 #' gbt_importance(gbt_fit(Species ~ ., data = iris, nrounds = 20))
 #' @export
 gbt_importance <- function(fit, nrounds = NULL) {
-  fit <- check_gbt_fit(fit)
-  .Call(ffi_gbt_check, list(fit = fit, rounds = .Machine$integer.max), runtime())
+  fit <- check_whole_fit(fit)
   rounds <- check_rounds(nrounds, fit)
-  check_held(rounds, fit, "fit")
   splits <- which(fit$forest$feature[seq_len(nodes_in_rounds(fit, rounds))] > 0L)
   names <- fit$schema$names
   feature <- fit$forest$feature[splits]

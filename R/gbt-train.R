@@ -86,26 +86,6 @@ new_gbt_fit <- function(trained, device, binned, outcome, params) {
   structure(fit, class = "espalier_gbt")
 }
 
-# The core checks the trees themselves whenever it reads them.
-check_gbt_fit <- function(fit, arg = "fit") {
-  if (!inherits(fit, "espalier_gbt") || !is.list(fit)) {
-    abort("{.arg {arg}} must be a result of {.fn gbt_fit}, not {describe(fit)}.")
-  }
-  fit <- unclass(fit)
-  if (!identical(fit$format_version, gbt_format_version)) {
-    abort(paste(
-      "{.arg {arg}} has format {describe(fit$format_version)}, but this version of espalier reads",
-      "format {gbt_format_version}. Update the package."
-    ))
-  }
-  schema <- if (is.list(fit$schema)) fit$schema
-  sizes <- c(length(schema$names), length(schema$kinds), length(schema$levels))
-  if (!is.list(fit$bins) || any(sizes != length(fit$bins$counts))) {
-    abort("{.arg {arg}} is damaged: its {.field schema} does not match its {.field bins}.")
-  }
-  fit
-}
-
 rounds_held <- function(fit) {
   length(fit$forest$size) %/% fit$objective$outputs
 }

@@ -24,8 +24,7 @@
 #' gbt_trees(gbt_fit(len ~ ., data = ToothGrowth, nrounds = 1, max_depth = 2))
 #' @export
 gbt_trees <- function(fit, nrounds = NULL) {
-  fit <- check_gbt_fit(fit)
-  .Call(ffi_gbt_check, list(fit = fit, rounds = .Machine$integer.max), runtime())
+  fit <- check_whole_fit(fit)
   forest <- first_rounds(fit, check_rounds(nrounds, fit))
   tree <- rep(seq_along(forest$size) - 1L, forest$size)
   in_splits <- function(values) replace(values, forest$feature == 0L, NA)

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "gbt/binned.h"
 
 // Below this share of rows, a list of entries is smaller and quicker than a byte for each row.
@@ -19,6 +21,12 @@ static int32_t bin_of_zero(const double *edges, int32_t count) {
   return below + 1;
 }
 
+static bool ascends(const double *edges, int32_t count) {
+  bool ordered = count == 0 || !isnan(edges[0]);
+  for (int32_t k = 1; k < count; k++) ordered &= edges[k - 1] < edges[k];
+  return ordered;
+}
+
 static bool describe_features(esp_context *context, const gbt_bins *bins, const int32_t *storage,
                               gbt_feature *features) {
   int64_t first_edge = 0, all_bins = 0;
@@ -26,6 +34,9 @@ static bool describe_features(esp_context *context, const gbt_bins *bins, const 
     const int32_t count = bins->counts[j];
     const int32_t edges = bins->categorical[j] || count < 1 ? 0 : count - 1;
     if (count < 0 || first_edge + edges > bins->edge_count) return damaged(context);
+    if (storage[j] != GBT_UNUSED && !ascends(bins->edges + first_edge, edges)) {
+      return damaged(context);
+    }
     all_bins += (int64_t)count + 1;
     if (all_bins > INT32_MAX / 4) {
       return esp_fail(context, ESP_ERROR_INPUT,

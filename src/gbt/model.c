@@ -30,6 +30,7 @@ static bool check_tree(esp_context *context, const gbt_forest *forest, const gbt
       return damaged(context, "feature");
     }
     if (forest->left[node] != reached + 1) return damaged(context, "left");
+    if (forest->missing_left[node] & ~1) return damaged(context, "missing_left");
     reached += 2;
     const int32_t feature = forest->feature[node] - 1, bin = forest->bin[node];
     used[feature] = true;

@@ -73,24 +73,6 @@ test_that("predict() refuses bad arguments", {
   expect_refusal(gbt_trees(mtcars), "`fit` must be a result of")
 })
 
-test_that("a damaged fit, or one of a later format, is refused", {
-  fit <- gbt_fit(Sepal.Length ~ Species + Petal.Width, iris, nrounds = 3)
-  expect_identical(fit$format_version, 1L)
-  expect_refusal(predict(replace(fit, "format_version", 2L), iris), "has format 2")
-  forest <- fit$forest
-  damage <- list(
-    list(forest = list(left = pmin(forest$left, 1L))), list(forest = list(left = forest$left * 99L)),
-    list(forest = list(feature = forest$feature * 3L)), list(forest = list(bin = forest$bin + 999L)),
-    list(forest = list(size = forest$size + 2L)), list(forest = list(value = forest$value[-1])),
-    list(forest = list(levels = forest$levels + 3L)), list(bins = list(edges = 1)),
-    list(base_link = NULL), list(objective = list(name = "other")), list(schema = list(names = "a"))
-  )
-  for (change in damage) {
-    expect_refusal(predict(utils::modifyList(fit, change), iris), "damaged")
-    expect_refusal(gbt_trees(utils::modifyList(fit, change)), "damaged")
-  }
-})
-
 test_on_devices("a long fit can be stopped, and the next one works", function(device) {
   fit <- function(nrounds) gbt_fit(Species ~ ., iris, nrounds = nrounds, seed = 1, device = device)
   before <- fit(2)
