@@ -37,24 +37,31 @@ text_disguises <- function(labels, is_text) {
   }
 }
 
+# Below this, distinct labels are no surprise.
+fewest_rows_to_suspect <- 20
+
 warn_of_suspects <- function(columns, schema, rows) {
-  # Below this, distinct labels are no surprise.
-  enough_rows <- rows >= 20
   for (j in which(schema$kinds == "factor" & lengths(schema$levels) > 1)) {
     labels <- schema$levels[[j]]
     disguised <- text_disguises(labels, is.character(columns[[j]]))
     if (!is.null(disguised)) {
       warn_of_disguise(schema$names[j], disguised, labels)
-    } else if (enough_rows && length(labels) > 0.9 * rows) {
+    } else if (rows >= fewest_rows_to_suspect && length(labels) > 0.9 * rows) {
       warn_of_identifier(schema$names[j])
     }
   }
+  numbers <- which(schema$kinds == "number")
+  warn_of_keys(schema$names[numbers], function(k) columns[[numbers[k]]], rows)
+}
+
+# Numbers pass for an identifier only under such a name. `column(j)` gives those of `names[j]`.
+warn_of_keys <- function(names, column, rows) {
   # X and ...1 are what readers of files call a column of row names.
-  named_as_key <- has_pattern("((^|[ _.])(id|Id|ID)|[a-z](Id|ID)|^X|^\\.\\.\\.1)$", schema$names)
-  for (j in which(enough_rows & named_as_key & schema$kinds == "number")) {
-    values <- columns[[j]]
+  named_as_key <- has_pattern("((^|[ _.])(id|Id|ID)|[a-z](Id|ID)|^X|^\\.\\.\\.1)$", names)
+  for (j in which(rows >= fewest_rows_to_suspect & named_as_key)) {
+    values <- column(j)
     if (isTRUE(all(values == trunc(values))) && !anyDuplicated(values)) {
-      warn_of_identifier(schema$names[j])
+      warn_of_identifier(names[j])
     }
   }
 }

@@ -15,15 +15,20 @@ lingam_table <- function(x, arg = "x") {
     abort("{.arg {arg}} must have at most {lingam_limits$rows} rows.")
   }
   variables <- lingam_variable_names(colnames(x), ncol(x), arg)
+  # Without its package, taking a column would drop the class and leave the bare bits.
+  if (inherits(x, "integer64")) {
+    x <- array(integer64_values(x, variables[1]), dim(x))
+  }
+  units <- if (is.data.frame(x)) vapply(x, column_unit, "") else rep(column_unit(x), ncol(x))
   if (is.data.frame(x) || !is.double(x) || is.object(x)) {
     column <- if (is.data.frame(x)) function(j) x[[j]] else function(j) x[, j]
-    values <- vapply(
-      seq_along(variables), function(j) lingam_column(column(j), variables[j]), numeric(nrow(x))
-    )
+    values <- vapply(seq_along(variables), function(j) {
+      lingam_column(column(j), variables[j], nrow(x))
+    }, numeric(nrow(x)))
     dim(values) <- dim(x)
     x <- values
   }
-  list(values = x, variables = variables)
+  list(values = x, variables = variables, units = unname(units))
 }
 
 lingam_variable_names <- function(names, count, arg) {
@@ -36,19 +41,14 @@ lingam_variable_names <- function(names, count, arg) {
   variables
 }
 
-lingam_column <- function(column, name) {
-  if (length(column) != NROW(column)) {
-    abort("Column {.var {name}} holds several columns. Give each its own.")
+lingam_column <- function(column, name, rows) {
+  if (rows > 0 && is_empty_column(column)) {
+    abort("Column {.var {name}} is empty: all its values are missing.")
   }
-  # The bits of an integer64 are not those of its value, and only bit64 can convert them.
-  if (!is.numeric(column) || inherits(column, "integer64") && !isNamespaceLoaded("bit64")) {
+  if (!is.numeric(column)) {
     abort("Column {.var {name}} must be numeric, not of class <{class(column)[1]}>.")
   }
-  values <- as.double(if (inherits(column, "integer64")) column else unclass(column))
-  if (is.object(column)) {
-    values[is.na(column)] <- NA
-  }
-  values
+  as.double(plain_column(column, name, rows))
 }
 
 # A factor with no unused level, whose order does not depend on the locale.
@@ -59,6 +59,7 @@ lingam_groups <- function(group, rows) {
       "not {describe(group)}."
     ))
   }
+  group <- plain_column(group, "group", rows)
   if (anyNA(group) || anyNA(as.character(unique(group)))) {
     abort("{.arg group} has a missing value.")
   }
@@ -80,6 +81,13 @@ check_lingam_rows <- function(rows, columns, measure, what) {
       "{lingam_limits$kernel_rows}. Use \"pwling\"."
     ))
   }
+}
+
+check_lingam_values <- function(table, nthreads) {
+  x <- table$values
+  found <- .Call(ffi_lingam_first_flaw, list(x = x, lags = 0L), runtime(nthreads = nthreads))
+  check_lingam_flaws(found$flaws, table$variables)
+  warn_of_keys(table$variables, function(j) x[, j], nrow(x))
 }
 
 # In the order of the core's lingam_flaw_kind.

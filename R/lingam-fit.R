@@ -68,6 +68,7 @@ lingam_fit <- function(x, prior = NULL, soft_prior = FALSE, measure = "pwling",
   rows <- lingam_group_rows(fit)
   tables <- if (is.null(group)) "`x`" else paste0("Group \"", levels(fit$group), "\"")
   for (k in seq_along(rows)) check_lingam_rows(rows[k], ncol(fit$data), measure, tables[k])
+  check_lingam_values(table, nthreads)
 
   found <- lingam_run(fit, device, nthreads, "Ordering")
   with_lingam_estimates(fit, found$value$fits, found$device)

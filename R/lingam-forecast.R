@@ -25,19 +25,25 @@ predict.espalier_lingam_var <- function(object, newdata = NULL, n_ahead = 1, ...
   stats::ts(forecast, times[2] + 1 / times[3], frequency = times[3])
 }
 
-recent_rows <- function(fit, newdata) {
-  x <- fit$data
-  if (!is.null(newdata)) {
-    if (is.data.frame(newdata) && all(fit$variables %in% names(newdata))) {
-      newdata <- as.data.frame(newdata)[fit$variables]
-    }
-    table <- lingam_table(newdata, "newdata")
-    absent <- setdiff(fit$variables, table$variables)
-    if (length(absent)) {
-      abort("{.arg newdata} has no column {.var {absent[1]}}.")
-    }
-    x <- table$values[, match(fit$variables, table$variables), drop = FALSE]
+# The fit's columns of `newdata`, as a matrix.
+new_series <- function(fit, newdata) {
+  if (is.data.frame(newdata) && all(fit$variables %in% names(newdata))) {
+    newdata <- as.data.frame(newdata)[fit$variables]
   }
+  table <- lingam_table(newdata, "newdata")
+  columns <- match(fit$variables, table$variables)
+  if (anyNA(columns)) {
+    abort("{.arg newdata} has no column {.var {fit$variables[is.na(columns)][1]}}.")
+  }
+  j <- which(table$units[columns] != fit$units)[1]
+  if (!is.na(j)) {
+    abort("Column {.var {fit$variables[j]}} must be in {fit$units[j]}, as it was in the fit.")
+  }
+  table$values[, columns, drop = FALSE]
+}
+
+recent_rows <- function(fit, newdata) {
+  x <- if (is.null(newdata)) fit$data else new_series(fit, newdata)
   if (nrow(x) < fit$lags) {
     abort("{.arg newdata} must have at least {fit$lags} row{?s}, one for each lag.")
   }

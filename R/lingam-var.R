@@ -17,8 +17,9 @@
 #' @inheritParams lingam_fit
 #' @return A fit like that of [lingam_fit()], of class `espalier_lingam_var`, in which `adjacency`
 #'   is `B0`. It also has `lags`, the list `lag_adjacency` (`B1`, `B2`, ...), the autoregression's
-#'   `var_coefficients` and `var_intercept`, the series' `tsp`, and, if the lags were chosen,
-#'   `criteria` for each number of them (as a logarithm for `"fpe"`).
+#'   `var_coefficients` and `var_intercept`, the series' `tsp`, the `units` of columns from the
+#'   package of that name, and, if the lags were chosen, `criteria` for each number of them (as a
+#'   logarithm for `"fpe"`).
 #'
 #'   `predict()` returns the expected values of the next `n_ahead` times under the fitted equations:
 #'   a matrix, or a time series if it continues one.
@@ -43,6 +44,7 @@ lingam_var_fit <- function(x, lags = NULL, max_lags = NULL, criterion = "bic", p
     intercept = check_flag(intercept, "intercept")
   ))
   check_lingam_rows(nrow(x), ncol(x), measure, "`x`")
+  check_lingam_values(table, nthreads)
   criteria <- NULL
   if (is.null(lags)) {
     criteria <- judge_lags(table, params, max_lags, device, nthreads)
@@ -52,7 +54,8 @@ lingam_var_fit <- function(x, lags = NULL, max_lags = NULL, criterion = "bic", p
   }
   fit <- new_lingam(table, params,
     lags = check_lags(lags, "lags", dim(x)), lag_adjacency = NULL, var_coefficients = NULL,
-    var_intercept = NULL, criteria = criteria, tsp = stats::tsp(x), class = "espalier_lingam_var"
+    var_intercept = NULL, criteria = criteria, tsp = stats::tsp(x), units = table$units,
+    class = "espalier_lingam_var"
   )
   found <- lingam_run(fit, device, nthreads, "Ordering")
   reduced <- found$value$reduced

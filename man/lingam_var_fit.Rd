@@ -71,8 +71,9 @@ default is the fitted series.}
 \value{
 A fit like that of \code{\link[=lingam_fit]{lingam_fit()}}, of class \code{espalier_lingam_var}, in which \code{adjacency}
 is \code{B0}. It also has \code{lags}, the list \code{lag_adjacency} (\code{B1}, \code{B2}, ...), the autoregression's
-\code{var_coefficients} and \code{var_intercept}, the series' \code{tsp}, and, if the lags were chosen,
-\code{criteria} for each number of them (as a logarithm for \code{"fpe"}).
+\code{var_coefficients} and \code{var_intercept}, the series' \code{tsp}, the \code{units} of columns from the
+package of that name, and, if the lags were chosen, \code{criteria} for each number of them (as a
+logarithm for \code{"fpe"}).
 
 \code{predict()} returns the expected values of the next \code{n_ahead} times under the fitted equations:
 a matrix, or a time series if it continues one.

@@ -30,8 +30,8 @@ LINGAM_C = lingam/autoregression.o lingam/bandwidth.o lingam/batch.o lingam/cand
   lingam/collinear.o lingam/cpu.o lingam/cpu_correlate.o lingam/cpu_dependence.o \
   lingam/cpu_pairs.o lingam/direct.o lingam/edges.o lingam/effects.o lingam/hsic.o lingam/kernel.o \
   lingam/lasso.o lingam/ledger.o lingam/linear.o lingam/model.o lingam/order.o lingam/race.o \
-  lingam/series.o lingam/shape.o lingam/var.o lingam/var_bootstrap.o r/lingam_fit.o \
-  r/lingam_model.o r/lingam_values.o
+  lingam/scan.o lingam/series.o lingam/shape.o lingam/var.o lingam/var_bootstrap.o \
+  r/lingam_fit.o r/lingam_model.o r/lingam_values.o
 LINGAM_CUDA = cuda/lingam_correlate.o cuda/lingam_dependence.o cuda/lingam_engine.o \
   cuda/lingam_hsic.o cuda/lingam_pairs.o
 

@@ -26,6 +26,10 @@ typedef struct {
   const esp_resource *before_engine;
 } lingam_batch;
 
+// Finds the first column that is constant or not finite, in one pass on the host. A batch finds
+// these too, but only after its Gram matrix, which takes p times as long.
+bool lingam_scan(esp_context *context, const lingam_source *source, lingam_flaw *flaw);
+
 // Zeroed statistics, and no rows.
 bool lingam_batch_new(esp_context *context, lingam_batch *batch, const lingam_source *source,
                       const lingam_table *tables, int32_t count);

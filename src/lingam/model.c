@@ -67,8 +67,9 @@ static void advance(const lingam_model *model, double *now, int32_t past, int64_
   }
 }
 
-void lingam_simulate(const lingam_model *model, double *x, int64_t rows) {
-  for (int64_t t = model->lags; t < rows; t++) {
+void lingam_simulate(const lingam_model *model, double *x, int64_t rows, int64_t begin,
+                     int64_t end) {
+  for (int64_t t = begin; t < end; t++) {
     for (int64_t i = 0; i < model->p && model->intercepts; i++) {
       x[i * rows + t] += model->intercepts[i];
     }

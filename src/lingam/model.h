@@ -22,7 +22,9 @@ bool lingam_errors(esp_context *context, const lingam_model *models, int64_t cou
 bool lingam_path_effects(esp_context *context, const lingam_model *models, int64_t count,
                          int32_t horizon, double *effects);
 
-// Runs one model forward, in place. The first `lags` rows are the past; the rest hold the errors.
-void lingam_simulate(const lingam_model *model, double *x, int64_t rows);
+// Runs one model forward, in place, from row `begin` to `end`. Those rows hold the errors, and at
+// least `lags` rows before them hold the past.
+void lingam_simulate(const lingam_model *model, double *x, int64_t rows, int64_t begin,
+                     int64_t end);
 
 #endif

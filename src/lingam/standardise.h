@@ -42,6 +42,11 @@ LINGAM_TEAM_CODE void lingam_range(const double *column, int32_t rows, lingam_pa
   }
 }
 
+// Values that differ only by rounding, such as 0.3 and 0.1 + 0.2, count as equal.
+ESP_SHARED bool lingam_varies(double lowest, double highest) {
+  return highest / 2 - lowest / 2 > DBL_EPSILON * fabs(lowest / 2 + highest / 2);
+}
+
 // Adds up the partial sums, and clears them.
 LINGAM_TEAM_CODE double lingam_total(lingam_partials *partials) {
   LINGAM_TEAM_SYNC();
@@ -75,8 +80,7 @@ LINGAM_TEAM_CODE lingam_moments lingam_standardise(double *column, float *rounde
   lingam_range(column, rows, partials, &lowest, &highest);
   const double middle = lowest / 2 + highest / 2, reach = highest / 2 - lowest / 2;
   lingam_moments moments = {middle, lingam_total(partials)};
-  // Values that differ only by rounding, such as 0.3 and 0.1 + 0.2, count as equal.
-  const bool usable = moments.deviation == 0 && reach > DBL_EPSILON * fabs(middle);
+  const bool usable = moments.deviation == 0 && lingam_varies(lowest, highest);
   if (usable) {
     const double mean = lingam_rescale(column, rows, middle, reach, false, partials);
     deviation = sqrt(lingam_rescale(column, rows, mean, 1, true, partials));

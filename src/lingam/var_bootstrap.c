@@ -25,7 +25,7 @@ static void simulate(void *data, int64_t index, int32_t thread) {
       x[i * rows + t] = errors[i * drawn_from] + (t < lags ? job->moments[i].mean : 0);
     }
   }
-  lingam_simulate(job->reduced, x, rows);
+  lingam_simulate(job->reduced, x, rows, lags, rows);
 }
 
 // Room for the autoregressions of `count` series. It borrows the orders and flaws, to no effect.

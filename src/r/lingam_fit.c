@@ -13,6 +13,15 @@ static double *scores_if_wanted(SEXP arguments, SEXP result, int64_t p) {
   return esp_r_lingam_doubles(result, 1, p * p, NA_REAL);
 }
 
+static SEXP lingam_first_flaw(esp_context *context, SEXP arguments) {
+  const lingam_source source = esp_r_lingam_source(arguments);
+  const char *names[] = {"flaws", ""};
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
+  lingam_scan(context, &source, esp_r_lingam_flaws(result, 0, 1));
+  UNPROTECT(1);
+  return result;
+}
+
 static SEXP lingam_direct(esp_context *context, SEXP arguments) {
   SEXP group_rows = esp_r_vector(arguments, "group_rows", INTSXP, ESP_ANY_LENGTH);
   const lingam_data data = {esp_r_lingam_source(arguments), INTEGER_RO(group_rows),
@@ -77,6 +86,7 @@ static SEXP lingam_drawn_rows(esp_context *context, SEXP arguments) {
   return result;
 }
 
+ESP_R_ENTRY(lingam_first_flaw)
 ESP_R_ENTRY(lingam_direct)
 ESP_R_ENTRY(lingam_var)
 ESP_R_ENTRY(lingam_criteria)

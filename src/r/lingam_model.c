@@ -5,6 +5,8 @@
 #include "r/entry.h"
 #include "r/lingam_values.h"
 
+enum { PRODUCTS_BETWEEN_POLLS = 10000000 };
+
 static lingam_source data_for(SEXP arguments, const lingam_model *model) {
   const lingam_source source = esp_r_lingam_source(arguments);
   esp_r_lingam_require(source.variables == model->p, "data");
@@ -21,11 +23,14 @@ static SEXP lingam_residuals(esp_context *context, SEXP arguments) {
 }
 
 static SEXP lingam_forecast(esp_context *context, SEXP arguments) {
-  (void)context;
   const lingam_model model = esp_r_lingam_model(arguments, 1);
   const lingam_source source = data_for(arguments, &model);
-  SEXP result = Rf_duplicate(esp_r_field(arguments, "x"));
-  lingam_simulate(&model, REAL(result), source.rows);
+  SEXP result = PROTECT(Rf_duplicate(esp_r_field(arguments, "x")));
+  const int64_t step = esp_ceil_div(PRODUCTS_BETWEEN_POLLS, (model.lags + 1LL) * model.p * model.p);
+  for (int64_t t = model.lags; t < source.rows && esp_poll(context, ESP_NO_PROGRESS); t += step) {
+    lingam_simulate(&model, REAL(result), source.rows, t, esp_min(t + step, source.rows));
+  }
+  UNPROTECT(1);
   return result;
 }
 

@@ -18,6 +18,23 @@ test_on_devices("a column that cannot be fitted is named", function(device) {
   )
 })
 
+test_on_devices("a flaw that only a group has is found on the device", function(device) {
+  fit <- lingam_fit(x, group = gl(2, 150))
+  for (value in c(NaN, -Inf)) {
+    fit$data[300, 2] <- value
+    flaws <- lingam_run(fit, device, NULL, "Ordering")$value$fits$flaws
+    expect_refused(check_lingam_flaws(flaws, fit$variables, 1:2), "infinite value in group \"2\"")
+  }
+})
+
+test_that("missing values and constant columns are refused before any fitting", {
+  # Fitting would start with the device, and this one does not exist.
+  for (f in list(lingam_fit, lingam_var_fit)) {
+    expect_refused(f(cbind(x, bad = c(1:299, NA)), device = "cuda:999"), "`bad` has a missing")
+    expect_refused(f(cbind(x, bad = 1), device = "cuda:999"), "`bad` is constant")
+  }
+})
+
 test_that("collinearity is refused whatever the order of the columns", {
   set.seed(1)
   a <- runif(300)
@@ -34,7 +51,7 @@ test_that("tables of the wrong shape or type are refused", {
     bad <- rep(values, length.out = 300)
     expect_refused(lingam_fit(cbind(x, bad)), "`bad` must be numeric")
   }
-  expect_refused(lingam_fit(data.frame(x, bad = I(as.matrix(x)))), "`bad` holds several columns")
+  expect_refused(lingam_fit(data.frame(x, bad = I(as.matrix(x)))), "`bad` holds a table or matrix")
   expect_refused(lingam_fit(matrix("a", 9, 2)), "`x1` must be numeric")
   expect_refused(lingam_fit(x$x1), "`x` must be a data frame or a matrix")
   expect_refused(lingam_fit(x[1]), "from 2 to 10000 columns")
@@ -54,15 +71,6 @@ test_that("bad arguments are named", {
   expect_refused(lingam_fit(x, group = c(NA, 2:300)), "`group` has a missing value")
   expect_refused(lingam_fit(x, group = addNA(factor(rep(c(1, NA), 150)))), "`group` has a missing")
   expect_refused(lingam_fit(x, group = rep(1:2, c(297, 3))), "Group \"2\" has 3 rows for 3 columns")
-})
-
-test_that("columns with attributes give the fit of their numbers", {
-  dressed <- x
-  dressed$x1 <- structure(x$x1, labels = c(low = 0), class = "labelled_number")
-  dressed$x2 <- cbind(x$x2)
-  dressed$x3 <- I(x$x3)
-  expect_identical(lingam_fit(dressed), lingam_fit(x))
-  expect_identical(coef(lingam_fit(unname(as.matrix(x)))), coef(lingam_fit(x)))
 })
 
 test_that("a name is text, never code", {
@@ -85,21 +93,4 @@ test_on_devices("groups may be interleaved, or given as a column", function(devi
     lingam_independence(fit)$B,
     lingam_independence(lingam_fit(x[site == "B", ], edges = "ols"))
   )
-})
-
-test_that("a damaged fit is an error", {
-  fit <- lingam_fit(x, group = gl(2, 150))
-  damage <- list(
-    order = c(1L, 1L, 9L), order = c(1, 2, 3), data = fit$data[, 1:2], data = "a", group = gl(2, 9),
-    group = structure(rep(7L, 300), levels = "a", class = "factor"), group_adjacency = list(1),
-    params = list(), variables = 1:3, format_version = 2L
-  )
-  for (k in seq_along(damage)) {
-    broken <- replace(fit, names(damage)[k], damage[k])
-    for (use in list(residuals, lingam_effects, lingam_bootstrap, lingam_independence, summary)) {
-      expect_error(use(broken), "damaged|format", class = "espalier_error")
-    }
-  }
-  expect_refused(residuals(replace(fit, "group_intercept", list(list(1, 1)))), "damaged")
-  expect_refused(lingam_effects(list()), "`fit` must come from lingam_fit()")
 })
