@@ -3,8 +3,8 @@
 #' Methods for the fits of [lingam_fit()] and [lingam_var_fit()].
 #'
 #' The order can be identified only if at most one error is Gaussian. `summary()` applies the
-#' Jarque-Bera test to each, and warns when two or more pass for Gaussian at the 1% level. With
-#' groups, an error must pass in all of them.
+#' D'Agostino-Pearson test to each, and warns when two or more pass for Gaussian at the 1% level.
+#' With groups, an error must pass in all of them. Fewer than 8 rows cannot be tested, and pass.
 #'
 #' @param object,x A fit.
 #' @param ... Not used.
@@ -29,7 +29,7 @@
 summary.espalier_lingam <- function(object, ...) {
   fit <- check_lingam(object, "object", needs_edges = FALSE)
   errors <- describe_errors(if (fit$params$edges == "none") with_least_squares(fit) else fit)
-  gaussian <- setdiff(fit$variables, errors$variable[errors$normality_p < 0.01])
+  gaussian <- setdiff(fit$variables, errors$variable[which(errors$normality_p < 0.01)])
   if (length(gaussian) > 1) {
     warn(c(
       "The errors of {.var {gaussian}} look Gaussian.",
@@ -54,10 +54,9 @@ with_least_squares <- function(fit) {
 describe_errors <- function(fit) {
   described <- do.call(rbind, lapply(lingam_errors(fit), function(errors) {
     shape <- .Call(ffi_lingam_error_shapes, list(x = errors, lags = 0L), runtime())
-    jarque_bera <- nrow(errors) * (shape[2, ]^2 / 6 + shape[3, ]^2 / 24)
     data.frame(
       variable = fit$variables, sd = shape[1, ], skewness = shape[2, ],
-      excess_kurtosis = shape[3, ], normality_p = stats::pchisq(jarque_bera, 2, lower.tail = FALSE)
+      excess_kurtosis = shape[3, ], normality_p = normality_p(shape[2, ], shape[3, ], nrow(errors))
     )
   }))
   groups <- levels(fit$group)

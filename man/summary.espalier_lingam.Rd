@@ -37,8 +37,8 @@ Methods for the fits of \code{\link[=lingam_fit]{lingam_fit()}} and \code{\link[
 }
 \details{
 The order can be identified only if at most one error is Gaussian. \code{summary()} applies the
-Jarque-Bera test to each, and warns when two or more pass for Gaussian at the 1\% level. With
-groups, an error must pass in all of them.
+D'Agostino-Pearson test to each, and warns when two or more pass for Gaussian at the 1\% level.
+With groups, an error must pass in all of them. Fewer than 8 rows cannot be tested, and pass.
 }
 \examples{
 set.seed(1)

@@ -36,6 +36,18 @@ test_that("the summary warns when two errors look Gaussian, but not for one", {
   expect_silent(summary(lingam_fit(rbind(x, three_variables(2000)), group = gl(2, 2000))))
 })
 
+test_that("the test of normality holds its level, and tells 100 uniform errors from Gaussian", {
+  p_values <- function(law, n) {
+    z <- reference_standardise(matrix(law(4000 * n), n))
+    normality_p(colMeans(z^3), colMeans(z^4) - 3, n)
+  }
+  set.seed(1)
+  for (n in c(20, 200)) expect_within(mean(p_values(rnorm, n) < 0.05), 0.05, 0.015)
+  expect_gt(mean(p_values(runif, 100) < 0.01), 0.95)
+  expect_identical(normality_p(0, -2, 2000000000L), 0)
+  expect_warning(summary(lingam_fit(three_variables(7))), class = "espalier_warning_gaussian")
+})
+
 # The boxes, and the lines of an uncompressed PDF.
 drawing <- function(...) {
   file <- withr::local_tempfile()
