@@ -85,13 +85,6 @@ bootstrap_failures <- function(flaws, frame, times) {
   failures
 }
 
-check_bootstrap <- function(x, arg) {
-  if (!inherits(x, "espalier_lingam_bootstrap") || !identical(x$format_version, 1L)) {
-    abort("{.arg {arg}} must come from lingam_bootstrap(), not {describe(x)}.")
-  }
-  x
-}
-
 #' @export
 print.espalier_lingam_bootstrap <- function(x, ...) {
   failed <- nrow(x$failures)
@@ -121,6 +114,7 @@ as.data.frame.espalier_lingam_bootstrap <- function(x, ...) {
 
 #' @export
 coef.espalier_lingam_bootstrap <- function(object, ...) {
-  medians <- apply(object$replicates, 1:4, function(values) sorted_quantiles(sort(values), 0.5))
+  replicates <- check_bootstrap(object, "object")$replicates
+  medians <- apply(replicates, 1:4, function(values) sorted_quantiles(sort(values), 0.5))
   lingam_as_coef(object$frame, medians)
 }

@@ -5,6 +5,9 @@ lingam_errors <- function(fit, nthreads = NULL) {
   lapply(if (is_lingam_var(fit)) list(lingam_innovations(fit, nthreads)) else lingam_models(fit),
     function(model) {
       errors <- .Call(ffi_lingam_residuals, model, runtime(nthreads = nthreads))
+      if (!all(is.finite(c(min(errors), max(errors))))) {
+        abort("The fit is damaged: its errors are not all finite.")
+      }
       dimnames(errors) <- list(NULL, fit$variables)
       errors
     }

@@ -34,9 +34,6 @@ hsic_p_values <- function(errors, first_rows, device, nthreads) {
   if (rows < 6) {
     abort("The test of independence needs at least 6 rows of errors, not {rows}.")
   }
-  if (!all(is.finite(errors))) {
-    abort("{.arg fit} is damaged: its errors are not all finite.")
-  }
   arguments <- list(x = errors, lags = 0L, first_rows = first_rows)
   progress <- progress_bar("Testing")
   found <- on_device(device, hsic_seconds_saved(dim(errors), nthreads), function(card) {

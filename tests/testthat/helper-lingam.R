@@ -55,3 +55,19 @@ three_variables <- function(n, errors = stats::runif) {
   x1 <- 3 * x3 + errors(n)
   data.frame(x1, x2 = x1 + 6 * x3 + errors(n), x3)
 }
+
+# What a fit and its bootstrap are good for. R's own arithmetic may differ between platforms.
+lingam_answers <- function(fit, bootstrap) {
+  list(
+    core = list(
+      coef = coef(fit), edges = as.data.frame(fit), residuals = as.vector(residuals(fit)),
+      paths = lingam_effects(fit), regression = lingam_effects(fit, "regression"),
+      replicates = lingam_bootstrap(fit, times = 3, seed = 1)$replicates,
+      forecast = if (is_lingam_var(fit)) as.vector(predict(fit, n_ahead = 4))
+    ),
+    through_r = list(
+      independence = lingam_independence(fit), errors = summary(fit)$errors,
+      paths = lingam_paths(bootstrap, "x3", "x2"), medians = coef(bootstrap)
+    )
+  )
+}
