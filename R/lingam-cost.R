@@ -1,13 +1,23 @@
 # What a running GPU saves on the CPU, in seconds, for device = "auto". The constants are fitted to
-# the crossover table of inst/bench/lingam.R.
+# the crossover tables of inst/bench/lingam.R.
 
-lingam_seconds_saved <- function(dims, measure, times, nthreads) {
-  rows <- dims[1]
-  p <- dims[2]
-  cpu <- if (measure == "kernel") 4e-7 * rows * p^3 else 3e-9 * rows * p^2
-  times * cpu / thread_count(nthreads)^0.8 - (2e-3 + 1e-4 * p)
+# Sixteen threads were about nine times as fast as one.
+on_threads <- function(seconds, nthreads) {
+  seconds / thread_count(nthreads)^0.8
 }
 
+# The devices draw level where rows times columns squared is about this. Threads hardly move the
+# point, since so small a job cannot keep them busy.
+lingam_crossover <- 2e5
+
+lingam_seconds_saved <- function(dims, measure, times, nthreads) {
+  work <- times * dims[1] * dims[2]^2 * if (measure == "kernel") 13 * dims[2] else 1
+  on_threads(1e-8 * (work - lingam_crossover), nthreads)
+}
+
+# The card takes the pairs of columns in tiles of 4 by 4, each in one sweep of the rows.
 hsic_seconds_saved <- function(dims, nthreads) {
-  4e-10 * dims[1]^2 * dims[2] * (2 + dims[2] / 4) / thread_count(nthreads) - 5e-3
+  tiles <- choose(ceiling(dims[2] / 4) + 1, 2)
+  cpu <- on_threads(1.3e-9 * dims[1]^2 * dims[2] * (2 + dims[2] / 4), nthreads)
+  cpu - (1.5e-3 + 1e-6 * tiles * dims[1])
 }

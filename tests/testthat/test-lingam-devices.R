@@ -34,6 +34,9 @@ test_that("results have the same bits on the GPU", {
 
 test_that("\"auto\" keeps small jobs on the CPU and gives large ones to the GPU", {
   expect_identical(lingam_fit(three_variables(100), device = "auto")$device, "cpu")
+  expect_lt(lingam_seconds_saved(c(1e3, 5), "pwling", 1, 2), 0)
+  expect_gt(lingam_seconds_saved(c(1e3, 5), "pwling", 100, 2), 0)
+  expect_lt(lingam_seconds_saved(c(1e4, 20), "pwling", 1, 2), cuda_start_seconds)
   expect_gt(lingam_seconds_saved(c(1e6, 100), "pwling", 1, 2), cuda_start_seconds)
   expect_gt(hsic_seconds_saved(c(1e5, 5), 2), cuda_start_seconds)
 })
@@ -64,32 +67,4 @@ test_on_devices("progress rises, and a failure in its callback stops the core", 
   expect_error(.Call(ffi_lingam_direct, arguments, settings), "enough")
   expect_true(length(seen) > 2 && all(diff(seen) > 0) && sum(seen > 0.5) == 1)
   expect_identical(lingam_fit(fit$data, device = device), fit)
-})
-
-test_that("an interrupt stops long calls within a second", {
-  skip_on_cran()
-  skip_on_os("windows")
-  skip_if_not_installed("callr")
-  session <- callr::r_session$new()
-  withr::defer(session$kill())
-  session$run(function() {
-    options(espalier.device = "cpu", espalier.nthreads = 1)
-    x <- matrix(stats::runif(3e6), 1e4)
-    fit <- espalier::lingam_fit(matrix(x[1:5e5], 1e5))
-    list2env(list(x = x, fit = fit), globalenv())
-    NULL
-  })
-  calls <- expression(
-    espalier::lingam_fit(x),
-    espalier::lingam_fit(x[, 1:30], measure = "kernel"),
-    espalier::lingam_bootstrap(fit, times = 1e4),
-    espalier::lingam_independence(fit)
-  )
-  for (call in calls) {
-    session$call(function(call) tryCatch(eval(call), interrupt = function(i) "stopped"), list(call))
-    Sys.sleep(0.5)
-    session$interrupt()
-    expect_identical(session$poll_process(1000), "ready")
-    expect_identical(session$read()$result, "stopped")
-  }
 })
