@@ -96,8 +96,10 @@ draw_labels <- function(labels, curves, colours, boxes, cex) {
       200 * sum(covered) / (width * height) + sum(crossed) + 2 * abs(at / count - 0.5)
     }, 0)
     at <- choices[which.min(costs)]
-    taken <- rbind(taken, data.frame(x = xs[[k]][at], y = ys[[k]][at], width, height))
+    # A label on an outermost edge moves in, so that the page does not cut it.
+    x <- min(max(xs[[k]][at], width / 2), graphics::par("usr")[2] - width / 2)
+    taken <- rbind(taken, data.frame(x, y = ys[[k]][at], width, height))
     draw_boxes(taken[nrow(taken), ], "white", NA)
-    graphics::text(xs[[k]][at], ys[[k]][at], labels[k], cex = cex, col = colours[k])
+    graphics::text(x, ys[[k]][at], labels[k], cex = cex, col = colours[k])
   }
 }
