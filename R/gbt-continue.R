@@ -29,18 +29,23 @@ earlier_history <- function(init, watch, links, nthreads) {
   if (same) new_frame(kept, length(kept$round)) else last
 }
 
+# One number stands for itself repeated. Functions cannot be compared.
+is_same_setting <- function(new, old) {
+  if (is.numeric(new) && is.numeric(old)) {
+    return(length(new) %in% c(1, length(old)) && isTRUE(all(new == old)))
+  }
+  identical(new, old) || (is.function(new) && is.function(old))
+}
+
 # The arguments that were `given`, and for the rest those of `init`.
 inherit_params <- function(given, init) {
   if (is.null(init)) {
     return(given)
   }
   inherited <- check_params(init$params[names(init$params) %in% names(param_table())])
-  for (arg in intersect(names(given), c("objective", "base_score", "max_bin", "quantile_alpha"))) {
-    old <- inherited[[arg]]
-    same <- is.function(old) && is.function(given[[arg]]) ||
-      identical(unname(given[[arg]]), old) ||
-      is.numeric(old) && is.numeric(given[[arg]]) && identical(unique(given[[arg]] + 0), unique(old))
-    if (!same) {
+  fixed <- c("objective", "base_score", "max_bin", names(loss_owners()))
+  for (arg in intersect(names(given), fixed)) {
+    if (!is_same_setting(given[[arg]], inherited[[arg]])) {
       abort("{.arg {arg}} cannot differ from that of {.arg init_model}. Leave it out.")
     }
   }
@@ -48,15 +53,20 @@ inherit_params <- function(given, init) {
   inherited
 }
 
-# The outcome of a fit's rows, with its offset. Under `init` the classes are those that it knows.
+# The outcome of a fit's rows, with any `offset`, `query` and R function as `loss`. Under `init`
+# the classes are those that it knows.
 read_training_outcome <- function(input, form, given, init = NULL) {
   rows <- nrow(input$x)
+  query <- if (is.null(form[["query"]])) form$prepared$query else form[["query"]]
+  objective <- if (is.null(given$objective) && !is.null(query)) "lambdarank" else given$objective
   outcome <- if (is.null(init)) {
-    read_outcome(input$y, input$y_name, rows, given$objective)
+    read_outcome(input$y, input$y_name, rows, objective, given)
   } else {
     read_like_outcome(input$y, input$y_name, rows, init)
   }
   outcome <- read_offset(outcome, form)
+  outcome$query <- read_query(query, outcome, "query")
+  outcome$loss <- if (is.function(objective)) objective
   if (!is.null(init$offset) && is.null(outcome$offset)) {
     abort("{.arg init_model} was fitted with an offset, so {.arg offset} is needed again.")
   }

@@ -44,7 +44,8 @@
 #' gbt_cv(weight ~ Time + Diet, data = ChickWeight, fold_by = Chick, nrounds = 50)
 #' @export
 gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights = NULL,
-                   offset = NULL, nfold = NULL, folds = NULL, fold_by = NULL, stratified = TRUE,
+                   offset = NULL, query = NULL,
+                   nfold = NULL, folds = NULL, fold_by = NULL, stratified = TRUE,
                    eval_metric = NULL, early_stopping_rounds = NULL, verbose = NULL,
                    device = getOption("espalier.device", "auto"), nthreads = NULL) {
   given <- read_dots_params(list(...), names(formals(gbt_cv)))
@@ -52,6 +53,7 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
   choose_device(device, seconds_saved = 0)
 
   form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
+  form <- add_query(form, query, substitute(query), parent.frame())
   given$max_bin <- c(given$max_bin, form$prepared$max_bin)[1]
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   folds <- evaluate_in_data(folds, substitute(folds), form$data, parent.frame())
@@ -62,7 +64,10 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
   metrics <- read_metrics(eval_metric, outcome)
   job <- new_job(NULL, outcome, input$weights, device, nthreads)
   groups <- read_groups(fold_by, nrow(input$x))
+  if (is.null(groups) && is.null(folds)) groups <- outcome$query
   folds <- read_folds(job, nfold, folds, groups, stratified, params$seed)
+  if (is.null(groups)) groups <- outcome$query
+  refuse_divided_queries(outcome$query, folds)
   refuse_undefined_folds(job, folds, metrics)
   job$binned <- bin_predictors(input, params$max_bin, nthreads)
 
@@ -144,7 +149,7 @@ out_of_fold <- function(job, folds, fits) {
   if (outputs == 1) {
     return(responses)
   }
-  matrix(responses, ncol = outputs, dimnames = list(NULL, fits[[1]]$classes))
+  matrix(responses, ncol = outputs, dimnames = list(NULL, output_names(fits[[1]])))
 }
 
 #' @export

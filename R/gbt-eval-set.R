@@ -15,17 +15,27 @@ split_rows <- function(eval_set, outcome, weights, seed) {
   }
   in_play <- which(weights > 0)
   held <- logical(length(weights))
-  held[in_play] <- draw_held_out(take_rows(outcome$y, in_play), outcome, fraction, seed)
+  held[in_play] <- if (is.null(outcome$query)) {
+    draw_held_out(held_out_strata(outcome)[in_play], fraction, seed)
+  } else {
+    queries <- match(outcome$query[in_play], unique(outcome$query[in_play]))
+    draw_held_out(integer(max(queries)), fraction, seed)[queries]
+  }
   if (!any(held) || all(held[in_play])) {
     abort("{.arg eval_set} = {fraction} leaves no rows to {if (any(held)) 'train' else 'test'} on.")
   }
   list(trained = weights * !held, watched = weights * held)
 }
 
-# Evenly spaced in a random order that keeps each class together, so that each gives its share.
-draw_held_out <- function(y, outcome, fraction, seed) {
-  count <- NROW(y)
-  strata <- if (is.null(outcome$classes)) integer(count) else y
+# The classes, or whether a time is open above.
+held_out_strata <- function(outcome) {
+  y <- unclass(outcome$y)
+  if (is.matrix(y)) y[, 2] == Inf else if (is.null(outcome$classes)) integer(length(y)) else y
+}
+
+# Evenly spaced in a random order that keeps each stratum together, so that each gives its share.
+draw_held_out <- function(strata, fraction, seed) {
+  count <- length(strata)
   draws <- .Call(ffi_gbt_uniforms, list(seed = seed, count = count), runtime())
   held <- logical(count)
   held[order(strata, draws)] <- diff(floor(0:count * fraction + 0.5)) > 0
@@ -48,6 +58,11 @@ read_eval_set <- function(eval_set, form, binned, outcome, env, nthreads) {
     given$offset, outcome$offset_source, given$x, outcome$objective$outputs, env,
     "eval_set", "eval_set$offset"
   )
+  if (is.null(given$query) && !is.null(form$query_call)) {
+    match_columns(variables_in(form$query_call), column_names(given$x), "eval_set")
+    given$query <- evaluate_term(form$query_call, formula_data(given$x, "eval_set"), env, "eval_set")
+  }
+  watched$query <- read_query(given$query, watched, "eval_set$query")
   list(
     outcome = watched,
     weights = check_weights(given$weights, table$rows, "eval_set$weights"),

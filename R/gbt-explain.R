@@ -62,7 +62,7 @@ explain_table <- function(fit, table, rounds, type, device, nthreads, offset = N
   several <- fit$objective$outputs > 1
   dim(result) <- c(table$rows, extents, if (several) fit$objective$outputs)
   if (several || type != "leaf") {
-    dimnames(result) <- c(list(NULL), labels, if (several) list(fit$classes))
+    dimnames(result) <- c(list(NULL), labels, if (several) list(output_names(fit)))
   }
   result
 }

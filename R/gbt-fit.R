@@ -1,6 +1,6 @@
 #' Fit gradient-boosted trees
 #'
-#' Fits a regression or classification model to a data frame or a matrix, on the GPU or the CPU.
+#' Fits a regression, classification, survival or ranking model to a table, on the GPU or the CPU.
 #' The same data, arguments and seed give the same model, bit for bit, on every device and with any
 #' number of threads.
 #'
@@ -46,7 +46,8 @@
 #'
 #' @param x A formula, or the predictors: a data frame, a matrix, a sparse matrix of the Matrix
 #'   package, or a result of [gbt_data()].
-#' @param y The outcome: numbers, logicals, a factor or text. After a formula, the data.
+#' @param y The outcome: numbers, logicals, a factor, text or a [survival::Surv()]. After a formula,
+#'   the data.
 #' @param ... Must be empty. The arguments that follow are given by their full names, and `NULL`
 #'   stands for the default.
 #' @param formula,data A formula and the data frame that holds its variables.
@@ -54,8 +55,20 @@
 #'   `data`.
 #' @param offset A number for each row that is added to its link, or a matrix with a column for
 #'   each class or quantile. With a formula, it may be computed from columns of `data`.
-#' @param objective The loss: `"squared"`, `"logistic"` (two classes, logicals, or numbers from 0 to
-#'   1) or `"softmax"`. By default it follows from the outcome.
+#' @param query For ranking, a label for each row that says which query it belongs to. With a
+#'   formula, it may name a column of `data`, which `.` then leaves out.
+#' @param objective The loss: `"squared"`, `"absolute"`, `"huber"`, `"quantile"`, `"logistic"`,
+#'   `"softmax"`, `"poisson"`, `"gamma"`, `"tweedie"`, `"cox"`, `"aft"`, `"lambdarank"` or an R
+#'   function; see [gbt_losses]. By default it follows from the outcome and `query`.
+#' @param quantile_alpha The quantiles to fit, in increasing order. Default 0.5.
+#' @param huber_slope The size of error at which Huber's loss turns from squared to absolute.
+#'   Default 1.
+#' @param tweedie_variance_power The power of the mean to which the variance is proportional,
+#'   between 1 and 2. Default 1.5.
+#' @param aft_loss_distribution,aft_loss_distribution_scale The error of the log of the time:
+#'   `"normal"` (the default), `"logistic"` or `"extreme"`, and its scale, by default 1.
+#' @param lambdarank_truncation_level A pair counts if one of its rows is ranked at least this high.
+#'   Default 30.
 #' @param base_score The prediction before the first tree, on the scale of the response. By default
 #'   the constant with the least loss.
 #' @param nrounds The number of rounds. Each adds a tree, or under softmax one for each class.
@@ -72,8 +85,8 @@
 #' @param min_split_loss The least gain for which a node splits; see [gbt_trees()]. Default 0.
 #' @param min_child_weight The least sum of hessians in a leaf. Default 1.
 #' @param min_data_in_leaf The least number of rows in a leaf, whatever their weights. Default 1.
-#' @param max_delta_step The largest size of a leaf's value before `learning_rate`. The default, 0,
-#'   sets no limit.
+#' @param max_delta_step The largest size of a leaf's value before `learning_rate`; 0 sets no limit.
+#'   Default 2 for the Poisson, gamma, Tweedie, Cox and AFT losses, and else 0.
 #' @param max_cat_to_onehot A factor with up to this many levels is split one level against the
 #'   rest. Default 4.
 #' @param max_cat_threshold The most levels that a split of a larger factor picks out. Default 64.
@@ -93,7 +106,8 @@
 #'   bins from a random start. A few, such as 8, give a smoother model. The default, 0, tries all.
 #' @param seed A whole number that decides all sampling. By default one draw from R's generator.
 #' @param monotone_constraints Signs by predictor, such as `c(price = -1)`: the prediction never
-#'   falls (1) or never rises (-1) with it. Under softmax this holds for each class's link.
+#'   falls (1) or never rises (-1) with it. This holds under every loss: for each quantile,
+#'   for each class's link under softmax, and for the hazard under Cox's.
 #' @param interaction_constraints A list of vectors of names. The splits on the path to a leaf all
 #'   come from one vector. A predictor that is in none interacts with no other.
 #' @param eval_set Rows on which every round is measured: a data frame with the formula's variables,
@@ -125,7 +139,10 @@
 #' predict(fit, mtcars[1:3, ])
 #' @export
 gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights = NULL,
-                    offset = NULL, objective = NULL, base_score = NULL,
+                    offset = NULL, query = NULL, objective = NULL, base_score = NULL,
+                    quantile_alpha = NULL, huber_slope = NULL, tweedie_variance_power = NULL,
+                    aft_loss_distribution = NULL, aft_loss_distribution_scale = NULL,
+                    lambdarank_truncation_level = NULL,
                     nrounds = NULL, learning_rate = NULL, max_depth = NULL, max_leaves = NULL,
                     grow_policy = NULL, max_bin = NULL,
                     reg_lambda = NULL, reg_alpha = NULL, min_split_loss = NULL,
@@ -148,6 +165,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   choose_device(device, seconds_saved = 0)
 
   form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
+  form <- add_query(form, query, substitute(query), parent.frame())
   given$max_bin <- c(given$max_bin, form$prepared$max_bin)[1]
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   input <- read_input(form, weights)
@@ -163,7 +181,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   }
   watch <- read_watch(monitoring, form, binned, outcome, rows, parent.frame(), nthreads)
   job <- new_job(binned, outcome, input$weights, device, nthreads)
-  choice <- choose_params(job, params, given, monitoring)
+  choice <- choose_params(job, params, given, monitoring, outcome$query)
   fit <- train_trees(
     binned, outcome, input$weights, choice$params, device, nthreads, watch, init, monitoring$verbose
   )

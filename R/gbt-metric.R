@@ -2,29 +2,26 @@
 
 metric_aliases <- c(mlogloss = "logloss", merror = "error", pr_auc = "aucpr")
 
-# The kinds that make sense for an outcome.
+# The kinds that make sense for an outcome, the default first. A user's links are taken for logits.
 suitable_metrics <- function(outcome) {
-  c(
-    "deviance",
-    if (outcome$objective$outputs == 1) c("rmse", "mae"),
-    if (!is.null(outcome$classes)) c("logloss", "error"),
-    if (!is.null(outcome$classes) && outcome$objective$outputs == 1) c("auc", "aucpr")
-  )
-}
-
-default_metric <- function(objective) {
-  switch(objective$name,
-    squared = "rmse",
-    logistic = ,
-    softmax = "logloss",
-    "deviance"
-  )
+  single <- outcome$objective$outputs == 1
+  own <- if (!is_surv(outcome$y)) loss_of(outcome$objective)$metrics
+  unique(c(
+    if (!is.null(outcome$classes)) c("logloss", "error", if (single) c("auc", "aucpr")),
+    if (single) own else setdiff(own, c("rmse", "mae"))
+  ))
 }
 
 # A list of metrics, named as the columns of `history` will be.
 read_metrics <- function(eval_metric, outcome) {
   if (is.null(eval_metric)) {
-    eval_metric <- default_metric(outcome$objective)
+    eval_metric <- utils::head(suitable_metrics(outcome), 1)
+    if (length(eval_metric) == 0) {
+      abort(c(
+        "No built-in metric suits an R loss of censored times.",
+        "Give {.arg nrounds}, and a function as {.arg eval_metric} if rounds are to be measured."
+      ))
+    }
   }
   given <- if (is.function(eval_metric)) list(eval_metric) else eval_metric
   if (length(given) == 0 || !(is.character(given) || is.list(given))) {
@@ -58,7 +55,8 @@ metric_value <- function(metric, links, outcome, weights, nthreads = NULL) {
     return(user_metric(metric$user, outcome, weights)(links)$value)
   }
   task <- list(
-    metric = metric, objective = outcome$objective, links = links, y = outcome$y, weights = weights
+    metric = metric, objective = outcome$objective, links = links, y = outcome$y, weights = weights,
+    query = outcome$query
   )
   .Call(ffi_gbt_metric_value, task, runtime(nthreads = nthreads))
 }

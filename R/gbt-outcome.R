@@ -1,14 +1,12 @@
 # The outcome, its weights, and the loss that suits it.
 
-# For each loss, a function of the outcome and its name. It returns `y` as doubles, with classes
-# counted from 0, the number of `outputs`, and the labels of any `classes`.
-outcome_readers <- function() {
-  list(squared = read_numbers, logistic = read_two_classes, softmax = read_classes)
-}
+# A loss's reader returns `y` as doubles, with classes counted from 0, the number of `outputs`, and
+# the labels of any `classes`.
 
-# Adds the `objective` as the core takes it, and whether the classes are `ordered`.
-read_outcome <- function(y, name, rows, objective) {
-  if (is.null(y) || !is.atomic(y) || length(y) != rows) {
+# Adds the `objective` as the core takes it, and whether the classes are `ordered`. `given` are the
+# arguments that the user set.
+read_outcome <- function(y, name, rows, objective, given = list()) {
+  if (is.null(y) || !is.atomic(y) || (if (is_surv(y)) nrow(y) else length(y)) != rows) {
     abort("The outcome {.var {name}} must be a vector of {rows} value{?s}, not {describe(y)}.")
   }
   refuse_missing(y, name)
@@ -20,9 +18,15 @@ read_outcome <- function(y, name, rows, objective) {
   if (is.null(objective)) {
     objective <- default_objective(y)
   }
-  read <- outcome_readers()[[objective]](y, name)
+  if (is.function(objective)) {
+    objective <- "user"
+  }
+  if (is_surv(y) && !objective %in% c("cox", "aft", "user")) {
+    abort("{.var {name}} holds censored times, so {.arg objective} must be \"cox\" or \"aft\".")
+  }
+  read <- loss_table()[[objective]]$read(y, name)
   list(
-    y = read$y, objective = list(name = objective, outputs = read$outputs),
+    y = read$y, objective = new_objective(objective, read$outputs, given),
     classes = read$classes, ordered = is.ordered(y)
   )
 }
@@ -43,6 +47,9 @@ read_like_outcome <- function(y, name, rows, like) {
 }
 
 default_objective <- function(y) {
+  if (is_surv(y)) {
+    return(default_survival_loss(y))
+  }
   if (nlevels(y) > 2) "softmax" else if (is.factor(y) || is.logical(y)) "logistic" else "squared"
 }
 
@@ -55,6 +62,9 @@ abort_at_row <- function(name, rule, values, bad) {
 }
 
 refuse_missing <- function(values, name) {
+  if (is_surv(values)) {
+    values <- if (anyNA(unclass(values))) rowSums(unclass(values))
+  }
   if (anyNA(unclass(values)) || anyNA(levels(values))) {
     missing <- is.na(if (is.factor(values)) as.character(values) else values)
     if (any(missing)) abort_at_row(name, "have no missing values", values, missing)
@@ -76,6 +86,15 @@ check_values <- function(values, name, rule = "be finite", min = -Inf, max = Inf
 
 read_numbers <- function(y, name) {
   list(y = check_values(y, name), outputs = 1L)
+}
+
+read_amounts <- function(y, name) {
+  list(y = check_values(y, name, "be finite and not negative for this loss", min = 0), outputs = 1L)
+}
+
+read_positive_amounts <- function(y, name) {
+  y <- check_values(y, name, "be finite and positive for this loss", min = .Machine$double.xmin)
+  list(y = y, outputs = 1L)
 }
 
 read_two_classes <- function(y, name) {

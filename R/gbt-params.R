@@ -12,7 +12,14 @@ param_table <- function() {
   # These are checked once the outcome and the predictors are known.
   deferred <- param(NULL, function(x, arg) x)
   list(
-    objective = param(NULL, check_choice, names(outcome_readers())),
+    objective = param(NULL, check_objective),
+    # The defaults of a loss's own arguments are in loss_table().
+    quantile_alpha = param(NULL, check_quantiles),
+    huber_slope = param(NULL, check_number, above = 0),
+    tweedie_variance_power = param(NULL, check_number, above = 1, below = 2),
+    aft_loss_distribution = param(NULL, check_choice, c("normal", "logistic", "extreme")),
+    aft_loss_distribution_scale = param(NULL, check_number, above = 0),
+    lambdarank_truncation_level = param(NULL, check_count),
     base_score = deferred,
     nrounds = param(100L, check_count),
     learning_rate = param(0.1, check_number, above = 0),
@@ -64,8 +71,14 @@ complete_params <- function(given, outcome, weights) {
   params <- lapply(param_table(), function(entry) {
     if (entry$per_weight) entry$default * weight else entry$default
   })
+  loss <- loss_of(outcome$objective)
+  params[c("max_delta_step", names(loss$own))] <- c(loss["max_delta_step"], loss$own)
   params[names(given)] <- given
-  params$objective <- outcome$objective$name
+  params$objective <- if (is.null(outcome$loss)) {
+    outcome$objective$name
+  } else {
+    detach_function(outcome$loss)
+  }
   params["base_score"] <- list(check_base_score(params$base_score, outcome$objective))
   params$seed <- check_seed(params$seed)
   params
@@ -76,9 +89,9 @@ check_base_score <- function(base_score, objective) {
     return(NULL)
   }
   if (!is.numeric(base_score) || !length(base_score) %in% c(1, objective$outputs)) {
-    abort("{.arg base_score} must be a number, or one for each class, not {describe(base_score)}.")
+    abort("{.arg base_score} must be a number, or one for each output, not {describe(base_score)}.")
   }
-  bounds <- if (objective$name == "squared") c(-Inf, Inf) else c(0, 1)
+  bounds <- loss_of(objective)$responses
   checked <- vapply(base_score, check_number, 0, "base_score", above = bounds[1], below = bounds[2])
   rep_len(unname(checked), objective$outputs)
 }

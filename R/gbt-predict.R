@@ -8,8 +8,9 @@
 #' @param object A result of [gbt_fit()].
 #' @param newdata A data frame, a matrix or a sparse matrix.
 #' @param type
-#'   * `"response"`: the mean, the probability of the second of two classes, or under softmax a
-#'     matrix of probabilities with a column for each class.
+#'   * `"response"`: the mean or quantile, the probability of the second of two classes, or a matrix
+#'     with a column for each class or quantile. It is the relative hazard under Cox's loss, the
+#'     median time under AFT, and the link for ranking and R losses. See [gbt_losses].
 #'   * `"class"`: the likeliest class, as a factor with the training levels.
 #'   * `"link"`: the sum of the base score, any offset and the trees, before the inverse link.
 #'   * `"leaf"`: the leaf that the row reaches in each tree.
@@ -71,7 +72,7 @@ score_table <- function(fit, table, rounds, response, device, nthreads, offset =
   )$value
   if (outputs > 1) {
     dim(scores) <- c(table$rows, outputs)
-    dimnames(scores) <- list(NULL, fit$classes)
+    dimnames(scores) <- list(NULL, output_names(fit))
   }
   scores
 }

@@ -4,8 +4,8 @@
 #' and either takes its result as `x`. The model is the same as from the table itself. The result
 #' takes about a byte for each value, and does not need the table any more.
 #'
-#' An outcome, weights or an offset given to a later fit replace those given here. The bins stay as
-#' they are, so they reflect the weights given here, and any rows that the fit holds out. An
+#' An outcome, weights, offset or query given to a later fit replace those given here. The bins stay
+#' as they are, so they reflect the weights given here, and any rows that the fit holds out. An
 #' `init_model` must have the same bins, as it does if it was fitted on this result.
 #'
 #' The result holds no pointer, so it can be saved or sent to another process. It is refused, with
@@ -24,7 +24,7 @@
 #' predict(fits[[2]], mtcars[1:3, ])
 #' @export
 gbt_data <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights = NULL,
-                     offset = NULL, max_bin = NULL, nthreads = NULL) {
+                     offset = NULL, query = NULL, max_bin = NULL, nthreads = NULL) {
   check_dots_empty(..., .known = names(formals(gbt_data)))
   if (is_prepared(x)) {
     abort("{.arg x} is already a result of {.fn gbt_data}.")
@@ -34,11 +34,13 @@ gbt_data <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weigh
   alone <- is.null(y) && is.null(formula) && is.null(data) && !inherits(x, "formula")
   form <- if (alone) list(x = x) else read_form(x, y, formula, data)
   form <- add_offset(form, offset, substitute(offset), parent.frame())
+  form <- add_query(form, query, substitute(query), parent.frame())
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   input <- read_input(form, weights)
   binned <- bin_predictors(input, max_bin, nthreads)
   input$x <- new_frame(list(), nrow(input$x))
   input$offset <- find_offset(form, nrow(input$x))
+  input$query <- form[["query"]]
   prepared <- list(
     version = espalier_version(), input = c(input, list(binned = binned, max_bin = max_bin)),
     # For finding the outcome in an `eval_set`. A bare call drags no environment along.

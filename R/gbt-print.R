@@ -21,8 +21,13 @@ count_of <- function(count, noun) {
 }
 
 describe_loss <- function(fit) {
+  own <- fit$objective[-(1:2)]
   classes <- toString(encodeString(as.character(fit$classes)), width = 60)
-  paste0(fit$objective$name, if (!is.null(fit$classes)) paste(", with classes", classes))
+  paste(collapse = ", ", c(
+    if (fit$objective$name == "user") "an R function" else fit$objective$name,
+    sprintf("%s %s", names(own), vapply(own, toString, "", width = 60)),
+    if (!is.null(fit$classes)) paste("with classes", classes)
+  ))
 }
 
 describe_data <- function(fit) {

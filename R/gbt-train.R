@@ -16,6 +16,8 @@ train_trees <- function(binned, outcome, weights, params, device, nthreads, watc
     params = params, bins = binned$bins, codes = binned$codes,
     constraints = read_constraints(params, binned$schema), objective = outcome$objective,
     y = outcome$y, weights = weights, offset = start_of(binned$codes, outcome$offset),
+    query = outcome$query,
+    derive = if (!is.null(outcome$loss)) user_loss(outcome$loss, outcome, weights),
     first_round = done, report = reporter$report
   )
   history <- NULL

@@ -7,7 +7,7 @@
 #' @param nrounds List only this many rounds. By default `fit$best_round`.
 #' @return A data frame with a row for each node:
 #'
-#'   * `round`, `output`: the tree. `output` is the number of the class under softmax, and else 1.
+#'   * `round`, `output`: the tree. `output` numbers the class or quantile if there are several.
 #'   * `node`: the number within the tree, breadth first from the root, which is 1.
 #'   * `feature`: the predictor that the node splits on. `NA` in a leaf, as are the other columns
 #'     that describe a split.

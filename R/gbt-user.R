@@ -38,3 +38,69 @@ user_metric <- function(metric, outcome, weights) {
     list(value = as.double(value))
   }
 }
+
+# For an R loss: numbers, two classes, an output for each of more classes, or censored times.
+read_any_outcome <- function(y, name) {
+  if (is_surv(y)) {
+    return(list(y = y, outputs = 1L))
+  }
+  loss_table()[[default_objective(y)]]$read(y, name)
+}
+
+# The result's `value` has all gradients and then all hessians, unweighted.
+user_loss <- function(loss, outcome, weights) {
+  rows <- rows_in_play(weights)
+  y <- user_outcome(outcome, rows)
+  count <- NROW(y) * as.double(outcome$objective$outputs)
+  function(links) {
+    parts <- check_derivatives(loss(user_links(links, outcome, rows), y), count)
+    if (is.null(rows)) {
+      return(list(value = parts))
+    }
+    value <- matrix(0, length(weights), 2 * outcome$objective$outputs)
+    value[rows, ] <- parts
+    list(value = value)
+  }
+}
+
+check_derivatives <- function(result, count) {
+  if (!is.list(result) || length(result) != 2) {
+    abort("{.arg objective} must return {.code list(gradient, hessian)}, not {describe(result)}.")
+  }
+  if (isTRUE(startsWith(c(names(result), "")[1], "hess"))) {
+    result <- result[2:1]
+  }
+  if (length(result[[1]]) != count || !length(result[[2]]) %in% c(1, count)) {
+    abort(paste(
+      "{.arg objective} must return a gradient and a hessian for each of {count} link{?s},",
+      "not {length(result[[1]])} and {length(result[[2]])}."
+    ))
+  }
+  gradient <- check_values(result[[1]], "objective", "return a finite gradient")
+  rule <- "return a finite hessian that is not negative"
+  c(gradient, rep_len(check_values(result[[2]], "objective", rule, min = 0), count))
+}
+
+# A copy for a fit to keep. Of the frames in which the function was made, which may hold the
+# training rows, it keeps only the variables that it names.
+detach_function <- function(f, seen = list()) {
+  home <- environment(f)
+  if (is.null(home) || identical(home, topenv(home)) || any(vapply(seen, identical, NA, f))) {
+    return(f)
+  }
+  kept <- new.env(parent = topenv(home))
+  wanted <- unlist(lapply(c(as.list(formals(f)), body(f)), all.names))
+  wanted <- setdiff(wanted, c(names(formals(f)), "..."))
+  while (!identical(home, parent.env(kept)) && !identical(home, emptyenv())) {
+    for (name in intersect(setdiff(wanted, names(kept)), names(home))) {
+      # An argument may be missing, and named only by a branch that never runs.
+      value <- tryCatch(get(name, home), error = function(error) NULL)
+      if (is.function(value)) value <- detach_function(value, c(seen, f))
+      assign(name, value, kept)
+    }
+    home <- parent.env(home)
+  }
+  detached <- utils::removeSource(f)
+  environment(detached) <- kept
+  detached
+}

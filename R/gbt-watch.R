@@ -18,7 +18,7 @@ watch_task <- function(watch, offset, history) {
   best <- if (metrics[[1]]$maximise) which.max(history[[2]]) else which.min(history[[2]])
   list(
     codes = watch$codes, y = watch$outcome$y, weights = watch$weights, offset = offset,
-    metrics = metrics, patience = c(watch$patience, 0L)[1],
+    query = watch$outcome$query, metrics = metrics, patience = c(watch$patience, 0L)[1],
     best = c(history[[2]][best], 0)[1], best_round = c(history$round[best], 0L)[1]
   )
 }

@@ -12,6 +12,7 @@ gbt_cv(
   data = NULL,
   weights = NULL,
   offset = NULL,
+  query = NULL,
   nfold = NULL,
   folds = NULL,
   fold_by = NULL,
@@ -27,7 +28,8 @@ gbt_cv(
 \item{x}{A formula, or the predictors: a data frame, a matrix, a sparse matrix of the Matrix
 package, or a result of \code{\link[=gbt_data]{gbt_data()}}.}
 
-\item{y}{The outcome: numbers, logicals, a factor or text. After a formula, the data.}
+\item{y}{The outcome: numbers, logicals, a factor, text or a \code{\link[survival:Surv]{survival::Surv()}}. After a formula,
+the data.}
 
 \item{...}{The arguments of \code{\link[=gbt_fit]{gbt_fit()}} that decide the model, such as \code{nrounds}, \code{max_depth} and
 \code{seed}, which also draws the folds.}
@@ -39,6 +41,9 @@ package, or a result of \code{\link[=gbt_data]{gbt_data()}}.}
 
 \item{offset}{A number for each row that is added to its link, or a matrix with a column for
 each class or quantile. With a formula, it may be computed from columns of \code{data}.}
+
+\item{query}{For ranking, a label for each row that says which query it belongs to. With a
+formula, it may name a column of \code{data}, which \code{.} then leaves out.}
 
 \item{nfold}{The number of folds to draw. Default 5.}
 

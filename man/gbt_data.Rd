@@ -12,6 +12,7 @@ gbt_data(
   data = NULL,
   weights = NULL,
   offset = NULL,
+  query = NULL,
   max_bin = NULL,
   nthreads = NULL
 )
@@ -32,6 +33,9 @@ stands for the default.}
 \item{offset}{A number for each row that is added to its link, or a matrix with a column for
 each class or quantile. With a formula, it may be computed from columns of \code{data}.}
 
+\item{query}{For ranking, a label for each row that says which query it belongs to. With a
+formula, it may name a column of \code{data}, which \code{.} then leaves out.}
+
 \item{max_bin}{The most bins for a column's non-missing values, from 2 to 65535. Default 255.}
 
 \item{nthreads}{The number of CPU threads. By default all that are allowed.}
@@ -46,8 +50,8 @@ and either takes its result as \code{x}. The model is the same as from the table
 takes about a byte for each value, and does not need the table any more.
 }
 \details{
-An outcome, weights or an offset given to a later fit replace those given here. The bins stay as
-they are, so they reflect the weights given here, and any rows that the fit holds out. An
+An outcome, weights, offset or query given to a later fit replace those given here. The bins stay
+as they are, so they reflect the weights given here, and any rows that the fit holds out. An
 \code{init_model} must have the same bins, as it does if it was fitted on this result.
 
 The result holds no pointer, so it can be saved or sent to another process. It is refused, with

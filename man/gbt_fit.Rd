@@ -12,8 +12,15 @@ gbt_fit(
   data = NULL,
   weights = NULL,
   offset = NULL,
+  query = NULL,
   objective = NULL,
   base_score = NULL,
+  quantile_alpha = NULL,
+  huber_slope = NULL,
+  tweedie_variance_power = NULL,
+  aft_loss_distribution = NULL,
+  aft_loss_distribution_scale = NULL,
+  lambdarank_truncation_level = NULL,
   nrounds = NULL,
   learning_rate = NULL,
   max_depth = NULL,
@@ -54,7 +61,8 @@ gbt_fit(
 \item{x}{A formula, or the predictors: a data frame, a matrix, a sparse matrix of the Matrix
 package, or a result of \code{\link[=gbt_data]{gbt_data()}}.}
 
-\item{y}{The outcome: numbers, logicals, a factor or text. After a formula, the data.}
+\item{y}{The outcome: numbers, logicals, a factor, text or a \code{\link[survival:Surv]{survival::Surv()}}. After a formula,
+the data.}
 
 \item{...}{Must be empty. The arguments that follow are given by their full names, and \code{NULL}
 stands for the default.}
@@ -67,13 +75,29 @@ stands for the default.}
 \item{offset}{A number for each row that is added to its link, or a matrix with a column for
 each class or quantile. With a formula, it may be computed from columns of \code{data}.}
 
-\item{objective}{The loss: \code{"squared"}, \code{"logistic"} (two classes, logicals, or numbers from 0 to
-\enumerate{
-\item or \code{"softmax"}. By default it follows from the outcome.
-}}
+\item{query}{For ranking, a label for each row that says which query it belongs to. With a
+formula, it may name a column of \code{data}, which \code{.} then leaves out.}
+
+\item{objective}{The loss: \code{"squared"}, \code{"absolute"}, \code{"huber"}, \code{"quantile"}, \code{"logistic"},
+\code{"softmax"}, \code{"poisson"}, \code{"gamma"}, \code{"tweedie"}, \code{"cox"}, \code{"aft"}, \code{"lambdarank"} or an R
+function; see \link{gbt_losses}. By default it follows from the outcome and \code{query}.}
 
 \item{base_score}{The prediction before the first tree, on the scale of the response. By default
 the constant with the least loss.}
+
+\item{quantile_alpha}{The quantiles to fit, in increasing order. Default 0.5.}
+
+\item{huber_slope}{The size of error at which Huber's loss turns from squared to absolute.
+Default 1.}
+
+\item{tweedie_variance_power}{The power of the mean to which the variance is proportional,
+between 1 and 2. Default 1.5.}
+
+\item{aft_loss_distribution, aft_loss_distribution_scale}{The error of the log of the time:
+\code{"normal"} (the default), \code{"logistic"} or \code{"extreme"}, and its scale, by default 1.}
+
+\item{lambdarank_truncation_level}{A pair counts if one of its rows is ranked at least this high.
+Default 30.}
 
 \item{nrounds}{The number of rounds. Each adds a tree, or under softmax one for each class.
 Without it, the rounds and several other arguments are chosen from the data (see
@@ -99,8 +123,8 @@ default) or those that gain most (\code{"lossguide"}).}
 
 \item{min_data_in_leaf}{The least number of rows in a leaf, whatever their weights. Default 1.}
 
-\item{max_delta_step}{The largest size of a leaf's value before \code{learning_rate}. The default, 0,
-sets no limit.}
+\item{max_delta_step}{The largest size of a leaf's value before \code{learning_rate}; 0 sets no limit.
+Default 2 for the Poisson, gamma, Tweedie, Cox and AFT losses, and else 0.}
 
 \item{max_cat_to_onehot}{A factor with up to this many levels is split one level against the
 rest. Default 4.}
@@ -132,7 +156,8 @@ bins from a random start. A few, such as 8, give a smoother model. The default, 
 \item{seed}{A whole number that decides all sampling. By default one draw from R's generator.}
 
 \item{monotone_constraints}{Signs by predictor, such as \code{c(price = -1)}: the prediction never
-falls (1) or never rises (-1) with it. Under softmax this holds for each class's link.}
+falls (1) or never rises (-1) with it. This holds under every loss: for each quantile,
+for each class's link under softmax, and for the hazard under Cox's.}
 
 \item{interaction_constraints}{A list of vectors of names. The splits on the path to a leaf all
 come from one vector. A predictor that is in none interacts with no other.}
@@ -163,7 +188,7 @@ model: a refit with them is the same model), \code{seed}, \code{device} (the one
 \code{history} and \code{format_version}.
 }
 \description{
-Fits a regression or classification model to a data frame or a matrix, on the GPU or the CPU.
+Fits a regression, classification, survival or ranking model to a table, on the GPU or the CPU.
 The same data, arguments and seed give the same model, bit for bit, on every device and with any
 number of threads.
 }

@@ -14,7 +14,7 @@ gbt_trees(fit, nrounds = NULL)
 \value{
 A data frame with a row for each node:
 \itemize{
-\item \code{round}, \code{output}: the tree. \code{output} is the number of the class under softmax, and else 1.
+\item \code{round}, \code{output}: the tree. \code{output} numbers the class or quantile if there are several.
 \item \code{node}: the number within the tree, breadth first from the root, which is 1.
 \item \code{feature}: the predictor that the node splits on. \code{NA} in a leaf, as are the other columns
 that describe a split.

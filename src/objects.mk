@@ -19,8 +19,8 @@ EXPLAIN_CUDA = cuda/gbt/leaves.o cuda/gbt/shap.o
 
 # Losses and monitoring
 GBT_C += base/rank.o gbt/metric.o gbt/metric_ranked.o gbt/monitor.o r/gbt_watch.o
-GBT_C += gbt/constant.o
-GBT_CUDA += cuda/gbt/watch.o
+GBT_C += gbt/constant.o gbt/cox.o gbt/lambdarank.o gbt/refit.o gbt/user.o
+GBT_CUDA += cuda/gbt/cox.o cuda/gbt/lambdarank.o cuda/gbt/refit.o cuda/gbt/watch.o
 
 # Data that is binned once
 GBT_C += r/gbt_checksum.o

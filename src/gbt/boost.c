@@ -1,7 +1,24 @@
 #include "gbt/boost.h"
 
+#include "gbt/user.h"
+
 // Rounds are queued in runs of about this length, between which R may interrupt.
 static const double SECONDS_PER_RUN = 0.1;
+
+bool gbt_prepare_loss(esp_context *context, gbt_task *task) {
+  const gbt_loss loss = task->objective.loss;
+  if (loss == GBT_COX) return gbt_cox_order(context, &task->outcome, &task->cox);
+  if (loss == GBT_LAMBDARANK) {
+    return gbt_group_queries(context, &task->outcome, INT32_MAX, &task->queries);
+  }
+  if (gbt_refits(loss)) {
+    task->weight_unit = gbt_weight_unit(&task->outcome);
+    // The grower's steps are not on the outcome's scale, so the limit is not for them.
+    task->most_refitted_step = task->params.max_delta_step;
+    task->params.max_delta_step = 0;
+  }
+  return true;
+}
 
 static gbt_engine *start_engine(esp_context *context, const gbt_task *task) {
 #ifdef ESP_CUDA
@@ -10,10 +27,23 @@ static gbt_engine *start_engine(esp_context *context, const gbt_task *task) {
   return gbt_cpu_engine(context, task);
 }
 
-static bool run_rounds(gbt_engine *engine, const gbt_task *task, int32_t rounds, gbt_grown *grown) {
+static bool derive(esp_context *context, gbt_engine *engine, const gbt_task *task) {
+  if (task->objective.loss != GBT_USER_LOSS) return engine->derive(engine);
+  const double *links = engine->scores(engine, false);
+  const esp_resource *mark = esp_mark(context);
+  const gbt_derivative *derivatives = gbt_user_derivatives(context, task, links);
+  const bool taken = derivatives && engine->take(engine, derivatives);
+  esp_release_to(context, mark);
+  return taken;
+}
+
+static bool run_rounds(esp_context *context, gbt_engine *engine, const gbt_task *task,
+                       int32_t rounds, gbt_grown *grown) {
   const bool measures = gbt_engine_measures(engine, task);
   for (int32_t round = 0; round < rounds; round++) {
-    if (!engine->derive(engine) || !engine->grow(engine) || !engine->advance(engine)) return false;
+    if (!derive(context, engine, task) || !engine->grow(engine)) return false;
+    if (gbt_refits(task->objective.loss) && !engine->refit(engine)) return false;
+    if (!engine->advance(engine)) return false;
     if (measures && !engine->measure(engine)) return false;
   }
   return engine->collect(engine, grown);
@@ -39,7 +69,7 @@ bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result) 
   for (int32_t done = 0, run = 1; run > 0;) {
     const double start = esp_seconds();
     gbt_grown grown;
-    if (!run_rounds(engine, task, run, &grown)) return false;
+    if (!run_rounds(context, engine, task, run, &grown)) return false;
     if (grown.faults & GBT_FAULT_NOT_FINITE) {
       return esp_fail(
           context, ESP_ERROR_INPUT,

@@ -11,6 +11,9 @@ typedef struct {
   bool imprecise;      // the first round's derivatives span more than the widest format holds
 } gbt_boosted;
 
+// Completes a task whose other fields are set.
+bool gbt_prepare_loss(esp_context *context, gbt_task *task);
+
 bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result);
 
 #endif

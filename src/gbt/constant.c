@@ -2,14 +2,17 @@
 #include "gbt/constant.h"
 
 #include "base/threads.h"
+#include "gbt/refit.h"
+#include "gbt/user.h"
 
-enum { ROWS_PER_TASK = 1 << 14, MOST_STEPS = 200 };
+enum { ROWS_PER_TASK = 1 << 14, MOST_STEPS = 120 };
 
 typedef struct sum_job sum_job;
 struct sum_job {
   void (*add_row)(const sum_job *job, int64_t row, esp_sum *sums);
   const gbt_task *task;
   const double *constants;
+  const gbt_derivative *derivatives; // of a user's loss
   int64_t width;
   esp_sum *sums; // `width` for each thread
 };
@@ -46,62 +49,96 @@ static double link_of(const sum_job *job, int32_t output, int64_t row) {
          (outcome->offsets ? outcome->offsets[output * outcome->rows + row] : 0);
 }
 
-// A sum for each output, and then that of the weights.
+// A sum for each output, then that of the weights, then that of the first output's offsets.
 static void add_outcome(const sum_job *job, int64_t row, esp_sum *sums) {
   const gbt_objective *objective = &job->task->objective;
   const gbt_outcome *outcome = &job->task->outcome;
   const double weight = gbt_weight(outcome, row), y = outcome->y[row];
   if (objective->loss == GBT_SOFTMAX) {
     esp_sum_add(&sums[(int32_t)y], weight);
+  } else if (objective->loss == GBT_AFT) {
+    const double time = y > 0 ? y : outcome->y[outcome->rows + row];
+    esp_sum_add(&sums[0], isfinite(time) ? weight * esp_log(time) : 0);
   } else {
-    const bool shifts = objective->loss == GBT_SQUARED && outcome->offsets;
-    esp_sum_add(&sums[0], weight * (shifts ? y - outcome->offsets[row] : y));
+    esp_sum_add(&sums[0], weight * y);
   }
   esp_sum_add(&sums[objective->outputs], weight);
+  if (outcome->offsets) esp_sum_add(&sums[objective->outputs + 1], weight * outcome->offsets[row]);
 }
 
-// `means` has room for one more than the outputs.
-static bool find_means(esp_context *context, const gbt_task *task, double *means) {
+// As add_outcome() lists them, with the weights' total in place of their mean. NULL on failure.
+static double *find_means(esp_context *context, const gbt_task *task) {
   const int32_t outputs = task->objective.outputs;
-  if (!sum_rows(context, (sum_job){add_outcome, task, NULL, outputs + 1, NULL}, means))
-    return false;
-  for (int32_t k = 0; k < outputs; k++) {
-    means[k] /= means[outputs];
-    if (!isfinite(means[k]) || !isfinite(means[outputs])) {
-      return esp_fail(context, ESP_ERROR_INPUT,
-                      "The sum of the outcome or of `weights` overflows. Rescale it.");
-    }
+  double *means = ESP_NEW(context, double, outputs + 2);
+  const sum_job job = {.add_row = add_outcome, .task = task, .width = outputs + 2};
+  if (!means || !sum_rows(context, job, means)) return NULL;
+  for (int32_t k = 0; k < outputs + 2; k++) {
+    if (k != outputs) means[k] /= means[outputs];
+    if (isfinite(means[k])) continue;
+    esp_fail(context, ESP_ERROR_INPUT,
+             "The sum of the outcome, of `weights` or of `offset` overflows. Rescale it.");
+    return NULL;
   }
-  return true;
+  return means;
+}
+
+static gbt_derivative derivative_of(const sum_job *job, int64_t row) {
+  const gbt_objective *objective = &job->task->objective;
+  const gbt_outcome *outcome = &job->task->outcome;
+  if (job->derivatives) return job->derivatives[row];
+  const double link = link_of(job, 0, row);
+  if (objective->loss == GBT_AFT) return gbt_aft_derivative(objective, outcome, row, link);
+  return gbt_pointwise(objective->loss, gbt_shape(objective, 0), link, outcome->y[row],
+                       gbt_weight(outcome, row));
 }
 
 static void add_derivative(const sum_job *job, int64_t row, esp_sum *sums) {
-  const gbt_outcome *outcome = &job->task->outcome;
-  const gbt_derivative derivative = gbt_pointwise(job->task->objective.loss, link_of(job, 0, row),
-                                                  outcome->y[row], gbt_weight(outcome, row));
+  const gbt_derivative derivative = derivative_of(job, row);
   esp_sum_add(&sums[0], derivative.g);
   esp_sum_add(&sums[1], derivative.h);
 }
 
-// Newton's method from `*link`, in steps that may double until the root is bracketed, and that
-// bisect where they would leave the bracket. Leaves `*link` alone if the loss has no minimum.
-static bool find_root(esp_context *context, const gbt_task *task, double *link) {
-  double at = *link, lower = -INFINITY, upper = INFINITY, reach = 1, sums[2];
-  for (int32_t i = 0; i < MOST_STEPS; i++) {
-    if (!sum_rows(context, (sum_job){add_derivative, task, &at, 2, NULL}, sums)) return false;
-    const double step = sums[0] == 0 ? 0 : -sums[0] / sums[1];
-    if (isnan(step)) return true;
-    *(step < 0 ? &upper : &lower) = at;
-    const double tolerance = 0x1p-40 * fmax(1, fabs(at));
-    if (fabs(step) <= tolerance || upper - lower <= tolerance) {
-      *link = at + esp_clamp(step, -tolerance, tolerance);
-      return true;
-    }
-    const double next = at + (isfinite(lower - upper) ? step : esp_clamp(step, -reach, reach));
-    at = next > lower && next < upper ? next : (lower + upper) / 2;
-    reach *= 2;
+// NaN on failure. Where the sums overflow, only the direction is known.
+static double newton_step(esp_context *context, const gbt_task *task, double constant) {
+  const esp_resource *mark = esp_mark(context);
+  sum_job job = {.add_row = add_derivative, .task = task, .constants = &constant, .width = 2};
+  if (task->objective.loss == GBT_USER_LOSS) {
+    double *links = ESP_NEW(context, double, task->outcome.rows);
+    if (!links) return NAN;
+    gbt_start_scores(&constant, 1, &task->outcome, links);
+    job.derivatives = gbt_user_derivatives(context, task, links);
   }
-  return true;
+  double sums[2];
+  if (!esp_ok(context) || !sum_rows(context, job, sums)) return NAN;
+  esp_release_to(context, mark);
+  return sums[0] == 0 || !isfinite(sums[1]) ? -sums[0] : -sums[0] / sums[1];
+}
+
+// Newton's method from `*link`. Where its steps do not halve, this doubles its reach until the
+// root is bracketed, and then bisects. Leaves `*link` alone if it finds no minimum.
+static bool find_root(esp_context *context, const gbt_task *task, double *link) {
+  double at = *link, lower = -INFINITY, upper = INFINITY, reach = 1, last = INFINITY;
+  for (int32_t i = 0; i < MOST_STEPS; i++) {
+    const double step = newton_step(context, task, at);
+    if (isnan(step)) break;
+    *(step < 0 ? &upper : &lower) = at;
+    const double tolerance = 0x1p-40 * fabs(at);
+    if (fabs(step) <= tolerance || upper - lower <= fmax(tolerance, 0x1p-60)) {
+      *link = at + esp_clamp(step, -tolerance, tolerance);
+      break;
+    }
+    const bool quick = fabs(step) <= fabs(last) / 2;
+    last = step;
+    if (isfinite(upper - lower)) {
+      at = quick && at + step > lower && at + step < upper ? at + step : (lower + upper) / 2;
+    } else if (quick && fabs(step) <= reach) {
+      at += step;
+    } else {
+      at += copysign(reach, step);
+      reach *= 2;
+    }
+  }
+  return esp_ok(context);
 }
 
 static void add_probabilities(const sum_job *job, int64_t row, esp_sum *sums) {
@@ -120,9 +157,11 @@ static bool match_shares(esp_context *context, const gbt_task *task, const doubl
                          double *links) {
   const int32_t classes = task->objective.outputs;
   double *expected = ESP_NEW(context, double, classes);
+  const sum_job job = {
+      .add_row = add_probabilities, .task = task, .constants = links, .width = classes};
   double largest = INFINITY;
   for (int32_t i = 0; i < MOST_STEPS && largest > 0x1p-30; i++) {
-    if (!sum_rows(context, (sum_job){add_probabilities, task, links, classes, NULL}, expected)) {
+    if (!sum_rows(context, job, expected)) {
       return false;
     }
     largest = 0;
@@ -136,15 +175,36 @@ static bool match_shares(esp_context *context, const gbt_task *task, const doubl
   return true;
 }
 
-bool gbt_best_constant(esp_context *context, const gbt_task *task, double *links) {
+static bool start_from_means(esp_context *context, const gbt_task *task, double *links) {
   const gbt_objective objective = task->objective;
-  double *means = ESP_NEW(context, double, objective.outputs + 1);
-  if (!means || !find_means(context, task, means)) return false;
+  const double *means = find_means(context, task);
+  if (!means) return false;
   memcpy(links, means, (size_t)objective.outputs * sizeof *links);
-  gbt_to_link(objective, links);
-  if (!task->outcome.offsets || objective.loss == GBT_SQUARED) return true;
+  if (objective.loss != GBT_AFT) gbt_to_link(objective, links);
+  if (!task->outcome.offsets && objective.loss != GBT_AFT) return true;
   if (objective.loss == GBT_SOFTMAX) return match_shares(context, task, means, links);
+  links[0] -= means[2];
   // An outcome that is always 0, or always a certainty, has no best link.
-  const bool extreme = means[0] == 0 || (objective.loss == GBT_LOGISTIC && means[0] == 1);
-  return extreme || find_root(context, task, links);
+  const bool extreme = objective.loss != GBT_AFT &&
+                       (means[0] == 0 || (objective.loss == GBT_LOGISTIC && means[0] == 1));
+  return objective.loss == GBT_SQUARED || extreme || find_root(context, task, links);
+}
+
+static bool find_constants(esp_context *context, const gbt_task *task, double *links) {
+  const gbt_loss loss = task->objective.loss;
+  if (gbt_refits(loss)) {
+    gbt_host_refit *refit = gbt_host_refit_new(context, task);
+    return refit && gbt_refit_constants(refit, links);
+  }
+  if (loss == GBT_USER_LOSS) return task->objective.outputs > 1 || find_root(context, task, links);
+  // A constant does not change these two.
+  return loss == GBT_COX || loss == GBT_LAMBDARANK || start_from_means(context, task, links);
+}
+
+bool gbt_best_constant(esp_context *context, const gbt_task *task, double *links) {
+  const esp_resource *mark = esp_mark(context);
+  memset(links, 0, (size_t)task->objective.outputs * sizeof *links);
+  const bool found = find_constants(context, task, links);
+  esp_release_to(context, mark);
+  return found;
 }

@@ -3,7 +3,9 @@
 #ifndef ESP_GBT_ENGINE_H
 #define ESP_GBT_ENGINE_H
 
+#include "gbt/cox.h"
 #include "gbt/grow.h"
+#include "gbt/lambdarank.h"
 #include "gbt/metric.h"
 
 ESP_BEGIN_C
@@ -21,6 +23,8 @@ typedef struct {
 // The caller's functions, which the driver runs on the host.
 typedef struct {
   const void *data;
+  // Writes the loss's gradients and then its hessians, unweighted.
+  bool (*derive)(esp_context *context, const void *data, const double *links, double *values);
   double (*measure)(esp_context *context, const void *data, int32_t metric, const double *links);
   // Is told each metric of each new round. May be NULL.
   bool (*report)(esp_context *context, const void *data, const double *values, int64_t count);
@@ -38,7 +42,19 @@ typedef struct {
   gbt_watch watch;
   gbt_user user;
   int32_t first_round, rounds; // how many an earlier fit has grown, and how many to add
+
+  // What gbt_prepare_loss() finds for some losses:
+  gbt_cox cox;
+  gbt_queries queries;
+  int32_t weight_unit;
+  double most_refitted_step; // 0 for no limit
 } gbt_task;
+
+// Whether the loss leaves it to the engine to zero the derivatives of some rows without weight.
+static inline bool gbt_skips_rows(const gbt_task *task) {
+  const int64_t listed = task->cox.count + task->queries.places;
+  return listed > 0 && listed < task->outcome.rows;
+}
 
 // Whole rounds of trees. The roots come in order of round and output; other nodes in no fixed
 // order.
@@ -54,8 +70,12 @@ typedef struct gbt_engine gbt_engine;
 struct gbt_engine {
   // Computes the loss's derivatives at the current scores.
   bool (*derive)(gbt_engine *engine);
+  // Takes them from the host's memory instead.
+  bool (*take)(gbt_engine *engine, const gbt_derivative *derivatives);
   // Samples rows, and grows a tree for each output.
   bool (*grow)(gbt_engine *engine);
+  // Gives their leaves the values with the least loss. Only for a loss that gbt_refits().
+  bool (*refit)(gbt_engine *engine);
   // Adds those trees to the scores, and to those of separate watched rows, which ends the round.
   bool (*advance)(gbt_engine *engine);
   // Sums the terms of the metrics, which are all pointwise. NULL if the host does that as well.

@@ -1,6 +1,8 @@
 #include "gbt/metric.h"
 
 #include "base/threads.h"
+#include "gbt/cox.h"
+#include "gbt/lambdarank.h"
 
 enum { ROWS_PER_TASK = 1 << 12 };
 
@@ -60,9 +62,16 @@ static double measure_pointwise(esp_context *context, gbt_metric metric,
 double gbt_measure(esp_context *context, gbt_metric metric, const gbt_objective *objective,
                    const gbt_outcome *outcome, const double *links) {
   const esp_resource *mark = esp_mark(context);
-  const double value = gbt_is_pointwise(metric, objective)
-                           ? measure_pointwise(context, metric, objective, outcome, links)
-                           : gbt_measure_ranked(context, metric, objective, outcome, links);
+  double value = NAN;
+  if (gbt_is_pointwise(metric, objective)) {
+    value = measure_pointwise(context, metric, objective, outcome, links);
+  } else if (metric.kind == GBT_DEVIANCE) {
+    value = gbt_cox_deviance(context, outcome, links);
+  } else if (metric.kind == GBT_NDCG) {
+    value = gbt_ndcg(context, outcome, links, metric.cutoff);
+  } else {
+    value = gbt_measure_ranked(context, metric, objective, outcome, links);
+  }
   esp_release_to(context, mark);
   return value;
 }

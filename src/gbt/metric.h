@@ -29,8 +29,7 @@ typedef struct {
 
 // Whether the metric is a weighted mean of a term for each row.
 ESP_SHARED bool gbt_is_pointwise(gbt_metric metric, const gbt_objective *objective) {
-  (void)objective;
-  return metric.kind <= GBT_ERROR_RATE;
+  return metric.kind <= GBT_ERROR_RATE && objective->loss != GBT_COX;
 }
 
 // In the functions of one row, `links` points at its first link, and the others follow at `stride`.
@@ -56,15 +55,51 @@ ESP_SHARED double gbt_x_log_x(double x) {
   return x > 0 ? x * esp_log(x) : 0;
 }
 
+// The mean over the quantiles. Each link stands for the quantile that it has once they are sorted.
+ESP_SHARED double gbt_pinball(const gbt_objective *objective, const double *links, int64_t stride,
+                              double y) {
+  double total = 0;
+  for (int32_t k = 0; k < objective->outputs; k++) {
+    const double link = links[k * stride];
+    int32_t rank = 0;
+    for (int32_t j = 0; j < objective->outputs; j++) {
+      rank += j < k ? links[j * stride] <= link : links[j * stride] < link;
+    }
+    total += (y - link) * (objective->shapes[rank] - (y < link ? 1 : 0));
+  }
+  return total / objective->outputs;
+}
+
+ESP_SHARED double gbt_tweedie_deviance(double power, double link, double y) {
+  const double low = 1 - power, high = 2 - power;
+  return 2 * (esp_exp(high * esp_log(y)) / (low * high) - y * esp_exp(low * link) / low +
+              esp_exp(high * link) / high);
+}
+
 ESP_SHARED double gbt_deviance(const gbt_objective *objective, const double *links, const double *y,
                                int64_t stride) {
+  const double shape = gbt_shape(objective, 0), link = *links, error = fabs(link - *y);
   switch (objective->loss) {
+  case GBT_ABSOLUTE:
+    return error;
+  case GBT_HUBER:
+    return error <= shape ? error * error / 2 : shape * (error - shape / 2);
+  case GBT_QUANTILE:
+    return gbt_pinball(objective, links, stride, *y);
   case GBT_LOGISTIC:
     return 2 * (gbt_log_loss(links, stride, 1, *y) + (gbt_x_log_x(*y) + gbt_x_log_x(1 - *y)));
   case GBT_SOFTMAX:
     return 2 * gbt_log_loss(links, stride, objective->outputs, *y);
+  case GBT_POISSON:
+    return 2 * ((gbt_x_log_x(*y) - *y * link) + (esp_exp(link) - *y));
+  case GBT_GAMMA:
+    return 2 * ((link - esp_log(*y)) + (*y * esp_exp(-link) - 1));
+  case GBT_TWEEDIE:
+    return gbt_tweedie_deviance(shape, link, *y);
+  case GBT_AFT:
+    return 2 * gbt_aft(objective->aft_error, shape, link, *y, y[stride], true).loss;
   default:
-    return (*links - *y) * (*links - *y);
+    return error * error;
   }
 }
 

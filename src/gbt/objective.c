@@ -14,7 +14,11 @@ void gbt_start_scores(const double *constants, int32_t outputs, const gbt_outcom
 }
 
 void gbt_to_link(gbt_objective objective, double *values) {
-  if (objective.loss == GBT_SQUARED) return;
+  if (gbt_has_log_link(objective.loss)) {
+    values[0] =
+        esp_log(values[0] > 0 ? values[0] : GBT_LEAST_PROBABILITY) - gbt_median_shift(&objective);
+  }
+  if (objective.loss != GBT_LOGISTIC && objective.loss != GBT_SOFTMAX) return;
   for (int32_t k = 0; k < objective.outputs; k++) {
     const double p = esp_clamp(values[k], GBT_LEAST_PROBABILITY, 1 - GBT_LEAST_PROBABILITY);
     values[k] = esp_log(objective.loss == GBT_LOGISTIC ? p / (1 - p) : p);
@@ -37,6 +41,18 @@ static void to_probabilities(double *links, int64_t stride, int32_t classes) {
   for (int32_t k = 0; k < classes; k++) links[k * stride] /= total;
 }
 
+// Sorting never takes estimates further from the true quantiles (Chernozhukov, Fernandez-Val and
+// Galichon, 2010), and keeps them monotone in a feature if each was.
+static void uncross(double *links, int64_t stride, int32_t quantiles) {
+  for (int64_t k = 1; k < quantiles; k++) {
+    const double link = links[k * stride];
+    int64_t at = k;
+    for (; at > 0 && links[(at - 1) * stride] > link; at--)
+      links[at * stride] = links[(at - 1) * stride];
+    links[at * stride] = link;
+  }
+}
+
 static void invert_links(void *data, int64_t task, int32_t thread) {
   (void)thread;
   const response_job *job = data;
@@ -44,8 +60,10 @@ static void invert_links(void *data, int64_t task, int32_t thread) {
   for (int64_t row = begin; row < end; row++) {
     if (job->objective.loss == GBT_SOFTMAX) {
       to_probabilities(job->scores + row, job->rows, job->objective.outputs);
+    } else if (job->objective.loss == GBT_QUANTILE) {
+      uncross(job->scores + row, job->rows, job->objective.outputs);
     } else {
-      job->scores[row] = gbt_sigmoid(job->scores[row]);
+      job->scores[row] = gbt_response(&job->objective, job->scores[row]);
     }
   }
 }

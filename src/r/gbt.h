@@ -11,9 +11,9 @@
 bool gbt_r_table(esp_context *context, SEXP table, int32_t columns, const bool *wanted,
                  gbt_table *result);
 gbt_bins gbt_r_bins(SEXP bins);
-gbt_objective gbt_r_objective(SEXP objective);
+gbt_objective gbt_r_objective(SEXP list);
 
-// From the fields `y`, `weights` and `offset`.
+// From the fields `y`, `weights`, `offset` and `query`.
 gbt_outcome gbt_r_outcome(SEXP list, const gbt_objective *objective, int64_t rows);
 
 // The result of ffi_gbt_codes.

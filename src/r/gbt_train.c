@@ -8,23 +8,42 @@ static bool is_choice(SEXP list, const char *name, const char *choice) {
   return strcmp(CHAR(STRING_ELT(esp_r_vector(list, name, STRSXP, 1), 0)), choice) == 0;
 }
 
-gbt_objective gbt_r_objective(SEXP objective) {
-  static const char *const names[GBT_LOSSES] = {"squared", "logistic", "softmax"};
-  const int32_t outputs = esp_r_int(objective, "outputs");
-  for (gbt_loss loss = GBT_SQUARED; loss < GBT_LOSSES; loss++) {
-    if (is_choice(objective, "name", names[loss]) && outputs >= 1)
-      return (gbt_objective){loss, outputs};
+gbt_objective gbt_r_objective(SEXP list) {
+  static const char *const names[GBT_LOSSES] = {
+      "squared", "absolute", "huber", "quantile", "logistic",   "softmax", "poisson",
+      "gamma",   "tweedie",  "cox",   "aft",      "lambdarank", "user"};
+  static const char *const errors[GBT_AFT_ERRORS] = {"normal", "logistic", "extreme"};
+  static const char *const shapes[GBT_LOSSES] = {[GBT_HUBER] = "huber_slope",
+                                                 [GBT_QUANTILE] = "quantile_alpha",
+                                                 [GBT_TWEEDIE] = "tweedie_variance_power",
+                                                 [GBT_AFT] = "aft_loss_distribution_scale"};
+  const gbt_loss loss = (gbt_loss)esp_r_choice(list, "name", names, GBT_LOSSES);
+  gbt_objective objective = {.loss = loss, .outputs = esp_r_int(list, "outputs")};
+  const bool several = loss == GBT_SOFTMAX || loss == GBT_QUANTILE || loss == GBT_USER_LOSS;
+  if (objective.outputs < 1 || (objective.outputs > 1 && !several)) {
+    esp_context failure = {0};
+    esp_fail(&failure, ESP_ERROR_INPUT, "The fit is damaged: its `objective` is invalid.");
+    esp_r_raise(&failure);
   }
-  esp_context failure = {0};
-  esp_fail(&failure, ESP_ERROR_INPUT, "The fit is damaged: its `objective` is invalid.");
-  esp_r_raise(&failure);
-  return (gbt_objective){0};
+  if (shapes[loss]) objective.shapes = esp_r_doubles(list, shapes[loss], objective.outputs);
+  if (loss == GBT_AFT) {
+    objective.aft_error =
+        (gbt_aft_error)esp_r_choice(list, "aft_loss_distribution", errors, GBT_AFT_ERRORS);
+  }
+  if (loss == GBT_LAMBDARANK) objective.top_ranks = esp_r_int(list, "lambdarank_truncation_level");
+  return objective;
 }
 
+// A user's loss may take an outcome of any width.
 gbt_outcome gbt_r_outcome(SEXP list, const gbt_objective *objective, int64_t rows) {
-  return (gbt_outcome){rows, esp_r_doubles(list, "y", rows),
+  const gbt_loss loss = objective->loss;
+  const int64_t width = loss == GBT_USER_LOSS   ? Rf_ncols(esp_r_field(list, "y"))
+                        : gbt_is_censored(loss) ? 2
+                                                : 1;
+  return (gbt_outcome){rows, esp_r_doubles(list, "y", width * rows),
                        esp_r_optional_doubles(list, "weights", rows),
-                       esp_r_optional_doubles(list, "offset", rows * objective->outputs)};
+                       esp_r_optional_doubles(list, "offset", rows * objective->outputs),
+                       loss == GBT_LAMBDARANK ? esp_r_ints(list, "query", rows) : NULL};
 }
 
 // The share of `count`, to the nearest column but at least one.
@@ -94,7 +113,8 @@ static SEXP gbt_train(esp_context *context, SEXP arguments) {
   const gbt_r_user user = {arguments, &task};
   task.user = gbt_r_user_functions(&user);
   gbt_boosted boosted = {0};
-  if (!gbt_r_watch(context, esp_r_field(arguments, "watch"), &bins, &task, &boosted.monitor)) {
+  if (!gbt_r_watch(context, esp_r_field(arguments, "watch"), &bins, &task, &boosted.monitor) ||
+      !gbt_prepare_loss(context, &task)) {
     return R_NilValue;
   }
 

@@ -55,6 +55,13 @@ static SEXP call_on_numbers(void *data) {
   return R_NilValue;
 }
 
+static bool user_loss(esp_context *context, const void *data, const double *links, double *values) {
+  const gbt_r_user *user = data;
+  const int64_t cells = user->task->outcome.rows * user->task->objective.outputs;
+  number_call call = {esp_r_field(user->arguments, "derive"), links, cells, values, 2 * cells};
+  return esp_r_callback(context, call_on_numbers, &call);
+}
+
 static double user_metric(esp_context *context, const void *data, int32_t metric,
                           const double *links) {
   const gbt_r_user *user = data;
@@ -74,6 +81,7 @@ static bool report(esp_context *context, const void *data, const double *values,
 
 gbt_user gbt_r_user_functions(const gbt_r_user *user) {
   return (gbt_user){.data = user,
+                    .derive = user_loss,
                     .measure = user_metric,
                     .report = esp_r_field(user->arguments, "report") == R_NilValue ? NULL : report};
 }

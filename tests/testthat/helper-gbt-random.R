@@ -69,6 +69,16 @@ random_outcome <- function(signal) {
   )
 }
 
+# Half of the cases keep their outcome, and the others go through the losses in turn.
+random_loss <- function(case, signal, seed) {
+  if (seed %% 2 == 1) {
+    losses <- loss_cases(signal / 2)
+    case[c("y", "base_score")] <- NULL
+    case <- c(case, losses[[seed %/% 2 %% length(losses) + 1]])
+  }
+  c(case, list(offset = sometimes(rnorm(length(signal)) / 2)))
+}
+
 # One heavy row calls for the wide format of gradients.
 random_weights <- function(rows) {
   one_of(
@@ -130,8 +140,23 @@ random_case <- function(seed) {
   rows <- if (large) 32768 + sample.int(4000, 1) else one_of(9, 64, 257, 1000, 3000)
   columns <- if (large) one_of(2, 5, 9) else one_of(1, 3, 8, 33, 70)
   x <- one_of(random_frame, random_frame, random_frame, random_sparse)(rows, columns)
-  c(
-    list(x = x, weights = random_weights(rows)), random_outcome(random_signal(x)),
+  weights <- random_weights(rows)
+  signal <- random_signal(x)
+  case <- c(
+    list(x = x, weights = weights), random_outcome(signal),
     random_growth(), random_sampling(), random_constraints(x)
   )
+  random_loss(case, signal, seed)
+}
+
+# With the arguments that gbt_fit() alone takes, and the `more_rounds` that fit_model() adds.
+monitored_case <- function(seed) {
+  case <- random_case(seed)
+  withr::local_seed(-seed)
+  own_rows <- case[intersect(names(case), c("x", "y", "offset", "query"))]
+  held <- if (nrow(case$x) > 100) sometimes(one_of(0.3, 0.3, own_rows), 0.4)
+  c(case, list(
+    eval_set = held, early_stopping_rounds = if (!is.null(held)) sometimes(1, 0.5),
+    more_rounds = sometimes(2, 0.2)
+  ))
 }

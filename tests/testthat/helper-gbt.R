@@ -28,10 +28,17 @@ allow_identifiers <- function(code) {
 
 # Fits and predicts on one device. `case` is a list of arguments to gbt_fit() with `x` among them.
 fit_model <- function(case, device = "cpu", nthreads = 2) {
-  arguments <- c(case, device = device, nthreads = nthreads)
-  fit <- allow_identifiers(allow_constant(do.call(gbt_fit, arguments)))
+  arguments <- c(case[names(case) != "more_rounds"], device = device, nthreads = nthreads)
+  fit_with <- function(arguments) allow_identifiers(allow_constant(do.call(gbt_fit, arguments)))
+  fit <- fit_with(arguments)
+  if (!is.null(case$more_rounds)) {
+    arguments[c("init_model", "nrounds")] <- list(fit, case$more_rounds)
+    fit <- suppressWarnings(fit_with(arguments), classes = "espalier_warning_unseen_level")
+  }
   stopifnot(fit$device == device)
-  model_of(fit, case$x, offset = case$offset, device = device, nthreads = nthreads)
+  model <- model_of(fit, case$x, offset = case$offset, device = device, nthreads = nthreads)
+  model$history <- fit$history
+  model
 }
 
 expect_same_on_gpu <- function(case, label = "The GPU's model") {

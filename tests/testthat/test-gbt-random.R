@@ -5,7 +5,7 @@ seeds <- random_seeds(60)
 # Each setting of the environment changes how the work is done, and must not change the model.
 expect_same_under <- function(settings, device, seeds) {
   for (seed in seeds) {
-    case <- random_case(seed)
+    case <- monitored_case(seed)
     expected <- fit_model(case, "cpu", nthreads = 1)
     for (setting in settings) {
       actual <- withr::with_envvar(setting, fit_model(case, device))
@@ -17,7 +17,7 @@ expect_same_under <- function(settings, device, seeds) {
 test_that("the GPU grows the CPU's model", {
   skip_without_gpu()
   for (seed in seeds) {
-    expect_same_on_gpu(random_case(seed), paste("Case", seed))
+    expect_same_on_gpu(monitored_case(seed), paste("Case", seed))
   }
 })
 
@@ -29,7 +29,7 @@ test_that("a GPU with little memory grows the same model", {
 
 test_that("the number of threads does not change the model", {
   splits <- vapply(seeds, function(seed) {
-    case <- random_case(seed)
+    case <- monitored_case(seed)
     expected <- fit_model(case, nthreads = 1)
     threads <- several_threads(2 + seed %% 6)
     expect_same_model(fit_model(case, nthreads = threads), expected, paste("Case", seed))

@@ -10,7 +10,10 @@ cases <- lapply(seeds, function(seed) {
 })
 
 predict_case <- function(case, type, ...) {
-  suppressWarnings(predict(case$fit, case$x, type, ...), classes = "espalier_warning_unseen_level")
+  suppressWarnings(
+    predict(case$fit, case$x, type, offset = if (!is.null(case$fit$offset)) 0.25, ...),
+    classes = "espalier_warning_unseen_level"
+  )
 }
 
 explain_case <- function(case, device = "cpu", nthreads = 1) {

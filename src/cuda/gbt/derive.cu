@@ -1,4 +1,4 @@
-// The built-in losses' derivatives, a thread to a row.
+// The derivatives of the losses that look at one row, a thread to a row.
 #include "cuda/gbt/state.cuh"
 
 namespace {
@@ -7,9 +7,20 @@ constexpr int32_t THREADS = 256;
 
 __global__ void derive_pointwise(const State state) {
   const gbt_outcome &outcome = state.outcome;
-  for (int64_t row = grid_thread(); row < outcome.rows; row += grid_threads()) {
-    state.derivatives[row] = gbt_pointwise(state.objective.loss, state.scores[row], outcome.y[row],
-                                           gbt_weight(&outcome, row));
+  for (int32_t output = 0; output < state.objective.outputs; output++) {
+    const double shape = gbt_shape(&state.objective, output);
+    for (int64_t row = grid_thread(); row < outcome.rows; row += grid_threads()) {
+      const int64_t cell = output * outcome.rows + row;
+      state.derivatives[cell] = gbt_pointwise(state.objective.loss, shape, state.scores[cell],
+                                              outcome.y[row], gbt_weight(&outcome, row));
+    }
+  }
+}
+
+__global__ void derive_aft(const State state) {
+  for (int64_t row = grid_thread(); row < state.outcome.rows; row += grid_threads()) {
+    state.derivatives[row] =
+        gbt_aft_derivative(&state.objective, &state.outcome, row, state.scores[row]);
   }
 }
 
@@ -33,14 +44,18 @@ __global__ void derive_softmax(const State state) {
 
 } // namespace
 
-gbt_outcome gbt_cuda_clone_outcome(Arena &arena, const gbt_objective &,
+gbt_outcome gbt_cuda_clone_outcome(Arena &arena, const gbt_objective &objective,
                                    const gbt_outcome &outcome) {
-  return {outcome.rows, arena.clone(outcome.y, outcome.rows),
-          arena.clone(outcome.weights, outcome.rows), nullptr};
+  return {outcome.rows,
+          arena.clone(outcome.y, outcome.rows * (gbt_is_censored(objective.loss) ? 2 : 1)),
+          arena.clone(outcome.weights, outcome.rows), nullptr, nullptr};
 }
 
 void gbt_cuda_derive(const Engine &engine) {
   const State &state = engine.state;
-  engine.gpu.launch(state.objective.loss == GBT_SOFTMAX ? derive_softmax : derive_pointwise,
+  const gbt_loss loss = state.objective.loss;
+  engine.gpu.launch(loss == GBT_SOFTMAX ? derive_softmax
+                    : loss == GBT_AFT   ? derive_aft
+                                        : derive_pointwise,
                     {engine.gpu.blocks_for(state.data.rows, THREADS), THREADS}, state);
 }

@@ -2,6 +2,7 @@
 // rounds of them at a time.
 #include <initializer_list>
 
+#include "cuda/gbt/loss.cuh"
 #include "cuda/gbt/watch.cuh"
 #include "cuda/graph.cuh"
 
@@ -15,6 +16,9 @@ struct Trainer : Engine {
   const Graph *growing; // NULL where the number of steps is not known in advance
   esp_vector *nodes, *routes, *values, *level_sets, *metric_sums, *scores;
   Watch watch;
+  gbt_cox cox;
+  Ranking ranking;
+  gbt_refit refit;
 };
 
 Trainer &trainer_of(gbt_engine *operations) {
@@ -62,7 +66,28 @@ bool grow_until_done(const Engine &engine, int32_t first_output, int32_t trees) 
 
 bool derive(gbt_engine *operations) {
   const Trainer &trainer = trainer_of(operations);
-  gbt_cuda_derive(trainer);
+  const State &state = trainer.state;
+  if (gbt_skips_rows(trainer.task)) trainer.gpu.zero(state.derivatives, state.data.rows);
+  if (state.objective.loss == GBT_COX) {
+    gbt_cuda_derive_cox(trainer, trainer.cox);
+  } else if (state.objective.loss == GBT_LAMBDARANK) {
+    gbt_cuda_derive_ranking(trainer, trainer.ranking);
+  } else {
+    gbt_cuda_derive(trainer);
+  }
+  return trainer.gpu.ok();
+}
+
+bool take(gbt_engine *operations, const gbt_derivative *derivatives) {
+  const Trainer &trainer = trainer_of(operations);
+  const State &state = trainer.state;
+  return trainer.gpu.upload(state.derivatives, derivatives,
+                            state.objective.outputs * state.data.rows);
+}
+
+bool refit(gbt_engine *operations) {
+  const Trainer &trainer = trainer_of(operations);
+  gbt_cuda_refit(trainer, trainer.refit);
   return trainer.gpu.ok();
 }
 
@@ -173,6 +198,7 @@ void lay_out_task(Engine &engine, Arena &arena) {
   state.data = gbt_cuda_clone_data(arena, &task.layout, &task.data);
   state.order = arena.clone(task.layout.order, features);
   state.outcome = gbt_cuda_clone_outcome(arena, task.objective, task.outcome);
+  state.objective.shapes = arena.clone(task.objective.shapes, task.objective.outputs);
   state.growth.features = state.data.features;
   state.growth.constraints = {arena.clone(constraints.monotone, features),
                               arena.clone(constraints.groups, features * constraints.group_words),
@@ -205,7 +231,7 @@ gbt_engine *gbt_cuda_engine(esp_context *context, const gbt_task *task) {
   if (!trainer || !trainer->gpu.open(context)) return nullptr;
   const Gpu &gpu = trainer->gpu;
   State &state = trainer->state;
-  trainer->operations = {derive, grow, advance, measure, scores, collect, 1};
+  trainer->operations = {derive, take, grow, refit, advance, measure, scores, collect, 1};
   trainer->task = task;
   trainer->nodes = esp_vector_new(context, sizeof(gbt_node));
   trainer->routes = esp_vector_new(context, sizeof(gbt_route));
@@ -227,6 +253,9 @@ gbt_engine *gbt_cuda_engine(esp_context *context, const gbt_task *task) {
       step(*trainer, arena);
     }
     gbt_cuda_lay_out_watch(*trainer, trainer->watch, arena);
+    trainer->cox = gbt_cuda_lay_out_cox(*trainer, arena);
+    trainer->ranking = gbt_cuda_lay_out_ranking(*trainer, arena);
+    trainer->refit = gbt_cuda_lay_out_refit(*trainer, arena);
     base_links = arena.clone(task->base_links, task->objective.outputs);
   };
   if (!Arena::fill(gpu, lay_out)) return nullptr;

@@ -1,4 +1,4 @@
-// The built-in losses' derivatives, in vector loops over blocks of rows.
+// The derivatives of the losses that look at one row, in vector loops over blocks of rows.
 #include "gbt/cpu/state.h"
 
 enum { BLOCK = 512 };
@@ -17,10 +17,10 @@ ESP_SHARED void store(gbt_derivative *out, gbt_derivative derivative) {
 }
 
 // Inlined with a constant `loss`, which leaves a loop without branches.
-ESP_SHARED void derive_pointwise(gbt_loss loss, row_block block) {
+ESP_SHARED void derive_pointwise(gbt_loss loss, double shape, row_block block) {
 #pragma omp simd
   for (int32_t i = 0; i < block.count; i++) {
-    store(&block.out[i], gbt_pointwise(loss, block.links[i], block.y[i], block.weights[i]));
+    store(&block.out[i], gbt_pointwise(loss, shape, block.links[i], block.y[i], block.weights[i]));
   }
 }
 
@@ -56,11 +56,34 @@ ESP_SHARED void derive_block(gbt_objective objective, row_block block) {
   case GBT_SOFTMAX:
     derive_softmax(objective.outputs, block);
     break;
+  case GBT_QUANTILE:
+    for (int32_t k = 0; k < objective.outputs; k++) {
+      row_block own = block;
+      own.links += k * block.stride;
+      own.out += k * block.stride;
+      derive_pointwise(GBT_QUANTILE, objective.shapes[k], own);
+    }
+    break;
+  case GBT_ABSOLUTE:
+    derive_pointwise(GBT_ABSOLUTE, 0, block);
+    break;
+  case GBT_HUBER:
+    derive_pointwise(GBT_HUBER, objective.shapes[0], block);
+    break;
   case GBT_LOGISTIC:
-    derive_pointwise(GBT_LOGISTIC, block);
+    derive_pointwise(GBT_LOGISTIC, 0, block);
+    break;
+  case GBT_POISSON:
+    derive_pointwise(GBT_POISSON, 0, block);
+    break;
+  case GBT_GAMMA:
+    derive_pointwise(GBT_GAMMA, 0, block);
+    break;
+  case GBT_TWEEDIE:
+    derive_pointwise(GBT_TWEEDIE, objective.shapes[0], block);
     break;
   default:
-    derive_pointwise(GBT_SQUARED, block);
+    derive_pointwise(GBT_SQUARED, 0, block);
   }
 }
 ESP_VECTORISE(derive_block, (gbt_objective objective, row_block block), (objective, block));
@@ -80,6 +103,17 @@ static void derive_rows(void *data, int64_t task, int32_t thread) {
   }
 }
 
+static void derive_aft(void *data, int64_t task, int32_t thread) {
+  (void)thread;
+  const gbt_cpu *cpu = data;
+  const gbt_outcome *outcome = &cpu->task->outcome;
+  const int64_t end = esp_min((task + 1) * GBT_CHUNK_ROWS, outcome->rows);
+  for (int64_t row = task * GBT_CHUNK_ROWS; row < end; row++) {
+    cpu->derivatives[row] =
+        gbt_aft_derivative(&cpu->task->objective, outcome, row, cpu->scores[row]);
+  }
+}
+
 void gbt_cpu_derive(gbt_cpu *cpu) {
-  gbt_cpu_each_chunk(cpu, derive_rows);
+  gbt_cpu_each_chunk(cpu, cpu->task->objective.loss == GBT_AFT ? derive_aft : derive_rows);
 }

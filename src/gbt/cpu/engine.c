@@ -1,9 +1,44 @@
 #include "gbt/cpu/state.h"
 #include "gbt/predict.h"
+#include "gbt/refit.h"
+
+// The engine, with the memory of the losses that look beyond one row.
+typedef struct {
+  gbt_cpu cpu;
+  gbt_cox cox;
+  gbt_document *documents;
+  gbt_host_refit *refit;
+} trainer;
 
 static bool derive(gbt_engine *engine) {
-  gbt_cpu_derive((gbt_cpu *)engine);
+  trainer *own = (trainer *)engine;
+  gbt_cpu *cpu = &own->cpu;
+  const gbt_task *task = cpu->task;
+  if (gbt_skips_rows(task)) {
+    memset(cpu->derivatives, 0, (size_t)task->data.rows * sizeof *cpu->derivatives);
+  }
+  if (task->objective.loss == GBT_COX) {
+    gbt_cox_derive(cpu->context, &own->cox, &task->outcome, cpu->scores, cpu->derivatives);
+  } else if (task->objective.loss == GBT_LAMBDARANK) {
+    gbt_lambdarank_derive(cpu->context, &task->queries, task->objective.top_ranks, task->outcome.y,
+                          cpu->scores, own->documents, cpu->derivatives);
+  } else {
+    gbt_cpu_derive(cpu);
+  }
   return true;
+}
+
+static bool take(gbt_engine *engine, const gbt_derivative *derivatives) {
+  const gbt_cpu *cpu = (gbt_cpu *)engine;
+  const int64_t cells = cpu->task->objective.outputs * cpu->task->data.rows;
+  memcpy(cpu->derivatives, derivatives, (size_t)cells * sizeof *derivatives);
+  return true;
+}
+
+static bool refit(gbt_engine *engine) {
+  const trainer *own = (trainer *)engine;
+  return gbt_refit_trees(own->refit, &own->cpu.growth, (int32_t)own->cpu.nodes->count,
+                         own->cpu.scores);
 }
 
 static bool grow(gbt_engine *engine) {
@@ -105,10 +140,17 @@ static void allocate_growth(gbt_cpu *cpu) {
 }
 
 gbt_engine *gbt_cpu_engine(esp_context *context, const gbt_task *task) {
-  gbt_cpu *cpu = ESP_NEW(context, gbt_cpu, 1);
-  if (!cpu) return NULL;
+  trainer *own = ESP_NEW(context, trainer, 1);
+  if (!own) return NULL;
+  own->cox = task->cox;
+  own->cox.scratch = ESP_NEW(context, double, gbt_cox_scratch(task->cox.count));
+  own->documents = ESP_NEW(context, gbt_document, 2 * task->queries.places);
+  if (gbt_refits(task->objective.loss)) own->refit = gbt_host_refit_new(context, task);
+  gbt_cpu *cpu = &own->cpu;
   cpu->engine = (gbt_engine){.derive = derive,
+                             .take = take,
                              .grow = grow,
+                             .refit = refit,
                              .advance = advance,
                              .scores = scores,
                              .collect = collect,
