@@ -1,0 +1,133 @@
+#' Export boosted trees in xgboost's format
+#'
+#' Writes a fit as xgboost's JSON model, so that it can be served wherever those are. To keep a fit
+#' for R, use [saveRDS()], which loses nothing. This needs the jsonlite package.
+#'
+#' @section Feeding the model:
+#' xgboost takes a matrix of numbers with the predictors in the fit's order. A second file says how
+#' to make it: for `model.json`, `model.coding.json`. It lists the `classes` and the `features`,
+#' each with its `name`, `kind` and any `levels`.
+#'
+#' | `kind` | Number |
+#' |---|---|
+#' | `number` | Itself. Logicals are 0 and 1. xgboost refuses infinities |
+#' | `factor`, `ordered` | The label's position in `levels`, counting from 0. Missing if not there |
+#' | `date` | Days since 1970-01-01 |
+#' | `time`, `duration` | Seconds, for a time since 1970-01-01 00:00 UTC |
+#'
+#' xgboost takes an entry that a sparse matrix does not store as missing, where espalier takes it as
+#' zero. Give it dense rows, or store the zeros.
+#'
+#' @section Precision:
+#' xgboost holds inputs, thresholds and leaves in single precision, so predictions agree to about
+#' seven digits of the link. A value above a threshold by less than 1 part in 8 million may go the
+#' other way: for a date-time, that is two minutes.
+#'
+#' @section What the format cannot hold:
+#' These are errors, and no file is written:
+#' * A threshold that single precision cannot tell from the next, or any number beyond its range.
+#' * A formula's computed terms, such as `log(x)`. Make them columns before fitting.
+#' * An offset, unless you undertake to supply it with `base_margin = TRUE`.
+#'
+#' @param fit A result of [gbt_fit()].
+#' @param path The model's file. xgboost recognises the format by the ending `.json`.
+#' @param nrounds Export only this many rounds. By default `fit$best_round`.
+#' @param base_margin `TRUE` exports a fit that has an offset. Each row's offset must then be given
+#'   to xgboost as its `base_margin`.
+#' @return Invisibly, the paths of the `model` and the `coding`.
+#' @examplesIf requireNamespace("jsonlite", quietly = TRUE)
+#' fit <- gbt_fit(len ~ ., data = ToothGrowth, nrounds = 20)
+#' paths <- gbt_export(fit, tempfile(fileext = ".json"))
+#' writeLines(readLines(paths[["coding"]]))
+#' unlink(paths)
+#' @export
+gbt_export <- function(fit, path, nrounds = NULL, base_margin = FALSE) {
+  nodes <- gbt_trees(fit, nrounds)
+  paths <- export_paths(path)
+  if (!requireNamespace("jsonlite", quietly = TRUE)) {
+    abort("{.fn gbt_export} needs the jsonlite package.")
+  }
+  if (nrow(nodes) == 0) {
+    abort("{.arg nrounds} must be at least 1.")
+  }
+  if (length(fit$schema$calls) > 0) {
+    abort_unheld("the term {.var {names(fit$schema$calls)[1]}}. Make it a column, and fit again.")
+  }
+  if (!check_flag(base_margin, "base_margin") && !is.null(fit$offset)) {
+    abort_unheld("an offset. Set {.code base_margin = TRUE} if you will supply it under that name.")
+  }
+  # Nine digits identify a number of single precision. xgboost refuses a real without its point.
+  model <- jsonlite::toJSON(xgboost_model(fit, nodes),
+    auto_unbox = TRUE, digits = I(9), always_decimal = TRUE
+  )
+  coding <- jsonlite::toJSON(feature_coding(fit), auto_unbox = TRUE, pretty = TRUE)
+  write_text(model, paths[["model"]])
+  write_text(coding, paths[["coding"]])
+  invisible(paths)
+}
+
+export_paths <- function(path) {
+  if (!is.character(path) || length(path) != 1 || is.na(path) || !nzchar(path)) {
+    abort("{.arg path} must be the name of one file, not {describe(path)}.")
+  }
+  c(model = path[[1]], coding = paste0(sub("[.]json$", "", path), ".coding.json"))
+}
+
+abort_unheld <- function(what, env = parent.frame()) {
+  abort(paste("xgboost's format cannot hold", what), env = env)
+}
+
+write_text <- function(text, path) {
+  failure <- tryCatch(writeLines(text, path, useBytes = TRUE), warning = identity, error = identity)
+  if (!is.null(failure)) {
+    abort("Cannot write to {.arg path}: {conditionMessage(failure)}.")
+  }
+}
+
+feature_coding <- function(fit) {
+  feature <- function(name, kind, levels) {
+    c(list(name = name, kind = kind), if (!is.null(levels)) list(levels = I(levels)))
+  }
+  features <- unname(Map(feature, fit$schema$names, fit$schema$kinds, fit$schema$levels))
+  list(classes = I(as.character(fit$classes)), features = features)
+}
+
+# The `objective` with the same inverse link, and the base score whose link is zero.
+xgboost_loss <- function(fit) {
+  loss <- function(name, base_score, ...) {
+    list(objective = list(name = name, ...), base_score = base_score)
+  }
+  unweighted <- list(scale_pos_weight = "1")
+  switch(fit$objective$name,
+    squared = loss("reg:squarederror", "0", reg_loss_param = unweighted),
+    logistic = loss("binary:logistic", "0.5", reg_loss_param = unweighted),
+    softmax = loss("multi:softprob", "0",
+      softmax_multiclass_param = list(num_class = as.character(fit$objective$outputs))
+    ),
+    abort_unheld("the {fit$objective$name} loss.")
+  )
+}
+
+xgboost_model <- function(fit, nodes) {
+  outputs <- fit$objective$outputs
+  loss <- xgboost_loss(fit)
+  trees <- xgboost_trees(fit, nodes)
+  forest <- list(
+    gbtree_model_param = list(num_parallel_tree = "1", num_trees = as.character(length(trees))),
+    iteration_indptr = I(seq.int(0L, length(trees), by = outputs)),
+    tree_info = I((seq_along(trees) - 1L) %% outputs), trees = trees
+  )
+  learner <- list(
+    attributes = stats::setNames(list(), character()),
+    feature_names = I(if (fit$schema$named) fit$schema$names else character()),
+    feature_types = I(ifelse(fit$schema$kinds %in% c("factor", "ordered"), "c", "float")),
+    gradient_booster = list(model = forest, name = "gbtree"),
+    learner_model_param = list(
+      base_score = loss$base_score, boost_from_average = "0",
+      num_class = as.character(if (outputs > 1) outputs else 0L),
+      num_feature = as.character(length(fit$schema$names)), num_target = "1"
+    ),
+    objective = loss$objective
+  )
+  list(learner = learner, version = c(2L, 0L, 0L))
+}

@@ -1,0 +1,145 @@
+#' Boosted trees in mlr3
+#'
+#' Loading espalier adds the learners `"regr.espalier"` and `"classif.espalier"` to mlr3. Their
+#' parameters are the arguments of [gbt_fit()], and their `$model` is its result.
+#'
+#' They take numbers, factors, text, times, missing values, weights and, for regression, offsets.
+#' They have `$importance()` and `$selected_features()`. For early stopping, set `validate` and
+#' `early_stopping_rounds`; `nrounds` can then be tuned internally. As is usual in mlr3, `nthreads`
+#' starts at 1, and `set_threads()` changes it.
+#'
+#' @examplesIf requireNamespace("mlr3", quietly = TRUE)
+#' learner <- mlr3::lrn("classif.espalier", nrounds = 20, predict_type = "prob")
+#' learner$train(mlr3::tsk("penguins"))
+#' learner$importance()
+#' @name gbt_mlr3
+NULL
+
+# R6 binds these inside methods.
+utils::globalVariables(c("self", "private", "super"))
+
+register_with_mlr3 <- function() {
+  mlr3::mlr_learners$add("regr.espalier", mlr3_learner_class("regr"))
+  mlr3::mlr_learners$add("classif.espalier", mlr3_learner_class("classif"))
+}
+
+# The classes are made on loading, since neither R6 nor mlr3 need be there at installation.
+mlr3_learner_class <- function(kind) {
+  classif <- kind == "classif"
+  R6::R6Class(if (classif) "LearnerClassifEspalier" else "LearnerRegrEspalier",
+    inherit = if (classif) mlr3::LearnerClassif else mlr3::LearnerRegr,
+    public = list(
+      initialize = function() {
+        super$initialize(
+          id = paste0(kind, ".espalier"), param_set = mlr3_param_set(kind),
+          predict_types = c("response", if (classif) "prob"),
+          feature_types = c(
+            "logical", "integer", "numeric", "character", "factor", "ordered", "POSIXct", "Date"
+          ),
+          properties = c(
+            "weights", "missings", "importance", "selected_features", "validation",
+            "internal_tuning", if (classif) c("twoclass", "multiclass") else "offset"
+          ),
+          packages = "espalier", label = "Gradient-Boosted Trees", man = "espalier::gbt_mlr3"
+        )
+      },
+      importance = function() mlr3_importance(self$model),
+      selected_features = function() names(which(mlr3_importance(self$model, "frequency") > 0))
+    ),
+    active = list(
+      validate = function(rhs) {
+        if (!missing(rhs)) private$.validate <- mlr3::assert_validate(rhs)
+        private$.validate
+      },
+      internal_valid_scores = function() self$state$internal_valid_scores,
+      internal_tuned_values = function() self$state$internal_tuned_values
+    ),
+    private = list(
+      .validate = NULL,
+      .train = function(task) {
+        mlr3_train(task, private$.get_weights(task), self$param_set$get_values(tags = "train"))
+      },
+      .predict = function(task) {
+        values <- self$param_set$get_values(tags = "predict")
+        mlr3_predict(self$model, task, self$predict_type, values)
+      },
+      .extract_internal_valid_scores = function() best_metrics(self$model),
+      .extract_internal_tuned_values = function() {
+        if (!is.null(self$state$param_vals$early_stopping_rounds)) {
+          list(nrounds = self$model$best_round)
+        }
+      }
+    )
+  )
+}
+
+mlr3_importance <- function(model, measure = "gain") {
+  if (is.null(model)) {
+    abort("No model stored: train the learner first.")
+  }
+  importance <- gbt_importance(model)
+  stats::setNames(importance[[measure]], importance$feature)
+}
+
+mlr3_rows <- function(task, weights = task$weights_learner$weight) {
+  list(
+    x = as.data.frame(task$data(cols = task$feature_names)), y = task$truth(),
+    weights = weights, offset = task$offset$offset
+  )
+}
+
+mlr3_train <- function(task, weights, values) {
+  held_out <- task$internal_valid_task
+  if (is.null(held_out) && !is.null(values$early_stopping_rounds)) {
+    abort("{.arg early_stopping_rounds} needs the learner's {.field validate} to be set.")
+  }
+  rows <- mlr3_rows(task, weights)
+  rows$eval_set <- if (!is.null(held_out)) mlr3_rows(held_out)
+  do.call("gbt_fit", c(rows, values))
+}
+
+mlr3_predict <- function(model, task, predict_type, values) {
+  x <- as.data.frame(task$data(cols = model$schema$names))
+  type <- if (task$task_type == "classif" && predict_type == "response") "class" else "response"
+  values$offset <- task$offset$offset
+  predicted <- do.call(stats::predict, c(list(model, x, type), values))
+  if (predict_type == "prob") {
+    list(prob = class_probabilities(predicted, model))
+  } else {
+    list(response = predicted)
+  }
+}
+
+mlr3_param_set <- function(kind) {
+  each <- function(names, make, ...) {
+    sapply(names, function(name) make(..., tags = "train"), simplify = FALSE)
+  }
+  losses <- list(regr = "squared", classif = c("logistic", "softmax"))
+  do.call(paradox::ps, c(
+    each("objective", paradox::p_fct, losses[[kind]]),
+    each(c("learning_rate", "reg_lambda", "reg_alpha", "min_split_loss"), paradox::p_dbl, 0),
+    each(c("min_child_weight", "max_delta_step"), paradox::p_dbl, 0),
+    each(c("cat_smooth", "cat_l2", "cat_penalty"), paradox::p_dbl, 0),
+    each(c("subsample", paste0("colsample_by", c("tree", "level", "node"))), paradox::p_dbl, 0, 1),
+    each(c("max_leaves", "max_thresholds", "verbose"), paradox::p_int, 0),
+    each(c("min_data_in_leaf", "min_data_per_group", "early_stopping_rounds"), paradox::p_int, 1),
+    each(c("max_cat_to_onehot", "max_cat_threshold"), paradox::p_int, 1),
+    each("max_depth", paradox::p_int, 0, 255),
+    each("max_bin", paradox::p_int, 2, 65535),
+    each("seed", paradox::p_int),
+    each("grow_policy", paradox::p_fct, c("depthwise", "lossguide")),
+    each("sampling_method", paradox::p_fct, c("uniform", "gradient_based")),
+    each(c("base_score", "eval_metric"), paradox::p_uty),
+    each(c("monotone_constraints", "interaction_constraints"), paradox::p_uty),
+    list(
+      nrounds = paradox::p_int(1,
+        tags = c("train", "internal_tuning"),
+        aggr = function(rounds) as.integer(ceiling(mean(unlist(rounds)))),
+        in_tune_fn = function(domain, param_vals) as.integer(domain$upper),
+        disable_in_tune = list(early_stopping_rounds = NULL)
+      ),
+      device = paradox::p_uty(tags = c("train", "predict")),
+      nthreads = paradox::p_int(1, init = 1L, tags = c("train", "predict", "threads"))
+    )
+  ))
+}

@@ -1,0 +1,155 @@
+#' Draw one tree
+#'
+#' Draws a tree from left to right. Each box says which rows reach it, how many did in training, and
+#' its `value` in [gbt_trees()]: blue raises the link and orange lowers it. A set of levels is
+#' listed as far as it fits. Missing values are named on the side that they take.
+#'
+#' @inheritParams gbt_plot_shap
+#' @param round The round in which the tree grew.
+#' @param depth The most splits to draw on a path. A branch that goes on ends in its node's number.
+#' @param node The node to start from.
+#' @return Invisibly, the rows of [gbt_trees()] that were drawn, with the text of each in `label`.
+#' @family pictures of boosted trees
+#' @examples
+#' gbt_plot_tree(gbt_fit(weight ~ Time + Diet, data = ChickWeight, nrounds = 10))
+#' @export
+gbt_plot_tree <- function(fit, round = 1, output = 1, depth = 3, node = 1, main = NULL) {
+  output <- check_output(output, check_gbt_fit(fit))
+  tree <- gbt_trees(fit, check_count(round, "round", max = rounds_held(fit)))
+  tree <- tree[tree$round == round & tree$output == output, ]
+  node <- check_count(node, "node", max = nrow(tree))
+  boxes <- lay_out_branch(tree, node, check_count(depth, "depth", max = 6L), 0)
+
+  local_par(mar = c(0.3, 0.3, if (is.null(check_title(main))) 0.3 else 2.2, 0.3))
+  graphics::plot.new()
+  size <- graphics::par("pin")
+  graphics::plot.window(c(0, size[1]), c(size[2], 0), xaxs = "i", yaxs = "i")
+  graphics::title(main)
+  boxes <- place_boxes(boxes, size)
+  cex <- min(0.75, min(boxes$room) / (3.2 * graphics::par("csi")), boxes$width[nrow(boxes)] / 1.9)
+  line <- 0.95 * cex * graphics::par("csi")
+  lines <- lapply(seq_len(nrow(boxes)), function(k) {
+    most <- max(1, min(12, floor(boxes$room[k] / line - 1.6)))
+    width <- boxes$width[k] - 0.1
+    condition <- if (k > 1) describe_branch(tree, boxes$node[k], fit$schema, width, most, cex)
+    c(condition, describe_node(tree[boxes$node[k], ], k == 1, boxes$cut[k], width, cex))
+  })
+  draw_tree_boxes(boxes, tree, lines, line, cex)
+  invisible(cbind(tree[boxes$node, ], label = vapply(lines, paste, "", collapse = "\n")))
+}
+
+# A row for each node, depth first. A node spans the `slots` of its tips, from `first`.
+lay_out_branch <- function(tree, node, depth, first, level = 0) {
+  splits <- !is.na(tree$feature[node])
+  below <- NULL
+  if (splits && level < depth) {
+    left <- lay_out_branch(tree, tree$left[node], depth, first, level + 1)
+    right <- lay_out_branch(tree, tree$right[node], depth, first + left$slots[1], level + 1)
+    below <- rbind(left, right)
+  }
+  slots <- max(1, sum(below$slots[below$level == level + 1]))
+  rbind(data.frame(node, level, first, slots, cut = splits && is.null(below)), below)
+}
+
+# In inches. The root needs little width.
+place_boxes <- function(boxes, size) {
+  gap <- 0.2
+  root <- min(0.85, size[1] / 4)
+  column <- min(3, (size[1] - root) / max(1, boxes$level))
+  slot <- size[2] / boxes$slots[1]
+  boxes$x <- ifelse(boxes$level == 0, 0, root + (boxes$level - 1) * column + gap)
+  boxes$width <- ifelse(boxes$level == 0, root, max(column - gap, 0.1))
+  boxes$y <- (boxes$first + boxes$slots / 2) * slot
+  boxes$room <- boxes$slots * slot
+  boxes
+}
+
+describe_node <- function(node, root, cut, width, cex) {
+  value <- paste0(if (node$value > 0) "+", format_numbers(node$value))
+  facts <- c(count_of(node$rows, "row"), value)
+  shorten(if (root) facts else toString(c(facts, if (cut) paste0("#", node$node))), width, cex)
+}
+
+# The rows that reach `node` from its parent, in at most `most` lines.
+describe_branch <- function(tree, node, schema, width, most, cex) {
+  parent <- which(tree$left == node | tree$right == node)
+  left <- tree$left[parent] == node
+  missing <- tree$missing_left[parent] == left
+  j <- match(tree$feature[parent], schema$names)
+  name <- schema$names[j]
+  levels <- schema$levels[[j]]
+  own <- visible_text(levels[levels %in% tree$left_levels[[parent]] == left])
+  if (schema$kinds[j] == "factor") {
+    return(list_levels(name, own, missing, width, most, cex))
+  }
+  test <- describe_threshold(tree$threshold[parent], schema$kinds[j], levels, left, missing)
+  if (most > 1 && text_width(paste(name, test), cex) > width) {
+    return(shorten(c(name, test), width, cex))
+  }
+  test <- shorten(test, 0.7 * width, cex)
+  paste(shorten(name, width - text_width(paste0(" ", test), cex), cex), test)
+}
+
+describe_threshold <- function(threshold, kind, levels, left, missing) {
+  if (threshold == Inf) {
+    return(if (left) "is not NA" else "is NA")
+  }
+  value <- switch(kind,
+    ordered = levels[max(1, floor(threshold))],
+    date = format(.Date(floor(threshold))),
+    time = format(.POSIXct(threshold, "UTC"), "%Y-%m-%d %H:%M UTC"),
+    duration = paste(format_numbers(threshold, 5), "s"),
+    format_numbers(threshold, 6)
+  )
+  paste0(if (left) "<= " else "> ", value, if (missing) " or NA")
+}
+
+# As many levels as fit, and then the number of the others.
+list_levels <- function(name, levels, missing, width, most, cex) {
+  head <- paste0(shorten(name, if (most > 1) width - 0.05 else width / 2, cex), ":")
+  for (shown in seq(min(length(levels), 60), 0)) {
+    others <- length(levels) - shown
+    rest <- if (shown > 0) sprintf("%d more", others) else count_of(others, "level")
+    items <- c(shorten(levels[seq_len(shown)], width - 0.05, cex), rest[others > 0], "NA"[missing])
+    lines <- wrap_items(c(head, paste0(items, c(rep(",", length(items) - 1), ""))), width, cex)
+    if (length(lines) <= most) {
+      return(lines)
+    }
+  }
+  shorten(paste(lines, collapse = " "), width, cex)
+}
+
+wrap_items <- function(items, width, cex) {
+  lines <- items[1]
+  for (item in items[-1]) {
+    last <- length(lines)
+    longer <- paste(lines[last], item)
+    lines <- if (text_width(longer, cex) <= width) replace(lines, last, longer) else c(lines, item)
+  }
+  lines
+}
+
+draw_tree_boxes <- function(boxes, tree, lines, line, cex) {
+  nodes <- tree[boxes$node, ]
+  parent <- pmax(match(nodes$node, nodes$left), match(nodes$node, nodes$right), na.rm = TRUE)
+  start <- (boxes$x + boxes$width)[parent]
+  bend <- (start + boxes$x) / 2
+  graphics::segments(
+    c(start, bend, bend), c(boxes$y[parent], boxes$y[parent], boxes$y),
+    c(bend, bend, boxes$x), c(boxes$y[parent], boxes$y, boxes$y),
+    col = "grey45"
+  )
+  tints <- grDevices::colorRampPalette(c("#F3B98F", "white", "#A3C6E6"))(21)
+  tint <- tints[11 + round(10 * nodes$value / max(abs(nodes$value), .Machine$double.xmin))]
+  half <- (lengths(lines) + 0.4) * line / 2
+  graphics::rect(boxes$x, boxes$y - half, boxes$x + boxes$width, boxes$y + half,
+    col = tint, border = "grey45", lty = ifelse(boxes$cut, 2, 1), xpd = NA
+  )
+  box <- rep(seq_along(lines), lengths(lines))
+  count <- lengths(lines)[box]
+  place <- sequence(lengths(lines))
+  heights <- boxes$y[box] + (place - (count + 1) / 2) * line
+  graphics::text(boxes$x[box] + 0.05, heights, unlist(lines),
+    adj = c(0, 0.5), cex = cex, col = ifelse(place == count | box == 1, "grey30", "black")
+  )
+}

@@ -1,0 +1,64 @@
+#' Tidy tables of boosted trees
+#'
+#' Methods for the generics that broom and tidymodels export.
+#'
+#' @param x A result of [gbt_fit()].
+#' @param new_data,newdata A data frame to predict, under either name.
+#' @param ... For `augment()`, passed to [predict()][predict.espalier_gbt]. Otherwise not used.
+#' @return A tibble.
+#' * `tidy()`: [gbt_importance()], with the predictor in `term`.
+#' * `glance()`: one row, of `objective`, `nrounds`, `learning_rate`, `max_depth`, the mean number
+#'   of `leaves` in a tree, `predictors`, `nobs`, and any metrics as they were at the best round.
+#' * `augment()`: the data, after the column `.pred`. Classes get `.pred_class` and a `.pred_`
+#'   column of probabilities for each, and quantiles a `.pred_` column each.
+#' @examplesIf requireNamespace("generics", quietly = TRUE)
+#' fit <- gbt_fit(Species ~ ., data = iris, nrounds = 20, eval_set = 0.2)
+#' generics::tidy(fit)
+#' generics::glance(fit)
+#' generics::augment(fit, iris[c(1, 51, 101), ])
+#' @name gbt_tidiers
+#' @exportS3Method generics::tidy
+tidy.espalier_gbt <- function(x, ...) { # nolint: object_name_linter.
+  importance <- gbt_importance(x)
+  new_tibble(c(list(term = importance$feature), importance[-1]))
+}
+
+#' @rdname gbt_tidiers
+#' @exportS3Method generics::glance
+glance.espalier_gbt <- function(x, ...) { # nolint: object_name_linter.
+  fit <- check_gbt_fit(x, "x")
+  new_tibble(c(
+    list(objective = fit$objective$name, nrounds = fit$best_round),
+    fit$params[c("learning_rate", "max_depth")],
+    list(leaves = mean(leaf_counts(fit)), predictors = length(fit$schema$names), nobs = fit$rows),
+    best_metrics(fit)
+  ))
+}
+
+#' @rdname gbt_tidiers
+#' @exportS3Method generics::augment
+augment.espalier_gbt <- function(x, new_data = newdata, ..., newdata = NULL) { # nolint
+  if (!is.data.frame(new_data)) {
+    abort("{.arg new_data} must be a data frame: a fit does not keep its training rows.")
+  }
+  env <- parent.frame()
+  response <- predict_in(env, x, new_data, "response", ...)
+  added <- if (!is.null(x$classes)) {
+    class <- suppressWarnings(predict_in(env, x, new_data, "class", ...))
+    c(list(class = class), class_columns(response, x))
+  } else if (is.matrix(response)) {
+    column_list(response)
+  }
+  added <- if (is.null(added)) {
+    list(.pred = response)
+  } else {
+    stats::setNames(added, paste0(".pred_", names(added)))
+  }
+  new_tibble(c(added, as.list(new_data)[!names(new_data) %in% names(added)]))
+}
+
+# Where tibble is not loaded, this behaves as a plain data frame.
+new_tibble <- function(columns) {
+  frame <- new_frame(as.list(columns), NROW(columns[[1]]))
+  structure(frame, class = c("tbl_df", "tbl", "data.frame"))
+}

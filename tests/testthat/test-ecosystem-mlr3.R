@@ -1,0 +1,55 @@
+skip_if_not_installed("mlr3", "1.0.0")
+
+test_that("the learners pass mlr3's own checks", {
+  skip_on_cran()
+  # These helpers expect their packages to be attached.
+  for (package in c("mlr3", "checkmate", "data.table", "paradox")) withr::local_package(package)
+  withr::local_seed(1)
+  mlr3 <- new.env(parent = globalenv())
+  helpers <- dir(system.file("testthat", package = "mlr3"), "^helper", full.names = TRUE)
+  for (helper in helpers) sys.source(helper, mlr3)
+  for (id in c("regr.espalier", "classif.espalier")) {
+    learner <- lrn(id, nrounds = 20, min_child_weight = 0.1)
+    mlr3$expect_learner(learner, check_man = FALSE)
+    result <- withr::with_output_sink(nullfile(), allow_constant(mlr3$run_autotest(learner)))
+    expect_true(result, info = result$error)
+  }
+})
+
+test_that("the parameters are the arguments of gbt_fit()", {
+  ids <- mlr3::lrn("regr.espalier")$param_set$ids()
+  from_task <- c("x", "y", "...", "formula", "data", "weights", "offset", "query", "eval_set")
+  expect_setequal(ids, setdiff(names(formals(gbt_fit)), c(from_task, "init_model")))
+  expect_identical(mlr3::set_threads(mlr3::lrn("regr.espalier"), 2)$param_set$values$nthreads, 2L)
+})
+
+test_that("a learner is gbt_fit() with the task's weights, whichever class is positive", {
+  flowers <- cbind(droplevels(iris[51:150, ]), weight = rep(1:4, 25))
+  x <- flowers[sort(names(iris)[-5])]
+  for (positive in levels(flowers$Species)) {
+    task <- mlr3::as_task_classif(flowers, target = "Species", positive = positive)
+    task$set_col_roles("weight", "weights_learner")
+    learner <- mlr3::lrn("classif.espalier", nrounds = 10, seed = 1, predict_type = "prob")
+    direct <- gbt_fit(x, flowers$Species, weights = flowers$weight, nrounds = 10, seed = 1)
+    expect_equal(learner$train(task)$predict(task)$prob[, "virginica"], predict(direct, x))
+  }
+})
+
+test_that("a regression uses the task's offset", {
+  task <- mlr3::as_task_regr(mtcars[c("mpg", "wt", "qsec")], target = "mpg")
+  task$set_col_roles("qsec", "offset")
+  predicted <- mlr3::lrn("regr.espalier", nrounds = 5)$train(task)$predict(task)$response
+  direct <- gbt_fit(mpg ~ wt + offset(qsec), mtcars, nrounds = 5)
+  expect_identical(predicted, predict(direct, mtcars))
+})
+
+test_that("validation rows stop training early", {
+  learner <- mlr3::lrn("regr.espalier", nrounds = 1000, early_stopping_rounds = 5, seed = 1)
+  task <- mlr3::tsk("mtcars")
+  expect_refusal(learner$train(task), "validate")
+  learner$validate <- 0.3
+  withr::with_seed(1, learner$train(task))
+  expect_lt(learner$internal_tuned_values$nrounds, 1000)
+  expect_identical(learner$internal_valid_scores, list(rmse = min(learner$model$history$rmse)))
+  expect_identical(learner$model$rows, 22L)
+})

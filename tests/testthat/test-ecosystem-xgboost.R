@@ -1,0 +1,72 @@
+skip_if_not_installed("xgboost")
+skip_if_not_installed("jsonlite")
+
+# Predicts as a server would: from the two files alone.
+serve <- function(fit, x, offset = NULL, ...) {
+  path <- withr::local_tempfile(fileext = ".json")
+  paths <- gbt_export(fit, path, base_margin = !is.null(offset))
+  withr::defer(unlink(paths))
+  columns <- lapply(jsonlite::read_json(paths[["coding"]])$features, function(feature) {
+    column <- x[, feature$name]
+    if (is.null(feature$levels)) as.double(column) else match(column, unlist(feature$levels)) - 1
+  })
+  rows <- xgboost::xgb.DMatrix(do.call(cbind, columns), base_margin = offset, nthread = 1)
+  unname(predict(xgboost::xgb.load(path), rows, ...))
+}
+
+expect_single <- function(actual, expected, label = "The difference", scale = max(abs(expected))) {
+  expect_lte(max(abs(c(actual) - c(expected))), 3e-6 * scale, label)
+}
+
+test_that("xgboost predicts the same on random tables and settings", {
+  skip_if_not_installed("Matrix")
+  served <- 0
+  for (seed in random_seeds(60)) {
+    case <- random_case(seed)
+    fit <- suppressWarnings(do.call(gbt_fit, case))
+    x <- utils::head(if (is.data.frame(case$x)) case$x else as.matrix(case$x), 300)
+    # xgboost refuses infinities.
+    for (j in which(fit$schema$kinds == "number")) x[which(abs(x[, j]) > 1e38), j] <- NA
+    offset <- if (!is.null(fit$offset)) drop(outer(sin(seq_len(nrow(x))), seq_along(fit$base_link)))
+    links <- tryCatch(serve(fit, x, offset, outputmargin = TRUE), espalier_error = identity)
+    if (inherits(links, "espalier_error")) {
+      expect_match(conditionMessage(links), "cannot hold")
+      next
+    }
+    expected <- suppressWarnings(predict(fit, x, "link", offset = offset))
+    scale <- max(abs(c(expected, fit$base_link, fit$forest$value)))
+    expect_single(links, expected, paste("Case", seed), scale)
+    served <- served + 1
+  }
+  expect_gt(served, 0.6 * length(random_seeds(60)))
+})
+
+test_that("responses and SHAP values agree, with odd names and unseen levels", {
+  withr::local_seed(1)
+  x <- data.frame(
+    day = as.Date("2020-01-01") + sample(900, 600, TRUE), flag = runif(600) > 0.5,
+    town = sample(c("Z\u00fcrich", "a \"b\"", "c\\d", "line\nbreak", letters), 600, TRUE),
+    size = ordered(sample(c("S", "M", "L", NA), 600, TRUE), c("S", "M", "L")), number = rnorm(600)
+  )
+  names(x)[5] <- "caf\u00e9 \"x\" \\"
+  signal <- x[[5]] + x$flag + nchar(x$town) / 3 + x$size %in% "M" + sin(as.double(x$day) / 100)
+  new <- x
+  new$town[1:50] <- c("unseen", NA)
+  for (y in list(signal, signal > 1, cut(signal, 3))) {
+    fit <- gbt_fit(x, y, nrounds = 30)
+    expect_single(serve(fit, new), suppressWarnings(predict(fit, new)))
+    shap <- predict(fit, x, "contrib")
+    if (fit$objective$outputs > 1) shap <- aperm(shap, c(1, 3, 2))
+    expect_single(serve(fit, x, predcontrib = TRUE), shap)
+  }
+})
+
+test_that("a value at a threshold goes left, and the next of single precision right", {
+  for (threshold in c(-2, -0.1, 0, 1, 3, 1e30)) {
+    step <- max(abs(threshold), 1) / 4
+    fit <- gbt_fit(data.frame(x = threshold + c(-step, step)), c(0, 1), nrounds = 1)
+    at <- gbt_trees(fit)$threshold[1]
+    x <- data.frame(x = c(at, at + max(abs(at) * 2^-23, 2^-126), NA))
+    expect_single(serve(fit, x), predict(fit, x))
+  }
+})
