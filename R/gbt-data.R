@@ -27,6 +27,8 @@ read_input <- function(form, weights) {
   } else {
     c(read_formula(form$formula, form$data), x_name = "data")
   }
+  check_extent(nrow(input$x), "rows", input$x_name)
+  check_extent(ncol(input$x), "columns", input$x_name)
   if (nrow(input$x) == 0 || ncol(input$x) == 0) {
     abort("{.arg {input$x_name}} must have at least one row and one predictor.")
   }

@@ -12,6 +12,7 @@ read_outcome <- function(y, name, rows, objective, given = list()) {
   refuse_missing(y, name)
   if (is.character(y)) {
     y <- as_classes(enc2utf8(y), sorted_labels(y))
+    warn_of_numeric_classes(levels(y), name)
   } else if (anyNA(levels(y))) {
     y <- factor(y, stats::na.omit(levels(y)))
   }
@@ -120,6 +121,7 @@ read_classes <- function(y, name) {
     }
     y <- as_classes(y, values)
   }
+  check_extent(nlevels(y), "classes", name)
   if (nlevels(y) < 2) {
     abort("{.var {name}} must have at least two classes, not {nlevels(y)}.")
   }

@@ -66,6 +66,13 @@ warn_of_keys <- function(names, column, rows) {
   }
 }
 
+# A few classes may well be written as digits.
+warn_of_numeric_classes <- function(labels, name) {
+  if (length(labels) > 10 && identical(text_disguises(labels, is_text = TRUE), "numbers")) {
+    warn_of_disguise(name, "numbers", labels)
+  }
+}
+
 warn_of_disguise <- function(name, disguised, labels) {
   warn(c(
     paste(

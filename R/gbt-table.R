@@ -19,6 +19,15 @@ check_predictors <- function(x, arg) {
   abort("{.arg {arg}} must be a data frame, a matrix or a sparse matrix, not {describe(x)}.")
 }
 
+gbt_limits <- c(rows = 2e9, columns = 2^24, classes = 65535)
+
+check_extent <- function(count, what, arg) {
+  if (count > gbt_limits[[what]]) {
+    sizes <- format(c(count, gbt_limits[[what]]), big.mark = ",", scientific = FALSE, trim = TRUE)
+    abort("{.arg {arg}} has {sizes[1]} {what}, and the limit is {sizes[2]}.")
+  }
+}
+
 given_names <- function(x) {
   if (is.list(x)) attr(x, "names") else colnames(x)
 }
@@ -102,6 +111,7 @@ training_table <- function(x, schema) {
 # Any other rows. `env` is where the functions in a formula's terms are found.
 new_table <- function(x, schema, env, arg) {
   x <- check_predictors(x, arg)
+  check_extent(if (is.data.frame(x)) .row_names_info(x, 2L) else nrow(x), "rows", arg)
   if (length(schema$calls) > 0) {
     x <- add_computed_columns(x, schema$calls, env, arg)
   }

@@ -5,18 +5,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/time.h>
+#include <unistd.h>
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
 
 enum { CACHE_LINE = 64 };
 
-static int64_t resources_held;
+static int64_t bytes_held;
 
 // Heads the block of memory that it describes.
 struct esp_resource {
   esp_resource *older;
   void (*release)(void *memory);
+  int64_t bytes;
 };
 
 bool esp_fail(esp_context *context, esp_status status, const char *format, ...) {
@@ -37,14 +39,24 @@ bool esp_poll(esp_context *context, double done) {
 }
 
 static void *out_of_memory(esp_context *context, int64_t count, size_t size) {
-  esp_fail(context, ESP_ERROR_MEMORY, "Cannot allocate %.0f bytes of memory.",
-           (double)count * (double)size);
+  esp_fail(context, ESP_ERROR_MEMORY,
+           "Cannot allocate %.0f bytes of memory, on top of the %.0f that this call holds.",
+           (double)count * (double)size, (double)bytes_held);
   return NULL;
 }
 
+// Linux and macOS grant more than they have, and end the process once it is used.
+static bool machine_holds(double bytes) {
+#ifdef _SC_PHYS_PAGES
+  const double pages = bytes < 1e9 ? 0 : (double)sysconf(_SC_PHYS_PAGES);
+  if (pages > 0) return bytes < pages * (double)sysconf(_SC_PAGESIZE);
+#endif
+  return bytes < (double)(SIZE_MAX / 4);
+}
+
 static bool worth_asking(int64_t count, size_t size) {
-  const bool addressable = count >= 0 && (double)count * (double)size < (double)(SIZE_MAX / 4);
-  return addressable && !esp_fault_due(ESP_ERROR_MEMORY);
+  return count >= 0 && machine_holds((double)bytes_held + (double)count * (double)size) &&
+         !esp_fault_due(ESP_ERROR_MEMORY);
 }
 
 static void *memory_of(esp_resource *resource) {
@@ -67,7 +79,8 @@ void *esp_alloc(esp_context *context, int64_t count, size_t size) {
   if (!worth_asking(count, size)) return out_of_memory(context, count, size);
   esp_resource *resource = calloc(1, sizeof *resource + CACHE_LINE + (size_t)count * size);
   if (!resource) return out_of_memory(context, count, size);
-  resources_held++;
+  resource->bytes = (int64_t)sizeof *resource + count * (int64_t)size;
+  bytes_held += resource->bytes;
   resource->older = context->resources;
   context->resources = resource;
   esp_prefer_huge_pages(resource, count * (int64_t)size);
@@ -85,13 +98,13 @@ void esp_release_to(esp_context *context, const esp_resource *mark) {
     esp_resource *resource = context->resources;
     context->resources = resource->older;
     if (resource->release) resource->release(memory_of(resource));
+    bytes_held -= resource->bytes;
     free(resource);
-    resources_held--;
   }
 }
 
-int64_t esp_resources_held(void) {
-  return resources_held;
+int64_t esp_bytes_held(void) {
+  return bytes_held;
 }
 
 static void release_vector(void *memory) {

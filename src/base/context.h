@@ -69,7 +69,7 @@ static inline esp_resource *esp_mark(const esp_context *context) {
 void esp_release_to(esp_context *context, const esp_resource *mark);
 
 // By all contexts together. The tests look for leaks with it.
-int64_t esp_resources_held(void);
+int64_t esp_bytes_held(void);
 
 // An array that grows. Its memory lasts until the vector's own is released.
 typedef struct {

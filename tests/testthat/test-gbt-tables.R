@@ -119,6 +119,7 @@ test_that("numbers and dates that arrived as text, and identifiers, draw a warni
   for (column in numbers) warns("value", column, "holds numbers as text")
   warns("day", format(as.Date("2024-01-01") + i %% 9), "holds dates as text")
   warns("day", format(as.Date("2024-01-01") + i %% 9, "%d.%m.%Y"), "holds dates as text")
+  warns("y", paste0(i %% 20, ",5"), "holds numbers as text")
   warns("person", paste0("p", i), "looks like an identifier")
   for (name in c("id", "customer_id", "PassengerId", "X")) warns(name, i, "looks like an identifier")
 })
