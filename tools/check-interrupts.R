@@ -22,7 +22,9 @@ longest_silence <- function(job, limit = 8) {
     }
     invokeRestart("resume")
   }
-  withCallingHandlers(interrupt = note, {
+  # The second handler takes a signal that arrives during the first.
+  resume <- function(interrupt) invokeRestart("resume")
+  withCallingHandlers(interrupt = note, interrupt = resume, {
     shell <- pipe(sprintf(
       "while sleep 0.05 && [ ! -e %s ] && kill -INT %d; do :; done", stop_file, Sys.getpid()
     ), "r")
@@ -59,6 +61,12 @@ jobs <- list(
     gbt_fit(x, x[, 1], nrounds = 9, subsample = 0.5, sampling_method = "gradient_based")
   )),
   auc = c(tall, quote(gbt_fit(x, x[, 1] > 0.5, nrounds = 9, eval_metric = "auc"))),
+  quantiles = c(tall, quote(gbt_fit(x, x[, 1], nrounds = 9, objective = "quantile"))),
+  cox = c(tall, quote(gbt_fit(x, survival::Surv(x[, 1], x[, 2] > 0.5), nrounds = 9))),
+  ranking = expression(numbers(1e6, 10), gbt_fit(
+    x, round(4 * x[, 1]),
+    nrounds = 9, objective = "lambdarank", query = gl(20, 5e4)
+  )),
   folds = expression(numbers(3e6, 10), gbt_cv(x, x[, 1], nrounds = 9)),
   defaults = expression(numbers(1e6, 10), gbt_fit(x, x[, 1])),
   predict = c(tall, quote(predict(forest, x))),
