@@ -1,29 +1,15 @@
 # Times gbt_fit(), predict() and SHAP values from a data frame, beside the peers in the same run.
 #
-#   Rscript gbt.R device=cuda peers=xgboost workloads=tall,wide scale=1 repeats=3 shap_rows=0
+#   Rscript gbt.R device=cuda peers=xgboost workloads=tall,wide scale=1 repeats=3 \
+#     predict_on=cuda,cpu shap_rows=10000,500
 #
-# `peers` may be empty, and needs python3 with the peers' packages. `folder=PATH` keeps the
-# generated tables for later runs.
+# `peers` may be empty, and needs python3 with the peers' packages. `shap_rows` has a count for
+# each device of `predict_on`.
 
 library(espalier)
 
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
-source(file.path(here, "workloads.R"))
-
-read_options <- function(...) {
-  options <- list(...)
-  for (argument in strsplit(commandArgs(TRUE), "[=,]")) {
-    stopifnot(argument[1] %in% names(options))
-    options[[argument[1]]] <- as.vector(argument[-1], mode(options[[argument[1]]]))
-  }
-  options
-}
-
-timed <- function(work, repeats) {
-  seconds <- numeric(repeats)
-  for (i in seq_len(repeats)) seconds[i] <- system.time(result <- work())[["elapsed"]]
-  list(seconds = median(seconds), result = result)
-}
+for (file in c("workloads.R", "harness.R")) source(file.path(here, file))
 
 # RMSE for regression, else log loss.
 test_loss <- function(objective, y, predicted) {
@@ -35,53 +21,43 @@ test_loss <- function(objective, y, predicted) {
 }
 
 time_espalier <- function(path, options) {
-  work <- readRDS(paste0(path, ".rds"))
-  device <- options$device
-  fit <- function(params) do.call(gbt_fit, c(work$train, params, seed = 1, device = device))
-  fit(modifyList(work$params, list(nrounds = 2)))
-  fitted <- timed(function() fit(work$params), options$repeats)
+  work <- read_workload(path)
+  fit_workload(work, options$device, nrounds = 2)
+  fitted <- timed(function() fit_workload(work, options$device), options$repeats)
   model <- fitted$result
-  predicted <- timed(function() predict(model, work$test$x, device = device), options$repeats)
+  predicted <- predict(model, work$test$x, device = options$device)
   trees <- gbt_trees(model)
   figures <- list(
-    fit_s = fitted$seconds, loss = test_loss(work$params$objective, work$test$y, predicted$result),
-    leaves = sum(is.na(trees$feature)) / sum(trees$node == 1), predict_s = predicted$seconds
+    fit_s = fitted$seconds, loss = test_loss(work$params$objective, work$test$y, predicted),
+    leaves = sum(is.na(trees$feature)) / sum(trees$node == 1)
   )
-  if (options$shap_rows > 0) {
-    rows <- head(work$test$x, options$shap_rows)
-    explain <- function() predict(model, rows, "contrib", device = device)
-    figures$shap_s <- timed(explain, options$repeats)$seconds
+  for (i in seq_along(options$predict_on)) {
+    device <- options$predict_on[i]
+    time_type <- function(rows, type) {
+      timed(function() predict(model, rows, type, device = device), options$repeats)$seconds
+    }
+    figures[[paste0(device, "_predict_s")]] <- time_type(work$test$x, "response")
+    explained <- head(work$test$x, options$shap_rows[i])
+    figures[[paste0(device, "_shap_s")]] <- time_type(explained, "contrib")
   }
   figures
 }
 
 time_peer <- function(path, peer, options) {
-  counts <- as.integer(c(options$repeats, options$shap_rows))
-  arguments <- c(file.path(here, "peers.py"), path, options$device, peer, counts)
-  jsonlite::fromJSON(tail(system2("python3", shQuote(arguments), stdout = TRUE), 1))
+  predictions <- sprintf("%s=%d", options$predict_on, options$shap_rows)
+  arguments <- c(file.path(here, "peers.py"), path, options$device, peer, options$repeats)
+  printed <- system2("python3", shQuote(c(arguments, predictions)), stdout = TRUE)
+  if (is.null(attr(printed, "status"))) jsonlite::fromJSON(tail(printed, 1)) else list(failed = 1)
 }
 
 options <- read_options(
   device = "cpu", peers = "xgboost", workloads = c("tall", "wide", "cats", "multi", "small"),
-  scale = 1, repeats = 3, shap_rows = 0, folder = tempdir()
+  scale = 1, repeats = 3, predict_on = character(), shap_rows = 1000
 )
-dir.create(options$folder, showWarnings = FALSE)
-paths <- file.path(options$folder, paste0(options$workloads, "-", options$scale))
-names(paths) <- options$workloads
-invisible(parallel::mclapply(
-  options$workloads[!file.exists(paste0(paths, ".json"))],
-  function(name) write_workload(workload(name, options$scale), paths[[name]]),
-  mc.cores = parallel::detectCores(), mc.preschedule = FALSE
-))
-
+paths <- workload_paths(options)
 for (name in options$workloads) {
-  for (contender in c("espalier", options$peers)) {
-    figures <- if (contender == "espalier") {
-      time_espalier(paths[[name]], options)
-    } else {
-      time_peer(paths[[name]], contender, options)
-    }
-    shown <- paste0(names(figures), "=", signif(unlist(figures), 5))
-    cat(format(name, width = 8), format(contender, width = 8), options$device, shown, "\n")
+  report(c(name, "espalier", options$device), time_espalier(paths[[name]], options))
+  for (peer in options$peers) {
+    report(c(name, peer, options$device), time_peer(paths[[name]], peer, options))
   }
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time one peer on a workload that gbt.R wrote, and print the figures as JSON.
 
-Usage: peers.py PATH cpu|cuda xgboost|lightgbm|lightgbm_quantised REPEATS SHAP_ROWS
+Usage: peers.py PATH cpu|cuda xgboost|lightgbm|lightgbm_quantised REPEATS [DEVICE=SHAP_ROWS...]
 Each peer gets its best case: row-major float32 input, every core, and a warm-up fit.
 """
 
@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,7 +24,7 @@ CLASSES = 7
 
 @dataclass
 class Table:
-    x: np.ndarray
+    x: Any  # an array, or a sparse matrix by rows
     y: np.ndarray
     weights: np.ndarray | None
     levels: list[int]
@@ -36,28 +36,36 @@ class Table:
 
 @dataclass
 class Model:
-    predict: Callable[[np.ndarray], np.ndarray]
-    explain: Callable[[np.ndarray], np.ndarray]
+    predict: Callable[[Any, str], np.ndarray]  # rows and a device
+    explain: Callable[[Any, str], np.ndarray]
     leaves: Callable[[], float]
 
 
 def xgboost(table: Table, params: Params, device: str) -> Model:
     import xgboost as xgb
 
-    def upload(x: np.ndarray) -> Any:
-        if device == "cpu":
+    def upload(x: Any, on: str) -> Any:
+        if on == "cpu" or not isinstance(x, np.ndarray):
             return x
         import cupy
 
         return cupy.asarray(x)  # binning on the GPU is far faster than from a host array
 
-    def predict(x: np.ndarray) -> np.ndarray:
-        predicted = model.inplace_predict(upload(x))
-        return predicted if device == "cpu" else predicted.get()
+    @cache
+    def model_on(on: str) -> xgb.Booster:
+        moved = model.copy()
+        moved.set_param({"device": on})
+        return moved
+
+    def predict(x: Any, on: str) -> np.ndarray:
+        if not isinstance(x, np.ndarray):
+            return model_on(on).predict(xgb.DMatrix(x))
+        predicted = model_on(on).inplace_predict(upload(x, on))
+        return predicted if on == "cpu" else predicted.get()
 
     kinds = {"feature_types": ["c" if n else "q" for n in table.levels], "enable_categorical": True}
     data = xgb.QuantileDMatrix(
-        upload(table.x), table.y, weight=table.weights, max_bin=params["max_bin"], **kinds
+        upload(table.x, device), table.y, weight=table.weights, max_bin=params["max_bin"], **kinds
     )
     settings = params | {"device": device} | {
         "squared": {"objective": "reg:squarederror"},
@@ -68,7 +76,7 @@ def xgboost(table: Table, params: Params, device: str) -> Model:
     model = xgb.train(settings, data, rounds)
     return Model(
         predict,
-        lambda x: model.predict(xgb.DMatrix(x, **kinds), pred_contribs=True),
+        lambda x, on: model_on(on).predict(xgb.DMatrix(x, **kinds), pred_contribs=True),
         lambda: statistics.mean(tree.count("leaf=") for tree in model.get_dump()),
     )
 
@@ -88,8 +96,8 @@ def lightgbm(table: Table, params: Params, device: str, quantised: bool = False)
     data = lgb.Dataset(table.x, table.y, weight=table.weights, categorical_feature=factors)
     model = lgb.train(settings, data, params["nrounds"])
     return Model(
-        model.predict,
-        partial(model.predict, pred_contrib=True),
+        lambda x, _: model.predict(x),
+        lambda x, _: model.predict(x, pred_contrib=True),
         lambda: (model.feature_importance().sum() + model.num_trees()) / model.num_trees(),
     )
 
@@ -120,25 +128,38 @@ def timed(work: Callable[[], Result], repeats: int) -> tuple[float, Result]:
     return statistics.median(seconds), result
 
 
-def main(path: str, device: str, peer: str, repeats: int, shap_rows: int) -> None:
+def read_table(path: str, about: Params) -> Table:
+    rows, levels = about["rows"], about["levels"]
+    values = np.fromfile(f"{path}.f32", np.float32)
+    y, weights, cells = np.split(values, [rows, rows * (1 + about["weighted"])])
+    if about["sparse"]:
+        from scipy.sparse import csc_matrix
+
+        starts, indices = np.split(np.fromfile(f"{path}.i32", np.int32), [len(levels) + 1])
+        x = csc_matrix((cells, indices, starts), (rows, len(levels))).tocsr()
+    else:
+        x = np.ascontiguousarray(cells.reshape(-1, rows).T)
+    return Table(x, y, weights if about["weighted"] else None, levels)
+
+
+def main(path: str, device: str, peer: str, repeats: int, predictions: list[str]) -> None:
     about = json.loads(Path(f"{path}.json").read_text())
-    params, count = about["params"], len(about["levels"])
-    columns = np.fromfile(f"{path}.f32", np.float32).reshape(-1, about["rows"])
-    weights = columns[-1] if len(columns) > count + 1 else None
-    table = Table(np.ascontiguousarray(columns[:count].T), columns[count], weights, about["levels"])
-    train, test = table.rows(slice(about["train_rows"])), table.rows(slice(about["train_rows"], None))
+    params, table = about["params"], read_table(path, about)
+    train = table.rows(slice(about["train_rows"]))
+    test = table.rows(slice(about["train_rows"], None))
 
     fit = PEERS[peer]
-    fit(train.rows(slice(5000)), params | {"nrounds": 2}, device).predict(test.x[:100])
+    fit(train.rows(slice(5000)), params | {"nrounds": 2}, device)
     fit_s, model = timed(lambda: fit(train, params, device), repeats)
-    predict_s, predicted = timed(lambda: model.predict(test.x), repeats)
-    figures = {"fit_s": fit_s, "loss": loss(params["objective"], test.y, predicted)}
-    figures |= {"leaves": float(model.leaves()), "predict_s": predict_s}
-    if shap_rows > 0:
-        model.explain(test.x[:10])
-        figures["shap_s"], _ = timed(lambda: model.explain(test.x[:shap_rows]), repeats)
+    test_loss = loss(params["objective"], test.y, model.predict(test.x, device))
+    figures = {"fit_s": fit_s, "loss": test_loss, "leaves": float(model.leaves())}
+    for on, shap_rows in (prediction.split("=") for prediction in predictions):
+        model.explain(test.x[:10], on)
+        explained = test.x[: int(shap_rows)]
+        figures[f"{on}_predict_s"], _ = timed(partial(model.predict, test.x, on), repeats)
+        figures[f"{on}_shap_s"], _ = timed(partial(model.explain, explained, on), repeats)
     print(json.dumps(figures))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:4], int(sys.argv[4]), int(sys.argv[5]))
+    main(*sys.argv[1:4], int(sys.argv[4]), sys.argv[5:])

@@ -71,11 +71,29 @@ sampled_workload <- function(rows) {
   )
 }
 
+# Twenty continuous values a row, in columns drawn from Zipf's law.
+sparse_workload <- function(rows, columns = 1e5) {
+  set.seed(1)
+  x <- Matrix::sparseMatrix(
+    i = rep(seq_len(rows), 20), j = sample.int(columns, 20 * rows, TRUE, 1 / seq_len(columns)),
+    x = runif(20 * rows), dims = c(rows, columns)
+  )
+  link <- as.vector(x %*% (rnorm(columns) * (seq_len(columns) <= 1000)))
+  list(
+    x = x, y = as.integer(link - mean(link) + rlogis(rows) > 0), test = seq_len(rows) > rows / 1.1,
+    params = shape(rows, columns, "logistic", 100, 8)$params
+  )
+}
+
 workload <- function(name, scale = 1) {
-  if (name == "sampled") {
-    return(sampled_workload(round(27500 * scale)))
-  }
-  shape <- workload_shapes[[name]]
+  switch(name,
+    sampled = sampled_workload(round(27500 * scale)),
+    sparse = sparse_workload(round(1.1e6 * scale)),
+    shaped_workload(workload_shapes[[name]], scale)
+  )
+}
+
+shaped_workload <- function(shape, scale) {
   rows <- as.integer(shape$rows * scale)
   x <- c(
     lapply(seq_len(shape$columns), numeric_column, rows),
@@ -94,21 +112,29 @@ workload <- function(name, scale = 1) {
   list(x = x, y = y, test = seq_len(rows) > 0.9 * rows, params = shape$params)
 }
 
-# Writes PATH.rds for R, and PATH.json and PATH.f32 (predictors, outcome, weights) for peers.py.
+take_rows <- function(x, rows) {
+  if (is.data.frame(x)) list2DF(lapply(x, `[`, rows)) else x[rows, ]
+}
+
+# Writes PATH.rds for R. For peers.py, writes PATH.json, PATH.f32 (outcome, weights, predictors)
+# and, for a sparse matrix, PATH.i32 (column starts, rows).
 write_workload <- function(work, path) {
   part <- function(rows) {
-    list(x = list2DF(lapply(work$x, `[`, rows)), y = work$y[rows], weights = work$weights[rows])
+    list(x = take_rows(work$x, rows), y = work$y[rows], weights = work$weights[rows])
   }
-  parts <- list(train = part(which(!work$test)), test = part(which(work$test)), params = work$params)
-  saveRDS(parts, paste0(path, ".rds"), compress = FALSE)
+  parts <- list(train = part(which(!work$test)), test = part(which(work$test)))
+  saveRDS(c(parts, work["params"]), paste0(path, ".rds"), compress = FALSE)
+  sparse <- !is.data.frame(work$x)
+  if (sparse) writeBin(c(work$x@p, work$x@i), paste0(path, ".i32"))
   file <- file(paste0(path, ".f32"), "wb")
   on.exit(close(file))
-  for (column in c(work$x, list(work$y, work$weights))) {
+  for (column in c(list(work$y, work$weights), if (sparse) list(work$x@x) else work$x)) {
     writeBin(as.double(column) - is.factor(column), file, size = 4)
   }
   about <- list(
     params = work$params, rows = nrow(work$x), train_rows = sum(!work$test),
-    levels = I(unname(vapply(work$x, nlevels, 0L)))
+    weighted = !is.null(work$weights), sparse = sparse,
+    levels = I(if (sparse) integer(ncol(work$x)) else unname(vapply(work$x, nlevels, 0L)))
   )
   jsonlite::write_json(about, paste0(path, ".json"), auto_unbox = TRUE, digits = NA)
 }

@@ -1,12 +1,12 @@
-// The best splits on factors of many levels. A block ranks a factor's levels, sorts them, and scans
-// in from both ends.
+// The best splits on factors of many levels. A block ranks a factor's levels, sorts those near
+// either end, and scans in from both.
 #include <cub/block/block_scan.cuh>
 
 #include "cuda/gbt/search.cuh"
 
 namespace {
 
-constexpr int32_t THREADS = 512, BLOCKS_PER_MULTIPROCESSOR = 2;
+constexpr int32_t THREADS = 512, WARPS = THREADS / WARP, BLOCKS_PER_MULTIPROCESSOR = 2;
 constexpr int64_t MOST_SPILLED_BYTES = 128 << 20;
 
 __device__ __forceinline__ void order_pair(gbt_ranked_level *levels, int32_t count, int32_t lower,
@@ -25,26 +25,81 @@ __device__ __forceinline__ void sort_levels(gbt_ranked_level *levels, int32_t co
         if (lower >= count) break;
         order_pair(levels, count, lower, lower ^ (gap == run ? 2 * gap - 1 : gap));
       }
-      __syncthreads();
+      // A warp has 2 * WARP neighbouring levels to itself, until a step reaches further.
+      if ((gap == 1 ? 2 * run : gap) <= WARP) {
+        __syncwarp();
+      } else {
+        __syncthreads();
+      }
     }
   }
+  __syncthreads();
 }
 
-// Lists the levels that may go left, in no fixed order. Returns how many there are.
-__device__ __forceinline__ int32_t rank_levels(const gbt_growth &growth, const gbt_node *node,
-                                               gbt_histogram histogram, int32_t bins,
-                                               gbt_ranked_level *levels) {
-  __shared__ int32_t count;
-  if (threadIdx.x == 0) count = 0;
-  __syncthreads();
+// The key that a warp has `wanted` of its lanes at or below. Infinite if it has too few lanes.
+__device__ __forceinline__ double covering_key(double own, int32_t wanted) {
+  int32_t at_or_below = 0;
+  for (int32_t lane = 0; lane < WARP; lane++)
+    at_or_below += __shfl_sync(ALL_LANES, own, lane) <= own;
+  double key = at_or_below >= wanted ? own : INFINITY;
+  for (int32_t distance = WARP / 2; distance > 0; distance /= 2) {
+    key = fmin(key, __shfl_xor_sync(ALL_LANES, key, distance));
+  }
+  return key;
+}
+
+// Levels whose keys lie strictly between these are too far from both ends to be tried.
+struct Middle {
+  double above, below;
+};
+
+// If each warp has its share of max_cat_threshold levels beyond a key, the block has enough.
+__device__ __forceinline__ Middle find_middle(const gbt_growth &growth, const gbt_rules *rules,
+                                              gbt_histogram histogram, int32_t bins) {
+  __shared__ Middle of_warp[WARPS];
+  if (bins <= THREADS) return {INFINITY, -INFINITY};
+  double lowest = INFINITY, highest = -INFINITY;
   for (int32_t level = 1 + threadIdx.x; level < bins; level += THREADS) {
     if (!gbt_level_is_ranked(&growth.params, histogram, level)) continue;
-    levels[atomicAdd(&count, 1)] = gbt_rank_level(&growth.rules[node->output], histogram, level);
+    const double key = gbt_rank_level(rules, histogram, level).key;
+    lowest = fmin(lowest, key);
+    highest = fmax(highest, key);
   }
+  const int32_t share = static_cast<int32_t>(esp_ceil_div(growth.params.max_cat_threshold, WARPS));
+  Middle middle = {covering_key(lowest, share), -covering_key(-highest, share)};
+  if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP] = middle;
   __syncthreads();
-  const int32_t listed = count;
+  for (const Middle &other : of_warp) {
+    middle = {fmax(middle.above, other.above), fmin(middle.below, other.below)};
+  }
+  return middle;
+}
+
+struct LevelCounts {
+  int32_t ranked, listed;
+};
+
+// Lists, in no fixed order, the levels that may go left and are near enough to an end.
+__device__ __forceinline__ LevelCounts list_levels(const gbt_growth &growth, const gbt_rules *rules,
+                                                   gbt_histogram histogram, int32_t bins,
+                                                   gbt_ranked_level *levels) {
+  __shared__ LevelCounts counts;
+  if (threadIdx.x == 0) counts = {0, 0};
   __syncthreads();
-  return listed;
+  const Middle middle = find_middle(growth, rules, histogram, bins);
+  int32_t ranked = 0;
+  for (int32_t level = 1 + threadIdx.x; level < bins; level += THREADS) {
+    if (!gbt_level_is_ranked(&growth.params, histogram, level)) continue;
+    ranked++;
+    const gbt_ranked_level own = gbt_rank_level(rules, histogram, level);
+    if (own.key <= middle.above || own.key >= middle.below)
+      levels[atomicAdd(&counts.listed, 1)] = own;
+  }
+  if (ranked > 0) atomicAdd(&counts.ranked, ranked);
+  __syncthreads();
+  const LevelCounts result = counts;
+  __syncthreads();
+  return result;
 }
 
 __device__ __forceinline__ void search_levels(const gbt_growth &growth, const gbt_node *node,
@@ -52,23 +107,25 @@ __device__ __forceinline__ void search_levels(const gbt_growth &growth, const gb
                                               gbt_ranked_level *levels, gbt_split &best) {
   using Scan = cub::BlockScan<Tally, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage storage;
-  const int32_t count = rank_levels(growth, node, histogram, growth.features[feature].bins, levels);
-  sort_levels(levels, count);
+  const gbt_rules *rules = &growth.rules[node->output];
+  const LevelCounts counts =
+      list_levels(growth, rules, histogram, growth.features[feature].bins, levels);
+  sort_levels(levels, counts.listed);
   const gbt_judge judge = gbt_feature_judge(&growth, node, feature);
-  const int32_t most = min(growth.params.max_cat_threshold, count);
+  const int32_t most = min(growth.params.max_cat_threshold, counts.ranked);
   for (int32_t highest = 0; highest < 2; highest++) {
     Tally earlier = {};
     for (int32_t first = 0; first < most; first += THREADS) {
       const int32_t i = first + threadIdx.x;
-      const int32_t level = i < most ? levels[highest ? count - 1 - i : i].level : 0;
+      const int32_t level = i < most ? levels[highest ? counts.listed - 1 - i : i].level : 0;
       Tally left, total;
       Scan(storage).InclusiveSum(level ? tally_of(histogram, level) : Tally{}, left, total);
       __syncthreads();
       left = left + earlier;
       earlier = earlier + total;
       if (level == 0) continue;
-      gbt_try_run(&judge, growth.rules[node->output].cat_cost, feature, highest, level, i + 1,
-                  count, {left.g, left.h}, left.rows, &best);
+      gbt_try_run(&judge, rules->cat_cost, feature, highest, level, i + 1, counts.ranked,
+                  {left.g, left.h}, left.rows, &best);
     }
   }
 }

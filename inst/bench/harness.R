@@ -1,0 +1,45 @@
+# What the tree benchmarks share. Each takes its options as NAME=VALUE,VALUE arguments, and
+# `folder=PATH` keeps the generated tables for later runs.
+
+read_options <- function(...) {
+  options <- list(..., folder = tempdir())
+  for (argument in strsplit(commandArgs(TRUE), "[=,]")) {
+    stopifnot(argument[1] %in% names(options))
+    options[[argument[1]]] <- as.vector(argument[-1], mode(options[[argument[1]]]))
+  }
+  options
+}
+
+# Generates the workloads that the folder lacks, side by side. Returns their paths.
+workload_paths <- function(options) {
+  dir.create(options$folder, showWarnings = FALSE)
+  paths <- file.path(options$folder, paste0(options$workloads, "-", options$scale))
+  names(paths) <- options$workloads
+  parallel::mclapply(
+    options$workloads[!file.exists(paste0(paths, ".json"))],
+    function(name) write_workload(workload(name, options$scale), paths[[name]]),
+    mc.cores = parallel::detectCores(), mc.preschedule = FALSE
+  )
+  paths
+}
+
+read_workload <- function(path) {
+  readRDS(paste0(path, ".rds"))
+}
+
+# `...` replace the workload's own arguments.
+fit_workload <- function(work, device, ...) {
+  params <- utils::modifyList(work$params, list(seed = 1, device = device, ...))
+  do.call(espalier::gbt_fit, c(work$train, params))
+}
+
+# The median time.
+timed <- function(work, repeats = 1) {
+  seconds <- numeric(repeats)
+  for (i in seq_len(repeats)) seconds[i] <- system.time(result <- work())[["elapsed"]]
+  list(seconds = stats::median(seconds), result = result)
+}
+
+report <- function(labels, figures) {
+  cat(format(labels, width = 8), paste0(names(figures), "=", signif(unlist(figures), 5)), "\n")
+}

@@ -1,0 +1,48 @@
+# The peak memory of a fit beyond the user's data, on Linux, beside its budget: 2.5 bytes a stored
+# cell, 64 bytes a row and class, and 1 GB of histograms.
+#
+#   Rscript memory.R device=cuda workloads=tall,wide
+
+here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
+for (file in c("workloads.R", "harness.R")) source(file.path(here, file))
+
+status_bytes <- function(field) {
+  1024 * as.numeric(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
+}
+
+card_bytes <- function() {
+  query <- c("--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0")
+  2^20 * as.numeric(system2("nvidia-smi", query, stdout = TRUE))
+}
+
+# A fit holds all of its device memory from the first round to the last, when the metric looks.
+card_peak <- function(work) {
+  before <- peak <- card_bytes()
+  look <- function(...) peak <<- max(peak, card_bytes())
+  one_row <- list(x = work$test$x[1, , drop = FALSE], y = work$test$y[1])
+  fit_workload(work, "cuda", nrounds = 2, eval_set = one_row, eval_metric = look)
+  peak - before
+}
+
+host_peak <- function(work, device) {
+  invisible(gc())
+  writeLines("5", "/proc/self/clear_refs") # resets the peak
+  before <- status_bytes("VmRSS")
+  fit_workload(work, device, nrounds = 5)
+  status_bytes("VmHWM") - before
+}
+
+options <- read_options(device = "cpu", workloads = c("tall", "wide", "cats", "multi"), scale = 1)
+if (options$device != "cpu") stopifnot(espalier::gpu_available())
+paths <- workload_paths(options)
+for (name in options$workloads) {
+  work <- read_workload(paths[[name]])
+  x <- work$train$x
+  cells <- if (is.data.frame(x)) prod(dim(x)) else length(x@x)
+  bytes <- c(
+    host_mb = host_peak(work, options$device),
+    card_mb = if (options$device != "cpu") card_peak(work),
+    budget_mb = 2.5 * cells + 64 * nrow(x) * max(1, nlevels(work$train$y)) + 1e9
+  )
+  report(c(name, options$device), round(bytes / 1e6))
+}
