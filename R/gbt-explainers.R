@@ -49,7 +49,7 @@ shapviz.espalier_gbt <- function(object, X_pred, X = NULL, which_class = NULL, c
     return(for_output(check_output(if (is.null(which_class)) 1 else which_class, fit)))
   }
   all <- lapply(seq_len(fit$objective$outputs), for_output)
-  shapviz::mshapviz(stats::setNames(all, output_names(fit)))
+  shapviz::mshapviz(stats::setNames(all, several_names(fit)))
 }
 
 #' @rdname gbt_explainers
@@ -65,11 +65,11 @@ vi_model.espalier_gbt <- function(object, type = "gain", ...) {
 yhat.espalier_gbt <- function(X.model, newdata, ...) {
   response <- stats::predict(X.model, newdata)
   target <- attr(X.model, "predict_function_target_column")
-  if (is.null(target)) {
-    return(response)
+  if (!is.null(X.model$classes)) {
+    response <- class_probabilities(response, X.model)
+    if (is.null(target) && X.model$objective$outputs == 1) target <- 2
   }
-  if (!is.null(X.model$classes)) response <- class_probabilities(response, X.model)
-  column_of(as.matrix(response), target)
+  if (is.null(target)) response else column_of(as.matrix(response), target)
 }
 
 #' @exportS3Method DALEX::model_info

@@ -16,7 +16,8 @@ xgboost_trees <- function(fit, nodes) {
   parents <- rep(.Machine$integer.max, length(feature))
   parents[(root + c(nodes$left, nodes$right))[split]] <- as.integer(place[split])
 
-  value <- check_single(nodes$value + (nodes$round == 1) * fit$base_link[nodes$output], "leaves")
+  intercepts <- (nodes$round == 1) * xgboost_intercepts(fit)[nodes$output]
+  value <- check_single(nodes$value + intercepts, "leaves")
   condition <- replace(value, split, 0)
   by_number <- split & !by_levels
   condition[by_number] <- single_conditions(nodes$threshold[by_number], feature[by_number], fit)

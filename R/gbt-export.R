@@ -18,6 +18,10 @@
 #' xgboost takes an entry that a sparse matrix does not store as missing, where espalier takes it as
 #' zero. Give it dense rows, or store the zeros.
 #'
+#' The model is for predicting, not for further training: every loss whose response is its link is
+#' written as `reg:squarederror`. With the `"extreme"` errors of `"aft"`, xgboost's margin is the
+#' log of the median time, and so differs from the link by a constant.
+#'
 #' @section Precision:
 #' xgboost holds inputs, thresholds and leaves in single precision, so predictions agree to about
 #' seven digits of the link. A value above a threshold by less than 1 part in 8 million may go the
@@ -27,6 +31,7 @@
 #' These are errors, and no file is written:
 #' * A threshold that single precision cannot tell from the next, or any number beyond its range.
 #' * A formula's computed terms, such as `log(x)`. Make them columns before fitting.
+#' * Several quantiles, which `predict()` sorts.
 #' * An offset, unless you undertake to supply it with `base_margin = TRUE`.
 #'
 #' @param fit A result of [gbt_fit()].
@@ -52,6 +57,9 @@ gbt_export <- function(fit, path, nrounds = NULL, base_margin = FALSE) {
   }
   if (length(fit$schema$calls) > 0) {
     abort_unheld("the term {.var {names(fit$schema$calls)[1]}}. Make it a column, and fit again.")
+  }
+  if (length(fit$objective$quantile_alpha) > 1) {
+    abort_unheld("the sorting that keeps quantiles from crossing. Fit and export one at a time.")
   }
   if (!check_flag(base_margin, "base_margin") && !is.null(fit$offset)) {
     abort_unheld("an offset. Set {.code base_margin = TRUE} if you will supply it under that name.")
@@ -93,24 +101,34 @@ feature_coding <- function(fit) {
 }
 
 # The `objective` with the same inverse link, and the base score whose link is zero.
-xgboost_loss <- function(fit) {
+xgboost_loss <- function(objective) {
   loss <- function(name, base_score, ...) {
     list(objective = list(name = name, ...), base_score = base_score)
   }
   unweighted <- list(scale_pos_weight = "1")
-  switch(fit$objective$name,
-    squared = loss("reg:squarederror", "0", reg_loss_param = unweighted),
+  own <- lapply(objective, as.character)
+  switch(objective$name,
     logistic = loss("binary:logistic", "0.5", reg_loss_param = unweighted),
-    softmax = loss("multi:softprob", "0",
-      softmax_multiclass_param = list(num_class = as.character(fit$objective$outputs))
-    ),
-    abort_unheld("the {fit$objective$name} loss.")
+    softmax = loss("multi:softprob", "0", softmax_multiclass_param = list(num_class = own$outputs)),
+    poisson = loss("count:poisson", "1", poisson_regression_param = list(max_delta_step = "0.7")),
+    gamma = loss("reg:gamma", "1", reg_loss_param = unweighted),
+    tweedie = loss("reg:tweedie", "1", tweedie_regression_param = own["tweedie_variance_power"]),
+    cox = loss("survival:cox", "1"),
+    aft = loss("survival:aft", "1", aft_loss_param = own[startsWith(names(own), "aft")]),
+    loss("reg:squarederror", "0", reg_loss_param = unweighted)
   )
+}
+
+# xgboost's time is the exponential of its link, and ours is the median.
+xgboost_intercepts <- function(fit) {
+  skewed <- identical(fit$objective$aft_loss_distribution, "extreme")
+  fit$base_link + if (skewed) fit$objective$aft_loss_distribution_scale * log(log(2)) else 0
 }
 
 xgboost_model <- function(fit, nodes) {
   outputs <- fit$objective$outputs
-  loss <- xgboost_loss(fit)
+  loss <- xgboost_loss(fit$objective)
+  softmax <- fit$objective$name == "softmax"
   trees <- xgboost_trees(fit, nodes)
   forest <- list(
     gbtree_model_param = list(num_parallel_tree = "1", num_trees = as.character(length(trees))),
@@ -124,8 +142,9 @@ xgboost_model <- function(fit, nodes) {
     gradient_booster = list(model = forest, name = "gbtree"),
     learner_model_param = list(
       base_score = loss$base_score, boost_from_average = "0",
-      num_class = as.character(if (outputs > 1) outputs else 0L),
-      num_feature = as.character(length(fit$schema$names)), num_target = "1"
+      num_class = as.character(if (softmax) outputs else 0L),
+      num_feature = as.character(length(fit$schema$names)),
+      num_target = as.character(if (softmax) 1L else outputs)
     ),
     objective = loss$objective
   )

@@ -114,9 +114,15 @@ mlr3_param_set <- function(kind) {
   each <- function(names, make, ...) {
     sapply(names, function(name) make(..., tags = "train"), simplify = FALSE)
   }
-  losses <- list(regr = "squared", classif = c("logistic", "softmax"))
+  losses <- c("squared", "absolute", "huber", "quantile", "poisson", "gamma", "tweedie")
   do.call(paradox::ps, c(
-    each("objective", paradox::p_fct, losses[[kind]]),
+    each("objective", paradox::p_fct, if (kind == "regr") losses else c("logistic", "softmax")),
+    if (kind == "regr") {
+      c(
+        each("huber_slope", paradox::p_dbl, 0), each("quantile_alpha", paradox::p_dbl, 0, 1),
+        each("tweedie_variance_power", paradox::p_dbl, 1, 2)
+      )
+    },
     each(c("learning_rate", "reg_lambda", "reg_alpha", "min_split_loss"), paradox::p_dbl, 0),
     each(c("min_child_weight", "max_delta_step"), paradox::p_dbl, 0),
     each(c("cat_smooth", "cat_l2", "cat_penalty"), paradox::p_dbl, 0),

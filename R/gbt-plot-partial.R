@@ -31,7 +31,7 @@ gbt_plot_partial <- function(fit, data, features = NULL, type = "response", max_
   predict_rows(data)
   curves <- lapply(stats::setNames(picks, features), partial_curve, data, predict_rows)
   columns <- lapply(picks, column_of, data = data)
-  draw_partials(curves, columns, describe_prediction(fit, type), output_names(fit), main)
+  draw_partials(curves, columns, describe_prediction(fit, type), several_names(fit), main)
   invisible(curves)
 }
 
@@ -53,7 +53,7 @@ check_partial_features <- function(features, fit) {
 }
 
 describe_prediction <- function(fit, type) {
-  if (type == "link") {
+  if (type == "link" || fit$objective$name == "user") {
     "Mean link"
   } else if (is.null(fit$classes)) {
     "Mean prediction"

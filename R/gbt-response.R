@@ -7,6 +7,13 @@ predict_in <- function(env, fit, data, ...) {
 
 # A column of probabilities for each class, also if there are two.
 class_probabilities <- function(response, fit) {
+  # The response of a user's loss is its link, which for classes is a logit.
+  if (fit$objective$name == "user" && is.matrix(response)) {
+    odds <- exp(response - apply(response, 1, max))
+    response <- odds / rowSums(odds)
+  } else if (fit$objective$name == "user") {
+    response <- stats::plogis(response)
+  }
   if (is.matrix(response)) {
     return(response)
   }
@@ -37,14 +44,14 @@ column_of <- function(data, column) {
 }
 
 # The names of the classes or quantiles that have trees of their own, or NULL for one output.
-output_names <- function(fit) {
-  if (fit$objective$outputs > 1) fit$classes
+several_names <- function(fit) {
+  if (fit$objective$outputs > 1) output_names(fit)
 }
 
 # The number of a class or quantile that was given by name or by number.
 check_output <- function(output, fit) {
-  if (is.character(output) && !is.null(output_names(fit))) {
-    return(match(check_choice(output, "output", output_names(fit)), output_names(fit)))
+  if (is.character(output) && !is.null(several_names(fit))) {
+    return(match(check_choice(output, "output", several_names(fit)), several_names(fit)))
   }
   check_count(output, "output", max = fit$objective$outputs)
 }

@@ -55,7 +55,8 @@ best_metrics <- function(fit) {
 
 changed_params <- function(fit) {
   table <- param_table()
-  printed <- c("objective", "nrounds", "learning_rate", "seed", fit$chosen)
+  table$max_delta_step$default <- loss_of(fit$objective)$max_delta_step
+  printed <- c("objective", "nrounds", "learning_rate", "seed", names(fit$objective), fit$chosen)
   names <- setdiff(names(fit$params), printed)
   same <- vapply(names, function(name) {
     is.null(fit$params[[name]]) || identical(fit$params[[name]], table[[name]]$default)

@@ -38,6 +38,10 @@ each with its \code{name}, \code{kind} and any \code{levels}.\tabular{ll}{
 
 xgboost takes an entry that a sparse matrix does not store as missing, where espalier takes it as
 zero. Give it dense rows, or store the zeros.
+
+The model is for predicting, not for further training: every loss whose response is its link is
+written as \code{reg:squarederror}. With the \code{"extreme"} errors of \code{"aft"}, xgboost's margin is the
+log of the median time, and so differs from the link by a constant.
 }
 
 \section{Precision}{
@@ -53,6 +57,7 @@ These are errors, and no file is written:
 \itemize{
 \item A threshold that single precision cannot tell from the next, or any number beyond its range.
 \item A formula's computed terms, such as \code{log(x)}. Make them columns before fitting.
+\item Several quantiles, which \code{predict()} sorts.
 \item An offset, unless you undertake to supply it with \code{base_margin = TRUE}.
 }
 }

@@ -19,7 +19,8 @@ test_that("the learners pass mlr3's own checks", {
 test_that("the parameters are the arguments of gbt_fit()", {
   ids <- mlr3::lrn("regr.espalier")$param_set$ids()
   from_task <- c("x", "y", "...", "formula", "data", "weights", "offset", "query", "eval_set")
-  expect_setequal(ids, setdiff(names(formals(gbt_fit)), c(from_task, "init_model")))
+  other_tasks <- names(loss_owners())[loss_owners() %in% c("aft", "lambdarank")]
+  expect_setequal(ids, setdiff(names(formals(gbt_fit)), c(from_task, other_tasks, "init_model")))
   expect_identical(mlr3::set_threads(mlr3::lrn("regr.espalier"), 2)$param_set$values$nthreads, 2L)
 })
 

@@ -28,14 +28,14 @@ test_that("xgboost predicts the same on random tables and settings", {
     # xgboost refuses infinities.
     for (j in which(fit$schema$kinds == "number")) x[which(abs(x[, j]) > 1e38), j] <- NA
     offset <- if (!is.null(fit$offset)) drop(outer(sin(seq_len(nrow(x))), seq_along(fit$base_link)))
-    links <- tryCatch(serve(fit, x, offset, outputmargin = TRUE), espalier_error = identity)
-    if (inherits(links, "espalier_error")) {
-      expect_match(conditionMessage(links), "cannot hold")
+    actual <- tryCatch(serve(fit, x, offset), espalier_error = identity)
+    if (inherits(actual, "espalier_error")) {
+      expect_match(conditionMessage(actual), "cannot hold")
       next
     }
-    expected <- suppressWarnings(predict(fit, x, "link", offset = offset))
+    expected <- suppressWarnings(predict(fit, x, offset = offset))
     scale <- max(abs(c(expected, fit$base_link, fit$forest$value)))
-    expect_single(links, expected, paste("Case", seed), scale)
+    expect_single(actual, expected, paste("Case", seed), scale)
     served <- served + 1
   }
   expect_gt(served, 0.6 * length(random_seeds(60)))
@@ -58,6 +58,28 @@ test_that("responses and SHAP values agree, with odd names and unseen levels", {
     shap <- predict(fit, x, "contrib")
     if (fit$objective$outputs > 1) shap <- aperm(shap, c(1, 3, 2))
     expect_single(serve(fit, x, predcontrib = TRUE), shap)
+  }
+})
+
+test_that("every loss gives the same response", {
+  skip_if_not_installed("survival")
+  x <- mtcars[c("wt", "hp")]
+  times <- survival::Surv(mtcars$mpg, mtcars$am)
+  own_loss <- function(link, y) list(gradient = link - outer(as.integer(y), 1:3, "=="), hessian = 1)
+  plain <- c("absolute", "huber", "quantile", "poisson", "gamma", "tweedie")
+  cases <- c(
+    lapply(plain, function(loss) list(y = mtcars$mpg, objective = loss)),
+    lapply(c("normal", "logistic", "extreme"), function(errors) {
+      list(y = times, objective = "aft", aft_loss_distribution = errors)
+    }),
+    list(
+      list(y = times), list(y = factor(mtcars$cyl), objective = own_loss),
+      list(y = mtcars$gear, objective = "lambdarank", query = mtcars$vs, min_child_weight = 0)
+    )
+  )
+  for (case in cases) {
+    fit <- do.call(gbt_fit, c(list(x, nrounds = 10), case))
+    expect_single(serve(fit, x), predict(fit, x), fit$objective$name)
   }
 })
 

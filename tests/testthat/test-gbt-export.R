@@ -30,6 +30,8 @@ test_that("what the format cannot hold is an error, and leaves the file as it wa
   expect_unheld(mpg ~ wt, transform(mtcars, wt = wt * 1e40), "thresholds of `wt`")
   expect_unheld(mpg ~ wt, transform(mtcars, wt = wt * 1e-50), "thresholds of `wt`")
   expect_unheld(mpg ~ time, transform(mtcars, time = .POSIXct(1.7e9 + wt)), "thresholds of `time`")
+  band <- gbt_fit(mpg ~ wt, mtcars, objective = "quantile", quantile_alpha = 1:2 / 3, nrounds = 1)
+  expect_refusal(gbt_export(band, path), "cannot hold the sorting")
   expect_identical(readLines(path), "earlier")
 })
 

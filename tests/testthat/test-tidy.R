@@ -26,6 +26,14 @@ test_that("augment() puts predictions before the data, once", {
   expect_identical(augmented$.pred_class, predict(fit, ToothGrowth[1, ], "class"))
 })
 
+test_that("augment() names quantiles, and takes the link of an R loss for a logit", {
+  band <- gbt_fit(dist ~ ., cars, objective = "quantile", quantile_alpha = c(0.1, 0.9), nrounds = 2)
+  expect_named(generics::augment(band, cars), c(".pred_10%", ".pred_90%", names(cars)))
+  logistic <- function(link, y) list(gradient = plogis(link) - y, hessian = dlogis(link))
+  fit <- gbt_fit(supp ~ ., ToothGrowth, objective = logistic, nrounds = 5)
+  expect_equal(generics::augment(fit, ToothGrowth)$.pred_VC, plogis(predict(fit, ToothGrowth)))
+})
+
 test_that("causal fits give their edges, sizes and errors", {
   withr::local_seed(1)
   x <- data.frame(rain = runif(500))
