@@ -1,8 +1,8 @@
 #include "gbt/cox.h"
 
 #include "base/rank.h"
+#include "base/sum.h"
 #include "base/threads.h"
-#include "gbt/metric.h"
 
 enum { ITEMS_PER_TASK = 1 << 10 };
 
@@ -28,8 +28,9 @@ bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *co
     last_tied[i] = i + 1 < count && first_tied[i + 1] == first_tied[i] ? last_tied[i + 1] : i;
   }
   esp_release_to(context, mark);
-  *cox = (gbt_cox){count, rows, first_tied, last_tied, NULL};
-  return true;
+  *cox = (gbt_cox){count, rows, first_tied, last_tied,
+                   ESP_NEW(context, double, gbt_cox_scratch(count))};
+  return esp_ok(context);
 }
 
 static gbt_cox_pass *add_scan(gbt_cox_pass *next, gbt_cox_pass pass, gbt_cox_scan scan) {
@@ -94,22 +95,19 @@ void gbt_cox_derive(const esp_context *context, const gbt_cox *cox, const gbt_ou
 }
 
 // In the saturated model, the events at each time hold all of the risk.
-double gbt_cox_deviance(esp_context *context, const gbt_outcome *outcome, const double *links) {
-  gbt_cox cox;
-  if (!gbt_cox_order(context, outcome, &cox)) return NAN;
-  cox.scratch = ESP_NEW(context, double, gbt_cox_scratch(cox.count));
-  if (!cox.scratch) return NAN;
+double gbt_cox_deviance(const esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
+                        const double *links) {
   const gbt_cox_pass pass =
-      run_passes(context, (cox_job){&cox, outcome, links, NULL, {0}}, GBT_COX_HAZARD);
+      run_passes(context, (cox_job){cox, outcome, links, NULL, {0}}, GBT_COX_HAZARD);
   esp_sum sum = {0};
   double events = 0;
-  for (int64_t place = 0; place < cox.count; place++) {
-    const double weight = gbt_event_weight(outcome, cox.rows[place]);
-    esp_sum_add(&sum, -weight * gbt_cox_log_risk(&pass, links[cox.rows[place]]));
+  for (int64_t place = 0; place < cox->count; place++) {
+    const double weight = gbt_event_weight(outcome, cox->rows[place]);
+    esp_sum_add(&sum, -weight * gbt_cox_log_risk(&pass, links[cox->rows[place]]));
     events += weight;
-    if (place < cox.last_tied[place] || events == 0) continue;
-    esp_sum_add(&sum, events * esp_log(gbt_cox_risk_set(&cox, &pass, place) / events));
+    if (place < cox->last_tied[place] || events == 0) continue;
+    esp_sum_add(&sum, events * esp_log(gbt_cox_risk_set(cox, &pass, place) / events));
     events = 0;
   }
-  return 2 * esp_sum_value(&sum) / gbt_total_weight(outcome);
+  return 2 * esp_sum_value(&sum);
 }

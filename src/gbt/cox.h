@@ -116,7 +116,7 @@ ESP_SHARED void gbt_cox_item(const gbt_cox *cox, const gbt_cox_pass *pass,
   }
 }
 
-// Orders the rows, in the host's memory. The caller provides the scratch.
+// Orders the rows and makes room for the scratch, in the host's memory.
 bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *cox);
 
 // Lists the passes in order, and returns their number.
@@ -125,7 +125,9 @@ int32_t gbt_cox_passes(const gbt_cox *cox, gbt_cox_pass *passes);
 // On the host.
 void gbt_cox_derive(const esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
                     const double *links, gbt_derivative *derivatives);
-double gbt_cox_deviance(esp_context *context, const gbt_outcome *outcome, const double *links);
+// The sum over the rows.
+double gbt_cox_deviance(const esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
+                        const double *links);
 
 ESP_END_C
 

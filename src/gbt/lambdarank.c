@@ -133,18 +133,16 @@ void gbt_lambdarank_derive(const esp_context *context, const gbt_queries *querie
                 (query_job){add_pairs, queries, y, links, scratch, top, NULL, derivatives});
 }
 
-double gbt_ndcg(esp_context *context, const gbt_outcome *outcome, const double *links,
-                int32_t cutoff) {
-  gbt_queries queries;
-  if (!gbt_group_queries(context, outcome, cutoff, &queries)) return NAN;
-  double *gains = ESP_NEW(context, double, queries.count);
-  find_gains(context, &queries, outcome->y, links, cutoff, gains);
+double gbt_ndcg(esp_context *context, const gbt_queries *queries, int32_t cutoff, const double *y,
+                const double *links) {
+  double *gains = ESP_NEW(context, double, queries->count);
+  find_gains(context, queries, y, links, cutoff, gains);
   if (!esp_ok(context)) return NAN;
   esp_sum total = {0}, weight = {0};
-  for (int32_t query = 0; query < queries.count; query++) {
-    const double ideal = queries.ideals[query];
-    esp_sum_add(&total, queries.weights[query] * (ideal > 0 ? gains[query] / ideal : 1));
-    esp_sum_add(&weight, queries.weights[query]);
+  for (int32_t query = 0; query < queries->count; query++) {
+    const double ideal = queries->ideals[query];
+    esp_sum_add(&total, queries->weights[query] * (ideal > 0 ? gains[query] / ideal : 1));
+    esp_sum_add(&weight, queries->weights[query]);
   }
   return esp_sum_value(&total) / esp_sum_value(&weight);
 }

@@ -43,9 +43,9 @@ ESP_SHARED void gbt_merge_document(const gbt_document *from, int64_t size, int64
   int64_t above = 0;
   for (int64_t span = esp_min(width, size - other); span > 0;) {
     const int64_t half = span / 2;
-    const bool passed = gbt_ranks_above(from[other + above + half], from[rank]);
-    above += passed ? half + 1 : 0;
-    span = passed ? span - half - 1 : half;
+    const int64_t passed = gbt_ranks_above(from[other + above + half], from[rank]);
+    above += -passed & (half + 1);
+    span = (span - passed) / 2;
   }
   to[(own & ~width) + (rank - own) + above] = from[rank];
 }
@@ -64,16 +64,16 @@ ESP_SHARED gbt_derivative gbt_lambda(const gbt_queries *queries, int32_t query,
   const gbt_document own = ranked[rank];
   double g = 0, h = 0;
   for (int32_t k = 0; k < (rank < top ? size : top); k++) {
-    if (ranked[k].gain == own.gain) continue;
     const double change = ((double)own.gain - (double)ranked[k].gain) *
                           fabs(queries->discounts[rank] - queries->discounts[k]);
     const double scale = 1 / (own.score + ranked[k].score);
     const double wins = own.score * scale, loses = ranked[k].score * scale;
-    g -= change * (change > 0 ? loses : wins);
+    // Both terms, of which one is zero, since a branch here could not be predicted.
+    g -= (change + fabs(change)) * loses + (change - fabs(change)) * wins;
     h += fabs(change) * (wins * loses);
   }
   const double ideal = queries->ideals[query];
-  return gbt_weighted(g, h, ideal > 0 ? queries->weights[query] / ideal : 0);
+  return gbt_weighted(g / 2, h, ideal > 0 ? queries->weights[query] / ideal : 0);
 }
 
 // In the host's memory. The ideal gains count the ranks up to `cutoff`.
@@ -86,8 +86,9 @@ void gbt_lambdarank_derive(const esp_context *context, const gbt_queries *querie
                            const double *y, const double *links, gbt_document *scratch,
                            gbt_derivative *derivatives);
 
-double gbt_ndcg(esp_context *context, const gbt_outcome *outcome, const double *links,
-                int32_t cutoff);
+// `queries` were grouped with the same `cutoff`.
+double gbt_ndcg(esp_context *context, const gbt_queries *queries, int32_t cutoff, const double *y,
+                const double *links);
 
 ESP_END_C
 

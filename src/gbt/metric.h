@@ -4,7 +4,8 @@
 #define ESP_GBT_METRIC_H
 
 #include "base/sum.h"
-#include "gbt/objective.h"
+#include "gbt/cox.h"
+#include "gbt/lambdarank.h"
 
 ESP_BEGIN_C
 
@@ -125,14 +126,24 @@ ESP_SHARED double gbt_metric_term(gbt_metric_kind kind, const gbt_objective *obj
   return term >= -(double)INFINITY ? term : (double)INFINITY;
 }
 
-// A pointwise metric, from the sum of its terms.
-double gbt_pointwise_metric(gbt_metric metric, const esp_sum *terms, double total_weight);
+// A metric of one outcome, with the work that does not depend on the links done once.
+typedef struct {
+  gbt_metric metric;
+  const gbt_objective *objective;
+  const gbt_outcome *outcome;
+  double total_weight;
+  gbt_cox cox;
+  gbt_queries queries;
+} gbt_gauge;
 
-double gbt_total_weight(const gbt_outcome *outcome);
+bool gbt_make_gauge(esp_context *context, gbt_metric metric, const gbt_objective *objective,
+                    const gbt_outcome *outcome, gbt_gauge *gauge);
+
+// A pointwise metric, from the sum of its terms.
+double gbt_pointwise_metric(const gbt_gauge *gauge, const esp_sum *terms);
 
 // Any metric but the user's, on the host. NaN where the outcome leaves it undefined.
-double gbt_measure(esp_context *context, gbt_metric metric, const gbt_objective *objective,
-                   const gbt_outcome *outcome, const double *links);
+double gbt_measure(esp_context *context, const gbt_gauge *gauge, const double *links);
 
 // metric_ranked.c: the metrics that depend only on the order of the links.
 double gbt_measure_ranked(esp_context *context, gbt_metric metric, const gbt_objective *objective,

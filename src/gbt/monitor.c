@@ -2,7 +2,12 @@
 
 bool gbt_monitor_start(esp_context *context, const gbt_task *task, gbt_monitor *monitor) {
   monitor->history = esp_vector_new(context, sizeof(double));
-  monitor->total_weight = gbt_total_weight(&task->watch.outcome);
+  const gbt_watch *watch = &task->watch;
+  monitor->gauges = ESP_NEW(context, gbt_gauge, watch->metric_count);
+  for (int32_t k = 0; k < watch->metric_count && esp_ok(context); k++) {
+    gbt_make_gauge(context, watch->metrics[k], &task->objective, &watch->outcome,
+                   &monitor->gauges[k]);
+  }
   return esp_ok(context);
 }
 
@@ -15,14 +20,13 @@ bool gbt_engine_measures(const gbt_engine *engine, const gbt_task *task) {
 }
 
 static void measure_on_host(esp_context *context, const gbt_task *task, gbt_engine *engine,
-                            double *values) {
+                            const gbt_gauge *gauges, double *values) {
   const gbt_watch *watch = &task->watch;
   const double *links = engine->scores(engine, watch->separate);
   for (int32_t k = 0; k < watch->metric_count && esp_ok(context); k++) {
-    values[k] =
-        watch->metrics[k].kind == GBT_USER_METRIC
-            ? task->user.measure(context, task->user.data, k, links)
-            : gbt_measure(context, watch->metrics[k], &task->objective, &watch->outcome, links);
+    values[k] = watch->metrics[k].kind == GBT_USER_METRIC
+                    ? task->user.measure(context, task->user.data, k, links)
+                    : gbt_measure(context, &gauges[k], links);
   }
 }
 
@@ -36,11 +40,10 @@ bool gbt_monitor_record(esp_context *context, const gbt_task *task, gbt_engine *
   if (!values) return false;
   if (gbt_engine_measures(engine, task)) {
     for (int64_t i = 0; i < rounds * metrics; i++) {
-      values[i] = gbt_pointwise_metric(watch->metrics[i % metrics], &grown->metric_sums[i],
-                                       monitor->total_weight);
+      values[i] = gbt_pointwise_metric(&monitor->gauges[i % metrics], &grown->metric_sums[i]);
     }
   } else {
-    measure_on_host(context, task, engine, values);
+    measure_on_host(context, task, engine, monitor->gauges, values);
   }
   if (!esp_ok(context)) return false;
   for (int32_t i = 0; i < rounds; i++) {

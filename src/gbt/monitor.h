@@ -11,7 +11,7 @@ typedef struct {
   int32_t best_round; // 0 before any has been measured
   int32_t patience;   // 0 never stops
   bool maximise;
-  double total_weight; // of the watched rows
+  gbt_gauge *gauges; // for each metric
 } gbt_monitor;
 
 bool gbt_monitor_start(esp_context *context, const gbt_task *task, gbt_monitor *monitor);

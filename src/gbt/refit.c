@@ -1,6 +1,7 @@
 #include "gbt/refit.h"
 
 #include "base/threads.h"
+#include "gbt/predict.h"
 
 enum { CHUNK_ROWS = 8192, NODES_PER_TASK = 16 };
 
@@ -13,8 +14,9 @@ struct gbt_host_refit {
   uint16_t *matching;
   int32_t *matching_counts;
 
-  const gbt_trees *trees; // NULL gives each output a single leaf
-  const double *links;    // may be NULL
+  // For each output and row, its leaf less its output. Zero between rounds.
+  double *leaf_numbers;
+  const double *links; // may be NULL
   int32_t node_count, pass;
 };
 
@@ -30,6 +32,7 @@ gbt_host_refit *gbt_host_refit_new(esp_context *context, const gbt_task *task) {
   host->context = context;
   host->task = task;
   host->chunks = esp_ceil_div(task->outcome.rows, CHUNK_ROWS);
+  host->leaf_numbers = ESP_NEW(context, double, cells);
   host->matching = ESP_NEW(context, uint16_t, cells);
   host->matching_counts = ESP_NEW(context, int32_t, outputs * host->chunks);
   return esp_ok(context) ? host : NULL;
@@ -50,12 +53,10 @@ static chunk chunk_of(const gbt_host_refit *host, int64_t task) {
 static void place_rows(void *data, int64_t task, int32_t thread) {
   (void)thread;
   const gbt_host_refit *host = data;
-  const gbt_trees *trees = host->trees;
   const chunk own = chunk_of(host, task);
   for (int32_t i = 0; i < own.rows; i++) {
-    const int32_t leaf =
-        trees ? gbt_find_leaf(trees, own.output, &host->task->data, own.row + i) - trees->roots[0]
-              : own.output;
+    const int32_t leaf = own.output + (int32_t)host->leaf_numbers[own.cell + i];
+    host->leaf_numbers[own.cell + i] = 0;
     gbt_place_residual(&host->refit, own.cell + i, own.row + i, leaf,
                        host->links ? host->links[own.cell + i] : 0);
     host->matching[own.cell + i] = (uint16_t)i;
@@ -99,13 +100,11 @@ static bool any_open(const gbt_host_refit *host) {
 }
 
 // Makes room for the nodes, which the caller opens.
-static bool start(gbt_host_refit *host, const gbt_trees *trees, const double *links,
-                  int32_t node_count) {
+static bool start(gbt_host_refit *host, const double *links, int32_t node_count) {
   esp_context *context = host->context;
   gbt_refit *refit = &host->refit;
   const int64_t outputs = refit->objective.outputs;
   const int32_t threads = esp_threads_for(context, 4.0 * (double)(outputs * refit->outcome.rows));
-  host->trees = trees;
   host->links = links;
   host->node_count = node_count;
   esp_parallel(threads, outputs * host->chunks, place_rows, host);
@@ -130,11 +129,23 @@ static void find_values(gbt_host_refit *host) {
   }
 }
 
+// The fast walk only adds values, so it is given the leaves' numbers for those.
+static bool find_leaves(const gbt_host_refit *host, const gbt_growth *growth, int32_t end) {
+  gbt_trees numbered = growth->trees;
+  numbered.values = ESP_NEW(host->context, double, end);
+  if (!numbered.values) return false;
+  for (int32_t node = numbered.roots[0]; node < end; node++) {
+    numbered.values[node] = node - numbered.roots[0] - growth->nodes[node].output;
+  }
+  return gbt_cpu_add_trees(host->context, &numbered, &host->task->layout, &host->task->data,
+                           host->leaf_numbers);
+}
+
 bool gbt_refit_trees(gbt_host_refit *host, const gbt_growth *growth, int32_t end,
                      const double *scores) {
   const esp_resource *mark = esp_mark(host->context);
   const int32_t first = growth->trees.roots[0], count = end - first;
-  if (!start(host, &growth->trees, scores, count)) return false;
+  if (!find_leaves(host, growth, end) || !start(host, scores, count)) return false;
   gbt_refit_node *nodes = host->refit.nodes;
   for (int32_t i = 0; i < count; i++) nodes[i] = gbt_open_tree_node(&host->refit, growth, i);
   find_values(host);
@@ -149,7 +160,7 @@ bool gbt_refit_trees(gbt_host_refit *host, const gbt_growth *growth, int32_t end
 
 bool gbt_refit_constants(gbt_host_refit *host, double *links) {
   const gbt_objective *objective = &host->refit.objective;
-  if (!start(host, NULL, host->refit.outcome.offsets, objective->outputs)) return false;
+  if (!start(host, host->refit.outcome.offsets, objective->outputs)) return false;
   gbt_refit_node *nodes = host->refit.nodes;
   for (int32_t k = 0; k < objective->outputs; k++) nodes[k] = gbt_open_node(objective, k, true);
   find_values(host);

@@ -136,12 +136,12 @@ ESP_SHARED bool gbt_tally(const gbt_refit *refit, int32_t pass, int64_t cell, in
 
 // Leaves the copies empty for the next pass.
 ESP_SHARED void gbt_fold(const gbt_refit *refit, int32_t pass, int64_t bin) {
-  int64_t total = 0;
+  int64_t total = 0, *tallies = refit->tallies + bin;
   for (int64_t copy = 0; copy < refit->copies; copy++) {
-    int64_t *tally = &refit->tallies[copy * refit->bins + bin];
-    total = gbt_merge_tallies(pass == gbt_digit_passes(refit), total, *tally);
-    *tally = 0;
+    total = gbt_merge_tallies(pass == gbt_digit_passes(refit), total, tallies[copy * refit->bins]);
   }
+  // Apart from the loads, so that a GPU has them all in flight at once.
+  for (int64_t copy = 0; copy < refit->copies; copy++) tallies[copy * refit->bins] = 0;
   refit->totals[bin] = total;
 }
 

@@ -92,8 +92,10 @@ static SEXP gbt_metric_value(esp_context *context, SEXP arguments) {
   SEXP links = esp_r_vector(arguments, "links", REALSXP, ESP_ANY_LENGTH);
   const gbt_outcome outcome =
       gbt_r_outcome(arguments, &objective, XLENGTH(links) / objective.outputs);
-  return Rf_ScalarReal(gbt_measure(context, read_metric(esp_r_field(arguments, "metric")),
-                                   &objective, &outcome, REAL_RO(links)));
+  const gbt_metric metric = read_metric(esp_r_field(arguments, "metric"));
+  gbt_gauge gauge;
+  if (!gbt_make_gauge(context, metric, &objective, &outcome, &gauge)) return R_NilValue;
+  return Rf_ScalarReal(gbt_measure(context, &gauge, REAL_RO(links)));
 }
 
 // Uniform numbers that depend on the seed alone, apart from all that the trees draw.

@@ -34,15 +34,12 @@ __global__ void tally_rows(const gbt_refit refit, int32_t pass) {
   }
 }
 
-// A warp to a node.
+// A block to a node, and a thread to a digit.
 __global__ void fold_and_settle(const State state, const gbt_refit refit, int32_t pass) {
-  const int32_t lane = threadIdx.x % WARP, digits = 1 << refit.digit_bits;
-  for (int64_t i = grid_thread() / WARP; i < round_nodes(state); i += grid_threads() / WARP) {
-    for (int32_t digit = lane; digit < digits; digit += WARP) {
-      gbt_fold(&refit, pass, i * digits + digit);
-    }
-    __syncwarp();
-    if (lane == 0) gbt_settle(&refit, pass, i);
+  for (int64_t node = blockIdx.x; node < round_nodes(state); node += gridDim.x) {
+    gbt_fold(&refit, pass, node * blockDim.x + threadIdx.x);
+    __syncthreads();
+    if (threadIdx.x == 0) gbt_settle(&refit, pass, node);
   }
 }
 
@@ -92,7 +89,8 @@ void gbt_cuda_refit(const Engine &engine, const gbt_refit &refit) {
   const Gpu &gpu = engine.gpu;
   const State &state = engine.state;
   const Shape by_row = {gpu.blocks_for(state.data.rows, THREADS), THREADS};
-  const Shape by_node = {gpu.blocks_for(refit.bins >> refit.digit_bits, 1, 32), WARP};
+  const Shape by_node = {gpu.blocks_for(refit.bins >> refit.digit_bits, 1, 32),
+                         1 << refit.digit_bits};
   gpu.launch(place_rows, by_row, state, refit);
   for (int32_t pass = 0; pass < gbt_refit_passes(&refit); pass++) {
     gpu.launch(tally_rows, by_row, refit, pass);

@@ -5,7 +5,6 @@
 // The engine, with the memory of the losses that look beyond one row.
 typedef struct {
   gbt_cpu cpu;
-  gbt_cox cox;
   gbt_document *documents;
   gbt_host_refit *refit;
 } trainer;
@@ -18,7 +17,7 @@ static bool derive(gbt_engine *engine) {
     memset(cpu->derivatives, 0, (size_t)task->data.rows * sizeof *cpu->derivatives);
   }
   if (task->objective.loss == GBT_COX) {
-    gbt_cox_derive(cpu->context, &own->cox, &task->outcome, cpu->scores, cpu->derivatives);
+    gbt_cox_derive(cpu->context, &task->cox, &task->outcome, cpu->scores, cpu->derivatives);
   } else if (task->objective.loss == GBT_LAMBDARANK) {
     gbt_lambdarank_derive(cpu->context, &task->queries, task->objective.top_ranks, task->outcome.y,
                           cpu->scores, own->documents, cpu->derivatives);
@@ -142,8 +141,6 @@ static void allocate_growth(gbt_cpu *cpu) {
 gbt_engine *gbt_cpu_engine(esp_context *context, const gbt_task *task) {
   trainer *own = ESP_NEW(context, trainer, 1);
   if (!own) return NULL;
-  own->cox = task->cox;
-  own->cox.scratch = ESP_NEW(context, double, gbt_cox_scratch(task->cox.count));
   own->documents = ESP_NEW(context, gbt_document, 2 * task->queries.places);
   if (gbt_refits(task->objective.loss)) own->refit = gbt_host_refit_new(context, task);
   gbt_cpu *cpu = &own->cpu;
