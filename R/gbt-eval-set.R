@@ -49,25 +49,33 @@ read_eval_set <- function(eval_set, form, binned, outcome, env, nthreads) {
   if (table$rows == 0) {
     abort("{.arg eval_set} must have at least one row.")
   }
-  if (is.null(given$y)) {
-    given$y <- outcome_column(form$formula, given$x)
-  }
+  given <- add_named_columns(given, form, env)
   task <- list(table = table, bins = binned$bins, storage = binned$codes$storage)
   watched <- read_like_outcome(given$y, "eval_set$y", table$rows, outcome)
   watched$offset <- new_offset(
     given$offset, outcome$offset_source, given$x, outcome$objective$outputs, env,
     "eval_set", "eval_set$offset"
   )
-  if (is.null(given$query) && !is.null(form$query_call)) {
-    match_columns(variables_in(form$query_call), column_names(given$x), "eval_set")
-    given$query <- evaluate_term(form$query_call, formula_data(given$x, "eval_set"), env, "eval_set")
-  }
   watched$query <- read_query(given$query, watched, "eval_set$query")
   list(
     outcome = watched,
     weights = check_weights(given$weights, table$rows, "eval_set$weights"),
     codes = .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
   )
+}
+
+# What the list leaves out, from the columns that served in training.
+add_named_columns <- function(given, form, env) {
+  if (is.null(given$y)) {
+    given$y <- outcome_column(form$formula, given$x)
+  }
+  calls <- Filter(Negate(is.null), list(weights = form$weights_call, query = form$query_call))
+  for (field in names(calls)) {
+    if (is.null(given[[field]]) && names_columns(calls[[field]], given$x)) {
+      given[[field]] <- evaluate_term(calls[[field]], given$x, env, "eval_set")
+    }
+  }
+  given
 }
 
 eval_set_fields <- function(eval_set) {

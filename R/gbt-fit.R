@@ -111,8 +111,9 @@
 #' @param interaction_constraints A list of vectors of names. The splits on the path to a leaf all
 #'   come from one vector. A predictor that is in none interacts with no other.
 #' @param eval_set Rows on which every round is measured: a data frame with the formula's variables,
-#'   `list(x =, y =)` with `weights`, `offset` and `query` as needed, or a fraction of the data, which
-#'   `seed` draws and training leaves out.
+#'   `list(x =, y =)` with `weights`, `offset` and `query` as needed, or a fraction of the data,
+#'   which `seed` draws and training leaves out. Where these three name columns of `data`, they are
+#'   taken from the same columns here; without those of `weights`, the rows count alike.
 #' @param eval_metric Names of metrics, a function, or a list of these; see [gbt_metrics]. Without
 #'   `eval_set` they are measured on the training rows.
 #' @param early_stopping_rounds Stop when the first metric has not improved on `eval_set` for this
@@ -167,6 +168,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
   form <- add_query(form, query, substitute(query), parent.frame())
   given$max_bin <- c(given$max_bin, form$prepared$max_bin)[1]
+  form$weights_call <- if (names_columns(substitute(weights), form$data)) substitute(weights)
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   input <- read_input(form, weights)
   outcome <- read_training_outcome(input, form, given, init)

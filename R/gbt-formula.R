@@ -135,9 +135,13 @@ evaluate_term <- function(term, data, env, arg) {
   })
 }
 
+names_columns <- function(expression, data) {
+  is.data.frame(data) && any(variables_in(expression) %in% names(data))
+}
+
 # An argument such as `weights`, whose `expression` may name columns of `data`, as in lm().
 evaluate_in_data <- function(value, expression, data, env) {
-  if (is.data.frame(data) && any(variables_in(expression) %in% names(data))) {
+  if (names_columns(expression, data)) {
     return(evaluate_term(expression, data, env, "data"))
   }
   value

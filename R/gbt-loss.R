@@ -51,7 +51,20 @@ loss_owners <- function() {
   stats::setNames(rep(names(own), lengths(own)), unlist(own))
 }
 
+# What xgboost and LightGBM call them.
+loss_synonyms <- c(
+  "reg:squarederror" = "squared", regression = "squared", "reg:absoluteerror" = "absolute",
+  regression_l1 = "absolute", "reg:pseudohubererror" = "huber", "reg:quantileerror" = "quantile",
+  "binary:logistic" = "logistic", "reg:logistic" = "logistic", binary = "logistic",
+  "multi:softprob" = "softmax", "multi:softmax" = "softmax", multiclass = "softmax",
+  "count:poisson" = "poisson", "reg:gamma" = "gamma", "reg:tweedie" = "tweedie",
+  "survival:cox" = "cox", "survival:aft" = "aft", "rank:ndcg" = "lambdarank"
+)
+
 check_objective <- function(x, arg) {
+  if (is.character(x) && isTRUE(x %in% names(loss_synonyms))) {
+    abort("Unknown {.arg {arg}} {describe(x)}. Did you mean {describe(loss_synonyms[[x]])}?")
+  }
   if (is.function(x)) x else check_choice(x, arg, setdiff(names(loss_table()), "user"))
 }
 

@@ -4,8 +4,7 @@
 # An `offset` argument that names columns of the data becomes a term of the formula, so that the
 # fit remembers it. Any other is kept as the form's `offset`.
 add_offset <- function(form, offset, expression, env) {
-  columns <- if (is.data.frame(form$data)) names(form$data)
-  if (length(form$formula) == 3 && any(variables_in(expression) %in% columns)) {
+  if (length(form$formula) == 3 && names_columns(expression, form$data)) {
     term <- call("offset", inline_constants(expression, form$data, nrow(form$data), env))
     form$formula[[3]] <- call("+", form$formula[[3]], term)
   } else {

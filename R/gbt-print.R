@@ -25,7 +25,7 @@ describe_loss <- function(fit) {
   classes <- toString(encodeString(as.character(fit$classes)), width = 60)
   paste(collapse = ", ", c(
     if (fit$objective$name == "user") "an R function" else fit$objective$name,
-    sprintf("%s %s", names(own), vapply(own, toString, "", width = 60)),
+    sprintf("%s = %s", names(own), vapply(own, toString, "", width = 60)),
     if (!is.null(fit$classes)) paste("with classes", classes)
   ))
 }
@@ -39,8 +39,10 @@ describe_data <- function(fit) {
 }
 
 describe_trees <- function(fit) {
+  sizes <- utils::head(fit$forest$size, fit$best_round * fit$objective$outputs)
   sprintf(
-    "%s at learning rate %s, with %.1f leaves a tree", count_of(rounds_held(fit), "round"),
-    format(fit$params$learning_rate, digits = 3), (mean(fit$forest$size) + 1) / 2
+    "%s%s at learning rate %s, with %.1f leaves a tree", count_of(fit$best_round, "round"),
+    if (fit$best_round < rounds_held(fit)) sprintf(" (the best of %d)", rounds_held(fit)) else "",
+    format(fit$params$learning_rate, digits = 3), (mean(sizes) + 1) / 2
   )
 }

@@ -163,8 +163,9 @@ for each class's link under softmax, and for the hazard under Cox's.}
 come from one vector. A predictor that is in none interacts with no other.}
 
 \item{eval_set}{Rows on which every round is measured: a data frame with the formula's variables,
-\code{list(x =, y =)} with \code{weights}, \code{offset} and \code{query} as needed, or a fraction of the data, which
-\code{seed} draws and training leaves out.}
+\code{list(x =, y =)} with \code{weights}, \code{offset} and \code{query} as needed, or a fraction of the data,
+which \code{seed} draws and training leaves out. Where these three name columns of \code{data}, they are
+taken from the same columns here; without those of \code{weights}, the rows count alike.}
 
 \item{eval_metric}{Names of metrics, a function, or a list of these; see \link{gbt_metrics}. Without
 \code{eval_set} they are measured on the training rows.}

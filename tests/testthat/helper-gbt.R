@@ -29,11 +29,16 @@ allow_identifiers <- function(code) {
 # Fits and predicts on one device. `case` is a list of arguments to gbt_fit() with `x` among them.
 fit_model <- function(case, device = "cpu", nthreads = 2) {
   arguments <- c(case[names(case) != "more_rounds"], device = device, nthreads = nthreads)
-  fit_with <- function(arguments) allow_identifiers(allow_constant(do.call(gbt_fit, arguments)))
+  # Rows of weight zero may hold levels that the fit does not know.
+  fit_with <- function(arguments) {
+    allow_identifiers(allow_constant(
+      suppressWarnings(do.call(gbt_fit, arguments), classes = "espalier_warning_unseen_level")
+    ))
+  }
   fit <- fit_with(arguments)
   if (!is.null(case$more_rounds)) {
     arguments[c("init_model", "nrounds")] <- list(fit, case$more_rounds)
-    fit <- suppressWarnings(fit_with(arguments), classes = "espalier_warning_unseen_level")
+    fit <- fit_with(arguments)
   }
   stopifnot(fit$device == device)
   model <- model_of(fit, case$x, offset = case$offset, device = device, nthreads = nthreads)

@@ -72,6 +72,7 @@ test_that("outcomes and arguments that do not suit the loss are refused", {
   fit_with <- function(y, ...) gbt_fit(claims["a"], y, nrounds = 1, ...)
   expect_refusal(fit_with(replace(claims$count, 5, -1), objective = "poisson"), "row 5 is -1")
   expect_refusal(fit_with(replace(claims$cost, 6, 0), objective = "gamma"), "row 6 is 0")
+  expect_refusal(fit_with(claims$count, objective = "count:poisson"), "Did you mean \"poisson\"")
   expect_refusal(fit_with(claims$f, objective = "tweedie"), "must hold numbers")
   expect_refusal(fit_with(claims$cost, objective = "gamma", base_score = 0), "`base_score` must be")
   expect_refusal(fit_with(claims$cost, tweedie_variance_power = 1.2), "has no effect without")

@@ -74,6 +74,20 @@ test_on_devices("training stops when the best round is `patience` old", function
   refit <- do.call(gbt_fit, c(list(y ~ ., train), fit$params))
   expect_same_model(model_of(fit, test), model_of(refit, test))
   expect_identical(max(gbt_trees(fit, nrounds = 11)$round), 11L)
+  expect_same_model(model_of(unserialize(serialize(fit, NULL)), test), model_of(refit, test))
+  expect_identical(predict(fit, test, "contrib"), predict(refit, test, "contrib"))
+  expect_identical(gbt_importance(fit), gbt_importance(refit))
+  expect_output(print(fit), "6 rounds (the best of 11)", fixed = TRUE)
+})
+
+test_that("a data frame is weighted by the column that weighted training", {
+  history_with <- function(eval_set) {
+    data <- cbind(train, w = 1:3)
+    gbt_fit(y ~ a + b, data, weights = w, eval_set = eval_set, nrounds = 2)$history
+  }
+  weighted <- history_with(cbind(test, w = test_weights))
+  expect_identical(weighted, history_with(list(x = test, weights = test_weights)))
+  expect_false(identical(weighted, history_with(test)))
 })
 
 test_on_devices("built-in metrics stop training at their least or their most", function(device) {
@@ -109,17 +123,27 @@ test_that("without an eval_set the training rows are measured, and verbose repor
   expect_null(gbt_fit(y ~ ., train, nrounds = 2)$history)
 })
 
-test_that("the progress bar shows the current metric", {
-  withr::local_options(espalier.progress = TRUE, cli.progress_show_after = 0)
-  shown <- capture_messages(local({
-    reporter <- training_reporter(NULL, "rmse", 0L, environment())
-    reporter$report(c(0.5, 0.25))
-    reporter$progress(0.1)
-    cli::cli_progress_update(
-      id = environment(environment(reporter$progress)$bar)$bar, inc = 0, force = TRUE
-    )
-  }))
-  expect_match(shown, "Round 2: rmse 0.25", all = FALSE)
+test_that("the progress bar shows the current metric, but not in a knitted document", {
+  skip_if_not_installed("callr")
+  # cli redraws on a timer, which is set as a process starts.
+  shown <- callr::r(env = c(callr::rcmd_safe_env(), CLI_TICK_TIME = "10"), function() {
+    options(espalier.progress = TRUE, cli.progress_show_after = 0)
+    slow <- function(link, y) {
+      Sys.sleep(0.1)
+      0.125
+    }
+    lines_of <- function(...) {
+      utils::capture.output(type = "message", invisible(espalier::gbt_fit(
+        mpg ~ ., datasets::mtcars,
+        nrounds = 3, eval_metric = list(slow = slow), ...
+      )))
+    }
+    shown <- list(default = lines_of(), hidden = lines_of(verbose = FALSE))
+    options(knitr.in.progress = TRUE)
+    c(shown, list(knitted = lines_of()))
+  })
+  expect_match(shown$default, "Round [123]: slow 0.125", all = FALSE)
+  expect_identical(c(shown$hidden, shown$knitted), character())
 })
 
 test_that("what cannot be monitored is refused", {

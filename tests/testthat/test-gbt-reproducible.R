@@ -101,3 +101,36 @@ test_on_devices("models have their stored digests", function(device) {
     softmax = "6889d3c402f0a9b9f342d86923f6ffe8"
   ))
 })
+
+test_on_devices("so do those of the other losses", function(device) {
+  data <- digest_data(500)
+  time <- data$y + 1
+  censored <- function(type, ...) structure(cbind(time, ...), type = type, class = "Surv")
+  interval <- censored("interval", 2 * time, seq_along(time) %% 4)
+  cases <- list(
+    huber = list(y = time, objective = "huber"),
+    quantile = list(y = time, objective = "quantile", quantile_alpha = c(0.25, 0.9)),
+    poisson = list(y = time, objective = "poisson", offset = data$x$fine / 128),
+    gamma = list(y = time, objective = "gamma"),
+    tweedie = list(y = time, objective = "tweedie"),
+    cox = list(y = censored("right", seq_along(time) %% 3 > 0)),
+    normal = list(y = interval, aft_loss_distribution_scale = 0.25),
+    extreme = list(y = interval, aft_loss_distribution = "extreme"),
+    lambdarank = list(y = time %/% 8, query = seq_along(time) %% 11)
+  )
+  digests <- vapply(cases, function(case) {
+    settings <- list(nrounds = 2, max_depth = 3, min_child_weight = 0, seed = 1)
+    digest_of(fit_model(c(case, data[c("x", "weights")], settings), device))
+  }, "")
+  expect_identical(digests, c(
+    huber = "c741c2e0849bcd5e35753b7cce808705",
+    quantile = "d60381b19d886a3e364d8a473a76b53a",
+    poisson = "4ab8ff9b0db564754a668af76096c356",
+    gamma = "c219e76f859bbcba8833c3d01e1f2c7b",
+    tweedie = "a97a3b805e53c396ba4bebcbc65b4b14",
+    cox = "5eaa0ea258f1c3a6d50c28fde701532f",
+    normal = "e5d0ada84a6abe4ca9fa951f8609d610",
+    extreme = "e2e21e74b9b0563e06015cc38a6068fa",
+    lambdarank = "7c4459c641ee0506e5121f572741a2d7"
+  ))
+})
