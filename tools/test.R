@@ -4,9 +4,4 @@ source("tools/install.R")
 install_checkout(setdiff(
   described_packages("Suggests"), described_packages("Config/Needs/ecosystem")
 ))
-
-Sys.setenv(NOT_CRAN = "true")
-testthat::test_dir("tests/testthat",
-  filter = c(commandArgs(trailingOnly = TRUE), ".")[1], package = "espalier",
-  load_package = "installed", reporter = "check"
-)
+source("tools/run-tests.R")

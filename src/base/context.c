@@ -32,6 +32,7 @@ bool esp_fail(esp_context *context, esp_status status, const char *format, ...) 
 }
 
 bool esp_poll(esp_context *context, double done) {
+  if (esp_fault_due(ESP_ERROR_INTERNAL)) esp_fail(context, ESP_ERROR_INTERNAL, "Stopped on cue.");
   if (esp_ok(context) && context->poll && !context->poll(context->caller, done)) {
     context->status = ESP_STOPPED;
   }

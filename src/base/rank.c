@@ -43,10 +43,12 @@ int32_t *esp_ranks(esp_context *context, const double *values, int64_t count) {
   for (int64_t i = 0; i < count; i++) keys[i] = key_of(values[i]);
   esp_sort_keys(keys, keys + count, count);
   rank_job job = {values, keys, ranks, count};
-  esp_parallel(esp_threads_for(context, 30.0 * (double)count), esp_ceil_div(count, VALUES_PER_TASK),
-               find_ranks, &job);
+  if (esp_poll(context, ESP_NO_PROGRESS)) {
+    esp_parallel_polled(context, esp_ceil_div(count, VALUES_PER_TASK), 30.0 * VALUES_PER_TASK,
+                        find_ranks, &job);
+  }
   esp_release_to(context, mark);
-  return ranks;
+  return esp_ok(context) ? ranks : NULL;
 }
 
 int32_t *esp_order(esp_context *context, const int32_t *ranks, int64_t count) {

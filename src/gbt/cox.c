@@ -77,19 +77,20 @@ static void run_items(void *data, int64_t task, int32_t thread) {
 }
 
 // Stops before the first pass of the step `until`, and returns that pass.
-static gbt_cox_pass run_passes(const esp_context *context, cox_job job, int32_t until) {
+static gbt_cox_pass run_passes(esp_context *context, cox_job job, int32_t until) {
   gbt_cox_pass passes[GBT_COX_MOST_PASSES];
   const int32_t count = gbt_cox_passes(job.cox, passes);
   for (int32_t k = 0; k < count; k++) {
     job.pass = passes[k];
     if ((int32_t)job.pass.step == until) break;
+    if (!esp_poll(context, ESP_NO_PROGRESS)) continue;
     esp_parallel(esp_threads_for(context, 20.0 * (double)job.pass.items),
                  esp_ceil_div(job.pass.items, ITEMS_PER_TASK), run_items, &job);
   }
   return job.pass;
 }
 
-void gbt_cox_derive(const esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
+void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
                     const double *links, gbt_derivative *derivatives) {
   run_passes(context, (cox_job){cox, outcome, links, derivatives, {0}}, -1);
 }

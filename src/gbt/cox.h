@@ -123,7 +123,7 @@ bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *co
 int32_t gbt_cox_passes(const gbt_cox *cox, gbt_cox_pass *passes);
 
 // On the host.
-void gbt_cox_derive(const esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
+void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
                     const double *links, gbt_derivative *derivatives);
 // The sum over the rows.
 double gbt_cox_deviance(const esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,

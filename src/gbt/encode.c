@@ -179,9 +179,21 @@ bool gbt_count_entries(esp_context *context, const gbt_table *table, const gbt_l
   return true;
 }
 
+// Vector loops read past the last row, and gbt_data() saves these bytes.
+static void clear_padding(const gbt_layout *layout, const gbt_binned *data) {
+  const int64_t end = layout->row_bytes * data->stride;
+  memset(data->dense + end, 0, (size_t)(gbt_dense_bytes(layout, data->rows) - end));
+  for (int32_t k = 0; k < layout->narrow + layout->wide; k++) {
+    const gbt_feature *feature = &layout->features[layout->order[k]];
+    memset(data->dense + feature->column * data->stride + feature->width * data->rows, 0,
+           (size_t)(feature->width * (data->stride - data->rows)));
+  }
+}
+
 bool gbt_encode(esp_context *context, const gbt_table *table, const gbt_layout *layout,
                 const gbt_binned *data) {
   encode_job job = {table, layout, data, context->simd, esp_ceil_div(table->rows, ROWS_PER_TASK)};
+  clear_padding(layout, data);
   esp_parallel_polled(context, (layout->narrow + layout->wide) * job.tasks_per_column,
                       3.0 * (double)esp_min(table->rows, ROWS_PER_TASK), encode_dense, &job);
   if (layout->sparse == 0) return esp_ok(context);

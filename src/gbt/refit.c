@@ -118,6 +118,7 @@ static bool start(gbt_host_refit *host, const double *links, int32_t node_count)
 static void find_values(gbt_host_refit *host) {
   const gbt_refit *refit = &host->refit;
   for (host->pass = 0; host->pass < gbt_refit_passes(refit); host->pass++) {
+    if (!esp_poll(host->context, ESP_NO_PROGRESS)) return;
     if (any_open(host)) {
       esp_parallel(refit->copies, refit->objective.outputs * host->chunks, tally_rows, host);
     } else if (host->pass > gbt_digit_passes(refit)) {
@@ -149,6 +150,7 @@ bool gbt_refit_trees(gbt_host_refit *host, const gbt_growth *growth, int32_t end
   gbt_refit_node *nodes = host->refit.nodes;
   for (int32_t i = 0; i < count; i++) nodes[i] = gbt_open_tree_node(&host->refit, growth, i);
   find_values(host);
+  if (!esp_ok(host->context)) return false;
   // Children come after their parents.
   for (int32_t i = count - 1; i >= 0; i--) {
     gbt_gather_value(growth, host->task->most_refitted_step, nodes, i);
@@ -165,5 +167,5 @@ bool gbt_refit_constants(gbt_host_refit *host, double *links) {
   for (int32_t k = 0; k < objective->outputs; k++) nodes[k] = gbt_open_node(objective, k, true);
   find_values(host);
   for (int32_t k = 0; k < objective->outputs; k++) links[k] = nodes[k].value;
-  return true;
+  return esp_ok(host->context);
 }

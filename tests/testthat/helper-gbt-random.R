@@ -160,3 +160,15 @@ monitored_case <- function(seed) {
     more_rounds = sometimes(2, 0.2)
   ))
 }
+
+# Each setting of the environment changes how the work is done, and must not change the model.
+expect_same_under <- function(settings, device, seeds) {
+  for (seed in seeds) {
+    case <- monitored_case(seed)
+    expected <- fit_model(case, "cpu", nthreads = 1)
+    for (setting in settings) {
+      actual <- withr::with_envvar(setting, fit_model(case, device))
+      expect_same_model(actual, expected, paste("Case", seed, names(setting), setting))
+    }
+  }
+}

@@ -1,6 +1,6 @@
 # A tour of the core: small jobs that between them reach every entry point and every kernel. Each
-# is a function of the device. Faults, gctorture() and the sanitizers all run on these, so a new
-# entry point or kernel needs a job here.
+# is a function of the device. Faults, digests, gctorture() and compute-sanitizer all run on these,
+# so a new entry point or kernel needs a job here. They use neither testthat nor the other helpers.
 
 # Whole-number arithmetic, which is the same everywhere.
 tour_draws <- function(rows, step, range) {
@@ -17,7 +17,8 @@ tour_table <- function(rows) {
 }
 
 tour_fit <- function(case, device = "cpu") {
-  settings <- list(nrounds = 2, max_depth = 2, min_data_per_group = 1, seed = 1, device = device)
+  depth <- if (nrow(case$x) > 100) 5 else 2
+  settings <- list(nrounds = 2, max_depth = depth, min_data_per_group = 1, seed = 1, device = device)
   fit <- do.call(gbt_fit, c(case, settings[setdiff(names(settings), names(case))]))
   fit$device <- "either"
   fit
@@ -30,7 +31,7 @@ tree_cases <- function(rows) {
   list(
     squared = c(data, list(max_bin = 1000, eval_set = 0.25, early_stopping_rounds = 1)),
     logistic = list(
-      x = x, y = y > 12, subsample = 0.5, colsample_bynode = 0.75, max_leaves = 3,
+      x = x, y = y > 12, subsample = 0.5, colsample_bynode = 0.75, max_leaves = 6,
       grow_policy = "lossguide", eval_metric = c("auc", "aucpr", "logloss")
     ),
     softmax = list(
@@ -41,33 +42,66 @@ tree_cases <- function(rows) {
   )
 }
 
+loss_tour_cases <- function(rows) {
+  data <- tour_table(rows)
+  y <- data$y
+  # What survival::Surv() makes.
+  censored <- function(type, ...) structure(cbind(y, ...), type = type, class = "Surv")
+  interval <- censored("interval", 2 * y, seq_len(rows) %% 4)
+  cases <- list(
+    absolute = list(y = y, weights = NULL),
+    huber = list(y = y),
+    quantile = list(y = y, quantile_alpha = c(0.25, 0.75)),
+    poisson = list(y = floor(y), offset = tour_draws(rows, 17, 4) / 8),
+    gamma = list(y = y),
+    tweedie = list(y = floor(y / 8)),
+    cox = list(y = censored("right", y %% 3 > 1), eval_metric = c("deviance", "concordance")),
+    aft = list(y = interval, aft_loss_distribution_scale = 0.25),
+    extreme = list(y = interval, objective = "aft", aft_loss_distribution = "extreme"),
+    lambdarank = list(y = y %/% 8, query = seq_len(rows) %/% 12),
+    user = list(
+      y = y, objective = function(link, y) list(gradient = link - y, hessian = 1 + 0 * y),
+      eval_metric = function(link, y) max(abs(link - y))
+    )
+  )
+  shared <- list(x = data$x, weights = (1 + tour_draws(rows, 389, 4)) / 4, eval_set = 0.25)
+  Map(function(case, loss) utils::modifyList(c(shared, objective = loss), case), cases, names(cases))
+}
+
 tree_tour <- function(rows) {
-  cases <- tree_cases(rows)
+  cases <- c(tree_cases(rows), loss_tour_cases(rows))
   if (requireNamespace("Matrix", quietly = TRUE)) {
     values <- matrix(pmax(0, tour_draws(3 * rows, 7919, 100) - 90), rows)
     cases$sparse <- list(x = Matrix::Matrix(values, sparse = TRUE), y = values[, 1] - values[, 2])
   }
   cases$continued <- c(cases$squared, list(init_model = tour_fit(cases$squared)))
+  x <- cases$softmax$x
+  y <- cases$squared$y
   fit <- tour_fit(cases$softmax)
-  types <- c("response", "leaf", "contrib", "interaction")
+  explain <- function(type) function(device) predict(fit, utils::head(x, 50), type, device = device)
   c(
     lapply(cases, function(case) function(device) tour_fit(case, device)),
-    sapply(types, function(type) {
-      function(device) predict(fit, cases$softmax$x[1:50, ], type, device = device)
-    }),
-    trees = function(device) gbt_trees(fit)
+    sapply(c("leaf", "contrib", "interaction"), explain),
+    response = function(device) predict(fit, x, device = device),
+    trees = function(device) gbt_trees(fit),
+    prepared = function(device) tour_fit(list(x = gbt_data(x, y)), device),
+    folds = function(device) {
+      gbt_cv(x, y, nfold = 2, nrounds = 1, max_depth = 1, seed = 1, device = device)$predictions
+    }
   )
 }
 
 causal_tour <- function(rows) {
   errors <- matrix(tour_draws(3 * rows, 7919, 1009), rows)^2 / 2^20
   x <- cbind(a = errors[, 1] + 2 * errors[, 3], b = errors[, 2], c = errors[, 3])
+  x[-1, "b"] <- x[-1, "b"] + x[-rows, "a"]
   direct <- lingam_fit(x, device = "cpu")
   series <- lingam_var_fit(x, lags = 1, device = "cpu")
   job <- function(f, ...) {
     function(device) {
       result <- f(..., device = device)
-      if (is.list(result)) without_device(result) else result
+      if (is.list(result)) result$device <- NULL
+      result
     }
   }
   list(
@@ -85,6 +119,33 @@ causal_tour <- function(rows) {
   )
 }
 
-core_tour <- function(rows = 300) {
+core_tour <- function(rows) {
   c(tree_tour(rows), causal_tour(rows))
+}
+
+# Of every number that the core returned, bit for bit.
+digest_of <- function(result) {
+  if (inherits(result, c("espalier_gbt", "espalier_lingam", "espalier_lingam_bootstrap"))) {
+    fields <- c(
+      "bins", "base_link", "forest", "history", "order", "adjacency", "group_adjacency",
+      "lag_adjacency", "intercept", "replicates"
+    )
+    result <- unclass(result)[fields]
+  }
+  numbers <- rapply(list(result), function(x) if (is.numeric(x) || is.logical(x)) as.double(x))
+  stopifnot(length(numbers) > 0)
+  path <- tempfile()
+  on.exit(unlink(path))
+  writeBin(unname(replace(numbers, is.na(numbers), -1)), path, endian = "big")
+  unname(tools::md5sum(path))
+}
+
+# The lines of digests.txt. Gradients take their narrow format only above 32768 rows.
+tour_digests <- function(device) {
+  large <- core_tour(33000)[c("squared", "logistic", "softmax", "quantile", "sparse", "direct")]
+  jobs <- c(core_tour(700), large = large)
+  results <- lapply(jobs, function(job) job(device))
+  # Their p-values come from R's distribution functions, whose last digits vary.
+  results[c("independence", "errors")] <- NULL
+  paste(vapply(results, digest_of, ""), names(results))
 }

@@ -37,6 +37,10 @@ test_on_devices("every allocation on the host may fail", function(device) {
   expect_each_fault_survived("memory", device, "Cannot allocate [0-9]+ bytes")
 })
 
+test_on_devices("the work may stop wherever it looks for an interrupt", function(device) {
+  expect_each_fault_survived("internal", device, "Stopped on cue")
+})
+
 test_that("every allocation on the card may fail", {
   skip_without_gpu()
   expect_each_fault_survived("gpu_memory", "cuda", "[0-9]+ bytes are needed and [0-9]+ are free")

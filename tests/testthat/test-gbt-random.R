@@ -2,31 +2,6 @@ skip_if_not_installed("Matrix")
 
 seeds <- random_seeds(60)
 
-# Each setting of the environment changes how the work is done, and must not change the model.
-expect_same_under <- function(settings, device, seeds) {
-  for (seed in seeds) {
-    case <- monitored_case(seed)
-    expected <- fit_model(case, "cpu", nthreads = 1)
-    for (setting in settings) {
-      actual <- withr::with_envvar(setting, fit_model(case, device))
-      expect_same_model(actual, expected, paste("Case", seed, names(setting), setting))
-    }
-  }
-}
-
-test_that("the GPU grows the CPU's model", {
-  skip_without_gpu()
-  for (seed in seeds) {
-    expect_same_on_gpu(monitored_case(seed), paste("Case", seed))
-  }
-})
-
-test_that("a GPU with little memory grows the same model", {
-  skip_without_gpu()
-  settings <- list(c(ESPALIER_POOL_BYTES = "1"), c(ESPALIER_GPU_SHARED_KB = "48"))
-  expect_same_under(settings, "cuda", seeds[seeds %% 3 == 0])
-})
-
 test_that("the number of threads does not change the model", {
   splits <- vapply(seeds, function(seed) {
     case <- monitored_case(seed)

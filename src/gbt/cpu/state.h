@@ -113,11 +113,15 @@ static inline bool gbt_cpu_keeps_histogram(const gbt_cpu *cpu, const gbt_node *n
   return node->depth + 1 < cpu->growth.params.max_depth && node->rows >= cpu->least_kept_rows;
 }
 
-// Runs a task for every GBT_CHUNK_ROWS rows of the table.
+// Runs a task for every GBT_CHUNK_ROWS rows of the table. An interrupt may cut a long pass short.
 static inline void gbt_cpu_each_chunk(gbt_cpu *cpu, esp_task *task) {
-  const int64_t rows = cpu->task->data.rows;
-  esp_parallel(esp_threads_for(cpu->context, 2.0 * (double)rows * cpu->task->objective.outputs),
-               esp_ceil_div(rows, GBT_CHUNK_ROWS), task, cpu);
+  const int64_t rows = cpu->task->data.rows, chunks = esp_ceil_div(rows, GBT_CHUNK_ROWS);
+  const double cells = (double)rows * cpu->task->objective.outputs;
+  if (cells < 1e7) {
+    esp_parallel(esp_threads_for(cpu->context, 2 * cells), chunks, task, cpu);
+  } else if (esp_poll(cpu->context, ESP_NO_PROGRESS)) {
+    esp_parallel_polled(cpu->context, chunks, 10 * cells / (double)chunks, task, cpu);
+  }
 }
 
 // derive.c
