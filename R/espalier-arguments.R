@@ -1,0 +1,102 @@
+#' Coming from xgboost, LightGBM or Python's lingam
+#'
+#' Most arguments keep the names that you know. There is no `params` list and no matrix to build:
+#' give [gbt_fit()] a data frame, and `do.call()` it if your settings are in a list.
+#'
+#' @section Arguments of boosted trees:
+#' "Same" means espalier's name. The defaults are those with `nrounds` given; without it, they are
+#' [chosen from the data][gbt_defaults].
+#'
+#' | espalier | Default | xgboost | LightGBM |
+#' |---|---|---|---|
+#' | `nrounds` | | same, `n_estimators` | same, `num_iterations` |
+#' | `learning_rate` | 0.1 | same, `eta` | same |
+#' | `max_depth` | 6 | same | same; its -1 is 0 here |
+#' | `max_leaves` | no limit | same | `num_leaves` |
+#' | `grow_policy` | `"depthwise"` | same | always `"lossguide"` |
+#' | `max_bin` | 255 | same | same |
+#' | `reg_lambda` | 1 | same, `lambda` | `lambda_l2` |
+#' | `reg_alpha` | 0 | same, `alpha` | `lambda_l1` |
+#' | `min_split_loss` | 0 | same, `gamma` | `min_gain_to_split` |
+#' | `min_child_weight` | 1 | same | `min_sum_hessian_in_leaf` |
+#' | `min_data_in_leaf` | 1 | | same |
+#' | `max_delta_step` | by loss | same | same |
+#' | `subsample` | 1 | same | `bagging_fraction` |
+#' | `sampling_method` | `"uniform"` | same | |
+#' | `colsample_bytree` | 1 | same | `feature_fraction` |
+#' | `colsample_bylevel` | 1 | same | |
+#' | `colsample_bynode` | 1 | same | `feature_fraction_bynode` |
+#' | `max_cat_to_onehot`, `max_cat_threshold` | 4, 64 | same | same |
+#' | `cat_smooth`, `cat_l2`, `min_data_per_group` | see [gbt_fit()] | | same |
+#' | `monotone_constraints`, `interaction_constraints` | | same | same |
+#' | `weights` | | `weight`, `scale_pos_weight` | `weight`, `scale_pos_weight` |
+#' | `offset` | | `base_margin` | `init_score` |
+#' | `query`, a label for each row | | `qid`, `group` | `group` |
+#' | `eval_set` | | `evals`, `watchlist` | `valids` |
+#' | `eval_metric` | by loss | same, `feval` | `metric`, `eval` |
+#' | `early_stopping_rounds` | | same | same |
+#' | `init_model` | | `xgb_model` | same |
+#' | `device` | `"auto"` | same | `device_type` |
+#' | `nthreads` | all | `nthread` | `num_threads` |
+#'
+#' xgboost's learning rate is 0.3 by default. LightGBM's default trees are
+#' `grow_policy = "lossguide", max_depth = 0, max_leaves = 31, min_data_in_leaf = 20`, with
+#' `reg_lambda = 0`. Constraints name their predictors here. Early stopping follows the *first*
+#' metric, where xgboost follows the last. In a sparse matrix, an entry that is not stored is zero,
+#' where xgboost takes it as missing.
+#'
+#' @section Losses:
+#' | espalier | xgboost | LightGBM |
+#' |---|---|---|
+#' | `"squared"` | `reg:squarederror` | `regression` |
+#' | `"absolute"` | `reg:absoluteerror` | `regression_l1` |
+#' | `"huber"` | `reg:pseudohubererror`, a smooth relative | `huber` |
+#' | `"quantile"` | `reg:quantileerror` | `quantile` |
+#' | `"logistic"` | `binary:logistic`, `reg:logistic` | `binary`, `cross_entropy` |
+#' | `"softmax"` | `multi:softprob` | `multiclass` |
+#' | `"poisson"`, `"gamma"`, `"tweedie"` | `count:poisson`, `reg:gamma`, `reg:tweedie` | same |
+#' | `"cox"`, `"aft"` | `survival:cox`, `survival:aft` | |
+#' | `"lambdarank"` | `rank:ndcg` | same |
+#'
+#' @section Functions:
+#' | espalier | xgboost | LightGBM |
+#' |---|---|---|
+#' | [gbt_fit()] | `xgboost()`, `xgb.train()` | `lightgbm()`, `lgb.train()` |
+#' | [gbt_cv()] | `xgb.cv()` | `lgb.cv()` |
+#' | [gbt_data()], which is optional | `xgb.QuantileDMatrix()` | `lgb.Dataset()` |
+#' | [gbt_importance()] | `xgb.importance()` | `lgb.importance()` |
+#' | [gbt_trees()] | `xgb.model.dt.tree()` | `lgb.model.dt.tree()` |
+#' | `predict(type = "link")` | `outputmargin = TRUE` | `type = "raw"` |
+#' | `predict(type = "contrib")` | `predcontrib = TRUE` | same |
+#' | `predict(type = "leaf")` | `predleaf = TRUE` | same |
+#' | `predict(nrounds = )` | `iterationrange` | `num_iteration` |
+#' | [saveRDS()], [gbt_export()] | `xgb.save()` | `lgb.save()` |
+#'
+#' @section Causal discovery:
+#' Matrices lie the same way: entry `[i, j]` is the effect of `j` on `i`. Columns count from 1.
+#'
+#' | espalier | Python's lingam |
+#' |---|---|
+#' | [lingam_fit()] | `DirectLiNGAM().fit()` |
+#' | `group` | `MultiGroupDirectLiNGAM` |
+#' | `prior`, `soft_prior` | `prior_knowledge`, `apply_prior_knowledge_softly` |
+#' | `measure` | same |
+#' | `fit$order`, `fit$adjacency` | `causal_order_`, `adjacency_matrix_` |
+#' | [lingam_prior()] | `make_prior_knowledge()` |
+#' | `exogenous`, `sinks` | `exogenous_variables`, `sink_variables` |
+#' | [lingam_effects()] with `method = "regression"` | `estimate_total_effect()` |
+#' | [lingam_independence()] | `get_error_independence_p_values()` |
+#' | [lingam_bootstrap()], `times`, `threshold` | `bootstrap()`, `n_sampling`, `min_causal_effect` |
+#' | `boot$probabilities` | `get_probabilities()` |
+#' | `boot$edges` | `get_causal_direction_counts()` |
+#' | `boot$graphs` | `get_directed_acyclic_graph_counts()` |
+#' | `boot$effects` | `get_total_causal_effects()` |
+#' | [lingam_paths()] | `get_paths()` |
+#' | [lingam_var_fit()] with `max_lags` | `VARLiNGAM(lags, criterion)` |
+#' | [lingam_var_fit()] with `lags` | `VARLiNGAM(lags, criterion = None)` |
+#' | `coef(fit)` of a time series | `adjacency_matrices_` |
+#' @examples
+#' settings <- list(nrounds = 50, learning_rate = 0.3, max_depth = 3, subsample = 0.8)
+#' do.call(gbt_fit, c(list(mpg ~ ., data = mtcars), settings))
+#' @name espalier_arguments
+NULL

@@ -1,0 +1,47 @@
+# docs/ holds the pages for developers.
+destination: site
+
+template:
+  bootstrap: 5
+
+reference:
+  - title: Overview
+    contents:
+      - espalier-package
+      - espalier_arguments
+      - gpu_available
+  - title: Fit boosted trees
+    contents:
+      - gbt_fit
+      - gbt_losses
+      - gbt_metrics
+      - gbt_defaults
+      - gbt_cv
+      - gbt_data
+      - predict.espalier_gbt
+      - gbt_export
+  - title: Explain boosted trees
+    contents:
+      - summary.espalier_gbt
+      - gbt_importance
+      - gbt_explanation
+      - gbt_trees
+      - has_concept("pictures of boosted trees")
+  - title: Causal discovery
+    contents:
+      - starts_with("lingam_")
+      - ends_with(".espalier_lingam")
+  - title: With other packages
+    contents:
+      - gbt_parsnip
+      - gbt_mlr3
+      - gbt_explainers
+      - gbt_tidiers
+
+articles:
+  - title: Guides
+    navbar: ~
+    contents:
+      - espalier
+      - gpu
+      - causal
