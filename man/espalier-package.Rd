@@ -8,6 +8,13 @@
 \description{
 Fits gradient-boosted trees to data frames and matrices, and finds causal orders with 'DirectLiNGAM' and 'VAR-LiNGAM'. The work runs in 'CUDA' kernels where a toolkit and a card are present, and in threaded C everywhere else. The same data, arguments and seed give the same model, bit for bit, on every device and thread count.
 }
+\section{Where to start}{
+
+\code{\link[=gbt_fit]{gbt_fit()}} fits boosted trees, and \code{\link[=lingam_fit]{lingam_fit()}} finds a causal graph. The vignettes
+\code{"espalier"}, \code{"gpu"} and \code{"causal"} work through real data, and \link{espalier_arguments} translates
+from other packages.
+}
+
 \section{Devices and threads}{
 
 Every fitting function and \code{predict()} take \code{device} and \code{nthreads}. Neither changes a result.
