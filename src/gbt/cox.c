@@ -96,7 +96,7 @@ void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome 
 }
 
 // In the saturated model, the events at each time hold all of the risk.
-double gbt_cox_deviance(const esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
+double gbt_cox_deviance(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
                         const double *links) {
   const gbt_cox_pass pass =
       run_passes(context, (cox_job){cox, outcome, links, NULL, {0}}, GBT_COX_HAZARD);

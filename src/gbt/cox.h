@@ -126,7 +126,7 @@ int32_t gbt_cox_passes(const gbt_cox *cox, gbt_cox_pass *passes);
 void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
                     const double *links, gbt_derivative *derivatives);
 // The sum over the rows.
-double gbt_cox_deviance(const esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
+double gbt_cox_deviance(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
                         const double *links);
 
 ESP_END_C
