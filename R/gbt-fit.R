@@ -119,7 +119,8 @@
 #' @param early_stopping_rounds Stop when the first metric has not improved on `eval_set` for this
 #'   many rounds. The model is then that of the best round.
 #' @param verbose `TRUE`, or a number `k`, reports the metrics of every round, or of every `k`th, as
-#'   messages. By default a long fit in an interactive session shows a progress bar; `FALSE` hides it.
+#'   messages. By default a long fit in an interactive session shows a progress bar, which `FALSE`
+#'   hides.
 #' @param init_model An earlier fit, to which the rounds are added.
 #' @param device `"auto"`, `"cpu"`, `"cuda"` or a card such as `"cuda:1"`; see [espalier-package].
 #' @param nthreads The number of CPU threads. By default all that are allowed.

@@ -13,7 +13,7 @@
 #' | `"softmax"` | classes | probabilities | twice the log loss |
 #' | `"poisson"`, `"tweedie"` | zero or more | mean, by a log link | as in [glm()] |
 #' | `"gamma"` | above zero | mean, by a log link | as in [glm()] |
-#' | `"cox"` | right-censored times | relative hazard | twice the log partial likelihood's shortfall |
+#' | `"cox"` | right-censored times | relative hazard | of the partial likelihood |
 #' | `"aft"` | right-, left- or interval-censored times | median time | -2 log-likelihood |
 #' | `"lambdarank"` | relevance | a score | none |
 #'

@@ -6,17 +6,17 @@
 #'
 #' @section Metrics:
 #' All are weighted, and leave out rows of weight zero. The default is `"rmse"` for the squared
-#' loss, `"mae"` for the absolute loss, `"logloss"` for classes, `"ndcg"` for ranking, and else
-#' `"deviance"`.
+#' loss and R losses, `"mae"` for the absolute loss, `"logloss"` for classes, `"ndcg"` for ranking,
+#' and else `"deviance"`. Errors are those of the response.
 #'
 #' | Name | For | Meaning |
 #' |---|---|---|
-#' | `"deviance"` | every built-in loss but ranking | The loss's own mean deviance; see [gbt_losses]. |
-#' | `"rmse"`, `"mae"` | one number a row | Root mean squared and mean absolute error of the response. |
-#' | `"logloss"`, `"error"` | classes | Mean negative log-likelihood; share of rows in the wrong class. |
-#' | `"auc"`, `"aucpr"` | two classes | Area under the ROC curve; average precision. |
-#' | `"ndcg"`, `"ndcg@@10"` | ranking | Normalised discounted cumulative gain of all ranks, or of the first. |
-#' | `"concordance"` | survival | Harrell's share of comparable pairs that are in the right order. |
+#' | `"deviance"` | built-in losses but ranking | The loss's own mean deviance; see [gbt_losses] |
+#' | `"rmse"`, `"mae"` | one number a row | Root mean squared and mean absolute error |
+#' | `"logloss"`, `"error"` | classes | Mean negative log-likelihood; share in the wrong class |
+#' | `"auc"`, `"aucpr"` | two classes | Area under the ROC curve; average precision |
+#' | `"ndcg"`, `"ndcg@@10"` | ranking | Normalised discounted gain of all ranks, or of the first |
+#' | `"concordance"` | survival | Harrell's share of comparable pairs that are in the right order |
 #'
 #' The last three rows are maximised, and count tied links evenly. A query without a relevant row
 #' has an NDCG of 1. `"mlogloss"`, `"merror"` and `"pr_auc"` are also understood.
@@ -31,7 +31,7 @@
 #' [gbt_trees()] then use 6 rounds, unless their `nrounds` asks for more. Without
 #' `early_stopping_rounds`, `best_round` is the last.
 #'
-#' A fraction as `eval_set` takes its share of each class, or whole queries.
+#' A fraction as `eval_set` takes its share of each class or of the events, or whole queries.
 #' @examples
 #' fit <- gbt_fit(Species ~ ., data = iris, nrounds = 500, seed = 1,
 #'                eval_set = 0.3, eval_metric = c("logloss", "error"), early_stopping_rounds = 5)

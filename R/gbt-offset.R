@@ -1,5 +1,5 @@
-# Offsets: known parts of the link. A fit's `offset` is NULL, or says where new rows get theirs: from
-# the formula's `terms`, unless the training rows' came as plain `numbers`.
+# Offsets: known parts of the link. A fit's `offset` is NULL, or says where new rows get theirs:
+# from the formula's `terms`, unless the training rows' came as plain `numbers`.
 
 # An `offset` argument that names columns of the data becomes a term of the formula, so that the
 # fit remembers it. Any other is kept as the form's `offset`.

@@ -65,7 +65,8 @@ decides the best round.}
 this many rounds.}
 
 \item{verbose}{\code{TRUE}, or a number \code{k}, reports the metrics of every round, or of every \code{k}th, as
-messages. By default a long fit in an interactive session shows a progress bar; \code{FALSE} hides it.}
+messages. By default a long fit in an interactive session shows a progress bar, which \code{FALSE}
+hides.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or a card such as \code{"cuda:1"}; see \link{espalier-package}.}
 

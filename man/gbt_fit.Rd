@@ -174,7 +174,8 @@ taken from the same columns here; without those of \code{weights}, the rows coun
 many rounds. The model is then that of the best round.}
 
 \item{verbose}{\code{TRUE}, or a number \code{k}, reports the metrics of every round, or of every \code{k}th, as
-messages. By default a long fit in an interactive session shows a progress bar; \code{FALSE} hides it.}
+messages. By default a long fit in an interactive session shows a progress bar, which \code{FALSE}
+hides.}
 
 \item{init_model}{An earlier fit, to which the rounds are added.}
 

@@ -18,7 +18,7 @@ gives the same model on every device.
    \code{"softmax"} \tab classes \tab probabilities \tab twice the log loss \cr
    \code{"poisson"}, \code{"tweedie"} \tab zero or more \tab mean, by a log link \tab as in \code{\link[=glm]{glm()}} \cr
    \code{"gamma"} \tab above zero \tab mean, by a log link \tab as in \code{\link[=glm]{glm()}} \cr
-   \code{"cox"} \tab right-censored times \tab relative hazard \tab twice the log partial likelihood's shortfall \cr
+   \code{"cox"} \tab right-censored times \tab relative hazard \tab of the partial likelihood \cr
    \code{"aft"} \tab right-, left- or interval-censored times \tab median time \tab -2 log-likelihood \cr
    \code{"lambdarank"} \tab relevance \tab a score \tab none \cr
 }

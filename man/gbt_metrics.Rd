@@ -11,15 +11,15 @@ are the same, bit for bit, on every device.
 \section{Metrics}{
 
 All are weighted, and leave out rows of weight zero. The default is \code{"rmse"} for the squared
-loss, \code{"mae"} for the absolute loss, \code{"logloss"} for classes, \code{"ndcg"} for ranking, and else
-\code{"deviance"}.\tabular{lll}{
+loss and R losses, \code{"mae"} for the absolute loss, \code{"logloss"} for classes, \code{"ndcg"} for ranking,
+and else \code{"deviance"}. Errors are those of the response.\tabular{lll}{
    Name \tab For \tab Meaning \cr
-   \code{"deviance"} \tab every built-in loss but ranking \tab The loss's own mean deviance; see \link{gbt_losses}. \cr
-   \code{"rmse"}, \code{"mae"} \tab one number a row \tab Root mean squared and mean absolute error of the response. \cr
-   \code{"logloss"}, \code{"error"} \tab classes \tab Mean negative log-likelihood; share of rows in the wrong class. \cr
-   \code{"auc"}, \code{"aucpr"} \tab two classes \tab Area under the ROC curve; average precision. \cr
-   \code{"ndcg"}, \code{"ndcg@10"} \tab ranking \tab Normalised discounted cumulative gain of all ranks, or of the first. \cr
-   \code{"concordance"} \tab survival \tab Harrell's share of comparable pairs that are in the right order. \cr
+   \code{"deviance"} \tab built-in losses but ranking \tab The loss's own mean deviance; see \link{gbt_losses} \cr
+   \code{"rmse"}, \code{"mae"} \tab one number a row \tab Root mean squared and mean absolute error \cr
+   \code{"logloss"}, \code{"error"} \tab classes \tab Mean negative log-likelihood; share in the wrong class \cr
+   \code{"auc"}, \code{"aucpr"} \tab two classes \tab Area under the ROC curve; average precision \cr
+   \code{"ndcg"}, \code{"ndcg@10"} \tab ranking \tab Normalised discounted gain of all ranks, or of the first \cr
+   \code{"concordance"} \tab survival \tab Harrell's share of comparable pairs that are in the right order \cr
 }
 
 
@@ -38,7 +38,7 @@ ends after round 11, and \code{best_round} and \code{params$nrounds} are 6. Pred
 \code{\link[=gbt_trees]{gbt_trees()}} then use 6 rounds, unless their \code{nrounds} asks for more. Without
 \code{early_stopping_rounds}, \code{best_round} is the last.
 
-A fraction as \code{eval_set} takes its share of each class, or whole queries.
+A fraction as \code{eval_set} takes its share of each class or of the events, or whole queries.
 }
 
 \examples{

@@ -76,18 +76,16 @@ static void run_items(void *data, int64_t task, int32_t thread) {
   }
 }
 
-// Stops before the first pass of the step `until`, and returns that pass.
+// Stops before the first pass of the step `until`. Returns a pass, which says where the scans are.
 static gbt_cox_pass run_passes(esp_context *context, cox_job job, int32_t until) {
   gbt_cox_pass passes[GBT_COX_MOST_PASSES];
   const int32_t count = gbt_cox_passes(job.cox, passes);
-  for (int32_t k = 0; k < count; k++) {
+  for (int32_t k = 0; k < count && (int32_t)passes[k].step != until; k++) {
     job.pass = passes[k];
-    if ((int32_t)job.pass.step == until) break;
-    if (!esp_poll(context, ESP_NO_PROGRESS)) continue;
     esp_parallel(esp_threads_for(context, 20.0 * (double)job.pass.items),
                  esp_ceil_div(job.pass.items, ITEMS_PER_TASK), run_items, &job);
   }
-  return job.pass;
+  return passes[0];
 }
 
 void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,

@@ -41,12 +41,12 @@ typedef struct {
   int64_t *tallies, *totals;
 } gbt_refit;
 
-// Wide digits and many copies pay only where the rows far outnumber the bins.
+// Wide digits and many copies pay only where the rows outnumber the bins.
 static inline void gbt_size_refit(gbt_refit *refit, int64_t nodes, int32_t most_copies) {
   const int64_t cells = refit->outcome.rows * refit->objective.outputs;
   refit->digit_bits = cells >= 256 * nodes ? 8 : cells >= 8 * nodes ? 4 : 2;
   refit->bins = nodes << refit->digit_bits;
-  refit->copies = (int32_t)esp_max(1, esp_min(cells / (4 * refit->bins), most_copies));
+  refit->copies = (int32_t)esp_max(1, esp_min(cells / refit->bins, most_copies));
 }
 
 // The passes are one for each digit, one that finds the next residual above, and Huber's.

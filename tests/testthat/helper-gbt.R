@@ -51,6 +51,16 @@ expect_same_on_gpu <- function(case, label = "The GPU's model") {
   expect_same_model(fit_model(case, "cuda", threads), fit_model(case, "cpu", threads), label)
 }
 
+# For each node, the features that the splits above it use.
+paths_of <- function(trees) {
+  paths <- vector("list", nrow(trees))
+  for (i in which(!is.na(trees$feature))) {
+    children <- i - trees$node[i] + c(trees$left[i], trees$right[i])
+    paths[children] <- list(c(paths[[i]], trees$feature[i]))
+  }
+  paths
+}
+
 count_splits <- function(trees) {
   sum(!is.na(trees$feature))
 }

@@ -6,7 +6,9 @@ cases <- withr::with_seed(8, loss_cases(
   with(x, sin(9 * up) + cos(9 * down) + 3 * (up - down) * (is.na(other) | other > 0.5) + rt(300, 5))
 ))
 grid <- expand.grid(up = 0:24 / 24, down = 0:24 / 24, other = c(NA, 0.2, 0.8))
-growths <- list(list(max_depth = 5), list(grow_policy = "lossguide", max_leaves = 14, max_depth = 0))
+growths <- list(
+  list(max_depth = 5), list(grow_policy = "lossguide", max_leaves = 14, max_depth = 0)
+)
 
 fit_case <- function(case, growth, device, ...) {
   settings <- list(x = x, nrounds = 3, learning_rate = 0.7, min_child_weight = 0.01, seed = 1)
@@ -19,16 +21,6 @@ worst_step <- function(fit) {
   values <- unlist(lapply(types, function(type) predict(fit, grid, type)))
   values <- array(values, c(25, 25, length(values) / 625))
   max(values[-25, , ] - values[-1, , ], values[, -1, ] - values[, -25, ])
-}
-
-# The predictors on the path to each node.
-paths_of <- function(trees) {
-  paths <- vector("list", nrow(trees))
-  for (at in which(!is.na(trees$feature))) {
-    children <- at - trees$node[at] + c(trees$left[at], trees$right[at])
-    paths[children] <- list(union(paths[[at]], trees$feature[at]))
-  }
-  paths
 }
 
 test_on_devices("monotone constraints hold under every loss and growth", function(device) {
@@ -52,7 +44,7 @@ test_on_devices("so do interaction constraints", function(device) {
     for (growth in growths) {
       fit <- fit_case(cases[[name]], growth, device, interaction_constraints = groups)
       expect_false(any(mixes(fit)), label = name)
-      expect_identical(max(lengths(paths_of(gbt_trees(fit)))), 2L, label = name)
+      expect_identical(max(lengths(lapply(paths_of(gbt_trees(fit)), unique))), 2L, label = name)
     }
   }
 })
@@ -71,7 +63,7 @@ test_that("every loss ignores rows of weight zero, continues, and explains its l
   for (name in names(cases)) {
     case <- cases[[name]]
     fit <- fit_case(case, list(), "cpu", weights = as.double(kept))
-    rest <- c(list(x = x[kept, ], y = take_rows(case$y, kept), query = case$query[kept]), fit$params)
+    rest <- c(list(x[kept, ], take_rows(case$y, kept), query = case$query[kept]), fit$params)
     expect_same_model(model_of(do.call(gbt_fit, rest), x), model_of(fit, x), name)
     more <- gbt_fit(x, case$y, weights = kept, query = case$query, init_model = fit, nrounds = 2)
     rest$nrounds <- 5

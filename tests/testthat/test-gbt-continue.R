@@ -39,7 +39,7 @@ test_that("other rows keep the first fit's trees, bins, levels and classes", {
   kept <- c("bins", "schema", "classes", "base_link", "seed")
   expect_identical(more[kept], first[kept])
   expect_identical(predict(more, rows, nrounds = 3), predict(first, rows))
-  expect_identical(more$params[c("nrounds", "learning_rate")], list(nrounds = 5L, learning_rate = 0.3))
+  expect_identical(more$params, modifyList(first$params, list(nrounds = 5L, learning_rate = 0.3)))
   error_of <- function(fit) mean((predict(fit, rows) - (labels == "low"))^2)
   expect_lt(error_of(more), error_of(first))
 })

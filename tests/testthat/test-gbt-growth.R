@@ -4,16 +4,6 @@ noisy_case <- function(rows = 1000, columns = 10) {
   list(x = x, y = sin(9 * x$V1) * x$V2 + rowSums(x) + rnorm(rows), nrounds = 10, seed = 1)
 }
 
-# For each node, the features that the splits above it use.
-paths_of <- function(trees) {
-  paths <- vector("list", nrow(trees))
-  for (i in which(!is.na(trees$feature))) {
-    children <- i - trees$node[i] + c(trees$left[i], trees$right[i])
-    paths[children] <- list(c(paths[[i]], trees$feature[i]))
-  }
-  paths
-}
-
 test_that("each argument changes the model by itself", {
   case <- noisy_case()
   case$x$level <- cut(case$y + sin(1:1000) * 5, 30)

@@ -1,14 +1,14 @@
 skewed <- function(rows, seed = 4) {
   withr::local_seed(seed)
   data <- data.frame(a = runif(rows), b = runif(rows), w = rpois(rows, 2))
-  transform(data, y = 3 * a + (1 + b) * rt(rows, 2), o = rnorm(rows))
+  cbind(data, y = 3 * data$a + (1 + data$b) * rt(rows, 2), o = rnorm(rows))
 }
 
 # One tree at full rate; `best` is a function of residuals and whole weights.
 expect_refitted <- function(data, best, ...) {
   fit <- gbt_fit(
     y ~ a + b + offset(o), data,
-    weights = w, nrounds = 1, learning_rate = 1, max_depth = 3, ...
+    weights = data$w, nrounds = 1, learning_rate = 1, max_depth = 3, ...
   )
   links <- as.matrix(predict(fit, data, "link")) - data$o
   leaves <- matrix(predict(fit, data, "leaf"), nrow(data))
@@ -92,7 +92,7 @@ test_on_devices("the deviances are the mean losses, and steps keep their limit",
 test_that("quantiles out of range or order are refused", {
   fit_with <- function(...) gbt_fit(y ~ a, skewed(20), nrounds = 1, ...)
   for (alpha in list(0, c(0.5, 1), NA_real_, "0.5", numeric(), c(0.9, 0.1), c(0.5, 0.5))) {
-    expect_refusal(fit_with(objective = "quantile", quantile_alpha = alpha), "`quantile_alpha` must")
+    expect_refusal(fit_with(objective = "quantile", quantile_alpha = alpha), "alpha` must")
   }
   expect_refusal(fit_with(quantile_alpha = 0.9), "has no effect without")
 })

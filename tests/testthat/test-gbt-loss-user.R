@@ -28,6 +28,15 @@ test_that("the base score of an R loss is its best constant", {
   expect_equal(base_of(function(link, y) list(sign(link - y), 1), y), median(y))
 })
 
+test_that("where every hessian is zero, the penalty alone sets the step", {
+  fit <- gbt_fit(
+    mpg ~ wt, mtcars,
+    objective = function(link, y) list(sign(link - y), 0), base_score = 0, reg_lambda = 4,
+    min_child_weight = 0, nrounds = 1
+  ) |> allow_constant()
+  expect_equal(predict(fit, mtcars), rep(0.1 * 32 / 4, 32))
+})
+
 test_that("a fit keeps what its loss names, and not the rows beside it", {
   fit_rows <- function(rows, slope) {
     training <- data.frame(a = runif(rows), b = runif(rows))
