@@ -77,9 +77,10 @@ check_values <- function(values, name, rule = "be finite", min = -Inf, max = Inf
   if (!(is.numeric(values) || is.logical(values)) || inherits(values, "integer64")) {
     abort("{.var {name}} must hold numbers, not {describe(values)}.")
   }
-  values <- as.double(values)
-  ends <- c(min(values), max(values))
-  if (!all(is.finite(ends), ends >= min, ends <= max)) {
+  if (is.double(values) || is.object(values)) values <- as.double(values)
+  read <- .Call(ffi_gbt_numbers, list(values = values, min = min, max = max), runtime(nthreads = 1))
+  values <- read$values
+  if (!read$in_range) {
     abort_at_row(name, rule, values, !is.finite(values) | values < min | values > max)
   }
   values

@@ -8,7 +8,7 @@
 #define ESP_R_BASE_ENTRIES(X) X(build_info) X(gpu_driver) X(gpu_cards) X(gpu_probe) X(plan_fault)
 
 #define ESP_R_GBT_ENTRIES(X) \
-  X(gbt_ready_columns) X(gbt_check_fields) X(gbt_cut) X(gbt_codes) X(gbt_checksum) X(gbt_train) \
+  X(gbt_numbers) X(gbt_ready_columns) X(gbt_check_fields) X(gbt_cut) X(gbt_codes) X(gbt_checksum) X(gbt_train) \
   X(gbt_metric_value) X(gbt_uniforms) \
   X(gbt_predict) X(gbt_check) X(gbt_leaves) X(gbt_explain)
 

@@ -63,7 +63,6 @@ SEXP gbt_r_encode(esp_context *context, const gbt_table *table, const gbt_bins *
   gbt_binned data = {
       .features = layout.features, .rows = table->rows, .stride = gbt_stride(table->rows)};
   data.dense = RAW(esp_r_add(codes, 2, RAWSXP, gbt_dense_bytes(&layout, table->rows)));
-  esp_prefer_huge_pages(data.dense, gbt_dense_bytes(&layout, table->rows));
   if (layout.sparse > 0) {
     data.row_starts = INTEGER(esp_r_add(codes, 3, INTSXP, table->rows + 1));
     memset(data.row_starts, 0, (size_t)(table->rows + 1) * sizeof *data.row_starts);

@@ -60,5 +60,8 @@ const double *esp_r_optional_doubles(SEXP list, const char *name, int64_t length
 }
 
 SEXP esp_r_add(SEXP list, int64_t index, SEXPTYPE type, int64_t length) {
-  return SET_VECTOR_ELT(list, (R_xlen_t)index, Rf_allocVector(type, (R_xlen_t)length));
+  SEXP vector = SET_VECTOR_ELT(list, (R_xlen_t)index, Rf_allocVector(type, (R_xlen_t)length));
+  if (type == RAWSXP) esp_prefer_huge_pages(RAW(vector), length);
+  if (type == REALSXP) esp_prefer_huge_pages(REAL(vector), length * (int64_t)sizeof(double));
+  return vector;
 }

@@ -144,11 +144,27 @@ static void add_column(const gbt_growth *growth, const gbt_summand *sum) {
   }
 }
 
+// Each step from a row's number to its bins waits for memory, so each is begun some rows earlier.
+ESP_SHARED void prefetch_sparse(const gbt_binned *data, const gbt_summand *sum, int64_t i) {
+  const int64_t last = sum->count - 1;
+  const int32_t far = sum->rows[esp_min(i + 12, last)], nearer = sum->rows[esp_min(i + 6, last)];
+  __builtin_prefetch(data->row_starts + far);
+  __builtin_prefetch(sum->pairs + far);
+  __builtin_prefetch(data->entries + data->row_starts[nearer]);
+  __builtin_prefetch(data->entries + data->row_starts[nearer + 1]);
+  const int32_t next = sum->rows[esp_min(i + 2, last)];
+  for (int32_t at = data->row_starts[next]; at < data->row_starts[next + 1]; at++) {
+    const uint32_t bin = (uint32_t)(data->entries[at] - sum->group->first_bin);
+    __builtin_prefetch(sum->histogram.sums + (bin < (uint32_t)sum->group->bins ? bin : 0), 1);
+  }
+}
+
 // Leaves each feature's zero bin empty; the search finds it by subtraction.
 static void add_sparse(const gbt_binned *data, const gbt_summand *sum) {
   const gbt_histogram histogram = sum->histogram;
   const int32_t first_bin = sum->group->first_bin, bins = sum->group->bins;
   for (int32_t i = 0; i < sum->count; i++) {
+    prefetch_sparse(data, sum, i);
     const int32_t row = sum->rows[i];
     for (int32_t at = data->row_starts[row]; at < data->row_starts[row + 1]; at++) {
       const uint32_t bin = (uint32_t)(data->entries[at] - first_bin);

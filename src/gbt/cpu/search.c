@@ -97,13 +97,15 @@ ESP_VECTORISE(search_numeric,
 static void search_sparse(const gbt_cpu *cpu, const gbt_judge *judge, int32_t index,
                           gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best) {
   const gbt_feature *feature = &cpu->growth.features[index];
-  gbt_pair zeros = judge->total;
+  gbt_packed_pair stored = {0, 0};
+#pragma GCC unroll 4
+  for (int32_t bin = 0; bin < feature->bins; bin++)
+    stored += *(gbt_packed_pair *)&histogram.sums[bin];
+  if ((double)stored[1] < judge->min_hessian) return;
+  const gbt_pair zeros = gbt_subtract(judge->total, (gbt_pair){stored[0], stored[1]});
   int32_t zero_rows = judge->rows;
-  for (int32_t bin = 0; bin < feature->bins; bin++) {
-    zeros = gbt_subtract(zeros, histogram.sums[bin]);
-    zero_rows -= gbt_rows_in(histogram, bin);
-  }
-  if ((double)(judge->total.h - zeros.h) < judge->min_hessian) return;
+  for (int32_t bin = 0; histogram.counts && bin < feature->bins; bin++)
+    zero_rows -= histogram.counts[bin];
   histogram.sums[feature->zero_bin] = zeros;
   if (histogram.counts) histogram.counts[feature->zero_bin] = zero_rows;
   search_numeric_on[cpu->context->simd](judge, index, feature->bins, histogram, scratch, best);
