@@ -55,7 +55,12 @@ param_table <- function() {
 param_synonyms <- c(
   eta = "learning_rate", gamma = "min_split_loss", alpha = "reg_alpha", lambda = "reg_lambda",
   lambda_l1 = "reg_alpha", lambda_l2 = "reg_lambda", n_estimators = "nrounds", label = "y",
-  num_iterations = "nrounds", bagging_fraction = "subsample", feature_fraction = "colsample_bytree"
+  num_iterations = "nrounds", bagging_fraction = "subsample", feature_fraction = "colsample_bytree",
+  feature_fraction_bynode = "colsample_bynode", min_sum_hessian_in_leaf = "min_child_weight",
+  scale_pos_weight = "weights", base_margin = "offset", init_score = "offset", qid = "query",
+  group = "query", evals = "eval_set", watchlist = "eval_set", valids = "eval_set",
+  feval = "eval_metric", tree_method = "device", n_jobs = "nthreads", random_state = "seed",
+  params = "do.call()"
 )
 
 # Checks a named list of arguments, and drops those that are NULL: they are unset.

@@ -42,12 +42,15 @@ check_partial_features <- function(features, fit) {
   if (is.null(features)) {
     return(utils::head(columns, 4))
   }
-  if (!is.character(features) || !length(features) %in% 1:12) {
+  if (!is.character(features) || anyNA(features) || !length(features) %in% 1:12) {
     abort("{.arg features} must be from 1 to 12 names, not {describe(features)}.")
   }
   unknown <- setdiff(features, columns)
   if (length(unknown) > 0) {
-    abort("{.arg features} has {.var {unknown[1]}}, which is not a predictor of the fit.")
+    abort(c(
+      "{.arg features} has {.var {unknown[1]}}, which is not a predictor of the fit.",
+      "Did you mean {.var {nearest_name(unknown[1], columns)}}?"
+    ))
   }
   features
 }

@@ -28,11 +28,14 @@ gbt_plot_tree <- function(fit, round = 1, output = 1, depth = 3, node = 1, main 
   boxes <- place_boxes(boxes, size)
   cex <- min(0.75, min(boxes$room) / (3.2 * graphics::par("csi")), boxes$width[nrow(boxes)] / 1.9)
   line <- 0.95 * cex * graphics::par("csi")
+  shown <- tree[boxes$node, ]
+  # A value near zero, as the root's usually is, needs no more decimals than the others.
+  shown$value <- zapsmall(shown$value, 4)
   lines <- lapply(seq_len(nrow(boxes)), function(k) {
     most <- max(1, min(12, floor(boxes$room[k] / line - 1.6)))
     width <- boxes$width[k] - 0.1
     condition <- if (k > 1) describe_branch(tree, boxes$node[k], fit$schema, width, most, cex)
-    c(condition, describe_node(tree[boxes$node[k], ], k == 1, boxes$cut[k], width, cex))
+    c(condition, describe_node(shown[k, ], k == 1, boxes$cut[k], width, cex))
   })
   draw_tree_boxes(boxes, tree, lines, line, cex)
   invisible(cbind(tree[boxes$node, ], label = vapply(lines, paste, "", collapse = "\n")))

@@ -15,6 +15,9 @@
 #' plot(gbt_cv(Species ~ ., data = iris, nrounds = 100, seed = 1))
 #' @export
 plot.espalier_gbt <- function(x, metric = NULL, main = NULL, ...) {
+  if ("type" %in% ...names()) {
+    abort("{.fn plot} has no {.arg type}. See {.code ?gbt_plot_importance} for the other pictures.")
+  }
   check_dots_empty(..., .known = names(formals()))
   fit <- check_gbt_fit(x, "x")
   if (is.null(fit$history)) {

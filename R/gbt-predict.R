@@ -32,8 +32,11 @@
 predict.espalier_gbt <- function(object, newdata, type = "response", nrounds = NULL, ...,
                                  offset = NULL,
                                  device = getOption("espalier.device", "auto"), nthreads = NULL) {
-  check_dots_empty(..., .known = names(formals(predict.espalier_gbt)))
+  check_dots_empty(..., .known = c(names(formals(predict.espalier_gbt)), predict_synonyms))
   fit <- check_gbt_fit(object, "object")
+  if (identical(type, "prob")) {
+    abort("Unknown {.arg type} \"prob\". The default, \"response\", gives probabilities.")
+  }
   type <- check_choice(type, "type", c("response", "class", "link", explanation_types))
   if (type == "class" && is.null(fit$classes)) {
     abort("{.code type = \"class\"} needs classes, but the loss is {fit$objective$name}.")
@@ -54,6 +57,13 @@ predict.espalier_gbt <- function(object, newdata, type = "response", nrounds = N
   scores <- score_table(fit, table, rounds, type == "response", device, nthreads, offset)
   if (type == "class") likeliest_class(scores, fit) else scores
 }
+
+# What xgboost and LightGBM call them.
+predict_synonyms <- c(
+  outputmargin = "type = \"link\"", predleaf = "type = \"leaf\"",
+  predcontrib = "type = \"contrib\"", predinteraction = "type = \"interaction\"",
+  iterationrange = "nrounds", num_iteration = "nrounds", base_margin = "offset"
+)
 
 check_rounds <- function(nrounds, fit) {
   if (is.null(nrounds)) {

@@ -44,6 +44,21 @@ print.espalier_gbt_summary <- function(x, ...) {
   invisible(x)
 }
 
+#' @importFrom stats nobs
+#' @export
+nobs.espalier_gbt <- function(object, ...) {
+  check_gbt_fit(object, "object")$rows
+}
+
+# The default methods would return NULL, and arithmetic on that fails in silence.
+#' @export
+fitted.espalier_gbt <- function(object, ...) {
+  abort("A fit does not keep its training rows. Give them to {.fn predict}.")
+}
+
+#' @export
+residuals.espalier_gbt <- fitted.espalier_gbt
+
 leaf_counts <- function(fit) {
   (fit$forest$size[seq_len(fit$best_round * fit$objective$outputs)] + 1L) %/% 2L
 }

@@ -2,11 +2,11 @@
 #'
 #' Methods for the generics that broom and tidymodels export.
 #'
-#' @param x A result of [gbt_fit()].
+#' @param x A result of [gbt_fit()]. `tidy()` also takes one of [gbt_cv()].
 #' @param new_data,newdata A data frame to predict, under either name.
 #' @param ... For `augment()`, passed to [predict()][predict.espalier_gbt]. Otherwise not used.
 #' @return A tibble.
-#' * `tidy()`: [gbt_importance()], with the predictor in `term`.
+#' * `tidy()`: [gbt_importance()], with the predictor in `term`. For cross-validation, its `history`.
 #' * `glance()`: one row, of `objective`, `nrounds`, `learning_rate`, `max_depth`, the mean number
 #'   of `leaves` in a tree, `predictors`, `nobs`, and any metrics as they were at the best round.
 #' * `augment()`: the data, after the column `.pred`. Classes get `.pred_class` and a `.pred_`
@@ -21,6 +21,11 @@
 tidy.espalier_gbt <- function(x, ...) { # nolint: object_name_linter.
   importance <- gbt_importance(x)
   new_tibble(c(list(term = importance$feature), importance[-1]))
+}
+
+#' @exportS3Method generics::tidy
+tidy.espalier_gbt_cv <- function(x, ...) { # nolint: object_name_linter.
+  new_tibble(x$history)
 }
 
 #' @rdname gbt_tidiers

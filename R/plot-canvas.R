@@ -102,6 +102,9 @@ scattered <- function(count) {
 
 # At most `max_rows` rows from all over a table.
 some_rows <- function(data, max_rows) {
+  if (missing(data)) {
+    abort("{.arg data} is needed: a fit does not keep its training rows.")
+  }
   data <- check_predictors(data, "data")
   if (nrow(data) == 0) {
     abort("{.arg data} must have at least one row.")

@@ -67,7 +67,7 @@ test_that("predict() refuses bad arguments", {
   fit <- gbt_fit(mpg ~ ., mtcars, nrounds = 3)
   expect_refusal(predict(fit), "`newdata` is needed")
   expect_refusal(predict(fit, 1:10), "`newdata` must be a data frame")
-  expect_refusal(predict(fit, mtcars, "prob"), "`type` must be one of")
+  expect_refusal(predict(fit, mtcars, "odds"), "`type` must be one of")
   expect_refusal(predict(fit, mtcars, "class"), "needs classes")
   expect_refusal(predict(fit, mtcars, nrounds = 4), "`nrounds`.* from 0 to 3")
   expect_refusal(gbt_trees(mtcars), "`fit` must be a result of")

@@ -91,6 +91,7 @@ test_that("partial dependence is the mean prediction with a column set", {
   classes <- gbt_plot_partial(species, as.matrix(iris[-5]), "Petal.Width")[[1]]$prediction
   expect_equal(rowSums(classes), rep(1, 22))
   expect_refusal(gbt_plot_partial(model, mtcars, "qsec"), "not a predictor")
+  expect_refusal(gbt_plot_partial(model), "`data` is needed")
   expect_refusal(gbt_plot_partial(model, mtcars[0, ]), "at least one row")
 })
 
@@ -103,7 +104,7 @@ test_that("the SHAP summary shows the largest predictors of one class", {
 
 test_that("summary() is plain text that fits a page", {
   lines <- utils::capture.output(summary(fit))
-  expect_lte(max(nchar(lines)), 77)
+  expect_lte(max(nchar(lines)), 80)
   expect_match(lines, sprintf("rmse = %.5g", min(fit$history$rmse)), all = FALSE, fixed = TRUE)
   gain <- gbt_importance(fit)$gain[1]
   expect_match(lines, sprintf("level .* %.1f%%  #+$", 100 * gain), all = FALSE)

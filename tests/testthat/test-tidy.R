@@ -5,6 +5,8 @@ test_that("tidy() and glance() describe boosted trees", {
   fit <- gbt_fit(mpg ~ ., mtcars, nrounds = 300, eval_set = 0.3, early_stopping_rounds = 5)
   expect_identical(unname(as.list(generics::tidy(fit))), unname(as.list(gbt_importance(fit))))
   glanced <- generics::glance(fit)
+  cv <- gbt_cv(mpg ~ ., mtcars, nrounds = 2)
+  expect_identical(as.list(generics::tidy(cv)), as.list(cv$history))
   expect_s3_class(glanced, "tbl_df")
   expect_identical(glanced$nrounds, fit$best_round)
   expect_identical(glanced$rmse, min(fit$history$rmse))
