@@ -71,7 +71,8 @@
 #'   Default 30.
 #' @param base_score The prediction before the first tree, on the scale of the response. By default
 #'   the constant with the least loss.
-#' @param nrounds The number of rounds. Each adds a tree, or under softmax one for each class.
+#' @param nrounds The number of rounds. Each adds a tree, or one for each of several classes or
+#'   quantiles.
 #'   Without it, the rounds and several other arguments are chosen from the data (see
 #'   [gbt_defaults]). With it, the defaults are those below.
 #' @param learning_rate The factor that shrinks each tree. Default 0.1.
@@ -169,7 +170,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
   form <- add_query(form, query, substitute(query), parent.frame())
   given$max_bin <- c(given$max_bin, form$prepared$max_bin)[1]
-  form$weights_call <- if (names_columns(substitute(weights), form$data)) substitute(weights)
+  if (names_columns(substitute(weights), form$data)) form$weights_call <- substitute(weights)
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   input <- read_input(form, weights)
   outcome <- read_training_outcome(input, form, given, init)

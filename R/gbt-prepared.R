@@ -35,6 +35,7 @@ gbt_data <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weigh
   form <- if (alone) list(x = x) else read_form(x, y, formula, data)
   form <- add_offset(form, offset, substitute(offset), parent.frame())
   form <- add_query(form, query, substitute(query), parent.frame())
+  if (names_columns(substitute(weights), form$data)) form$weights_call <- substitute(weights)
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   input <- read_input(form, weights)
   binned <- bin_predictors(input, max_bin, nthreads)
@@ -43,8 +44,9 @@ gbt_data <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weigh
   input$query <- form[["query"]]
   prepared <- list(
     version = espalier_version(), input = c(input, list(binned = binned, max_bin = max_bin)),
-    # For finding the outcome in an `eval_set`. A bare call drags no environment along.
+    # For finding the outcome and the like in an `eval_set`. A bare call drags no environment along.
     formula = if (!is.null(form$formula)) call("~", form$formula[[2]], quote(.)),
+    weights_call = form$weights_call, query_call = form$query_call,
     checksum = binned_checksum(binned, nthreads)
   )
   structure(prepared, class = "espalier_gbt_data")
@@ -83,7 +85,10 @@ prepared_form <- function(x, y) {
     abort("Give the outcome {.arg y}, either here or to {.fn gbt_data}.")
   }
   formula <- if (is.null(y) && !is.null(x$formula)) stats::as.formula(x$formula, globalenv())
-  list(prepared = c(input, list(checksum = x$checksum)), formula = formula)
+  list(
+    prepared = c(input, list(checksum = x$checksum)), formula = formula,
+    weights_call = x$weights_call, query_call = x$query_call
+  )
 }
 
 # What read_input() would give, with the `binned` predictors in place of the columns of `x`.

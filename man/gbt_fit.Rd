@@ -99,7 +99,8 @@ between 1 and 2. Default 1.5.}
 \item{lambdarank_truncation_level}{A pair counts if one of its rows is ranked at least this high.
 Default 30.}
 
-\item{nrounds}{The number of rounds. Each adds a tree, or under softmax one for each class.
+\item{nrounds}{The number of rounds. Each adds a tree, or one for each of several classes or
+quantiles.
 Without it, the rounds and several other arguments are chosen from the data (see
 \link{gbt_defaults}). With it, the defaults are those below.}
 
