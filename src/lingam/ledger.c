@@ -1,5 +1,9 @@
 #include "lingam/ledger.h"
 
+#include "base/threads.h"
+
+enum { PAIRS_PER_TASK = 128 };
+
 static void clear_requests(lingam_ledger *ledger) {
   ledger->pairs->count = ledger->means->count = 0;
   ledger->half_empty[LINGAM_SCREENED] = ledger->half_empty[LINGAM_EXACT] = -1;
@@ -102,6 +106,30 @@ static bool record_difference(lingam_ledger *ledger, const lingam_pair *pair, in
   return held;
 }
 
+typedef struct {
+  lingam_ledger *ledger;
+  bool held;
+} record_job;
+
+// No pair is asked for twice in a round, so tasks write to different estimates.
+static void record_pairs(void *data, int64_t task, int32_t thread) {
+  (void)thread;
+  record_job *job = data;
+  const lingam_pair *pairs = job->ledger->pairs->items;
+  const lingam_means *means = job->ledger->means->items;
+  const int64_t end = esp_min((task + 1) * PAIRS_PER_TASK, job->ledger->pairs->count);
+  bool held = true;
+  for (int64_t k = task * PAIRS_PER_TASK; k < end; k++) {
+    const lingam_pair *pair = &pairs[k];
+    if (pair->alone) continue;
+    const bounded of_x = negentropy_of(pair, means[2 * k]);
+    const bounded of_y = negentropy_of(pair, means[2 * k + 1]);
+    held &= record_difference(job->ledger, pair, pair->x, pair->y, of_x, of_y);
+    held &= record_difference(job->ledger, pair, pair->y, pair->x, of_y, of_x);
+  }
+  if (!held) __atomic_store_n(&job->held, false, __ATOMIC_RELAXED);
+}
+
 bool lingam_ledger_settle(lingam_ledger *ledger) {
   lingam_engine *engine = ledger->search->engine;
   const lingam_pair *pairs = ledger->pairs->items;
@@ -113,16 +141,13 @@ bool lingam_ledger_settle(lingam_ledger *ledger) {
     record_column(ledger, &pairs[k], pairs[k].x, means[2 * k]);
     record_column(ledger, &pairs[k], pairs[k].y, means[2 * k + 1]);
   }
-  bool held = count > 0;
-  for (int64_t k = 0; k < count; k++) {
-    const lingam_pair *pair = &pairs[k];
-    if (pair->alone) continue;
-    const bounded of_x = negentropy_of(pair, means[2 * k]);
-    const bounded of_y = negentropy_of(pair, means[2 * k + 1]);
-    held &= record_difference(ledger, pair, pair->x, pair->y, of_x, of_y);
-    held &= record_difference(ledger, pair, pair->y, pair->x, of_y, of_x);
-  }
+  record_job job = {ledger, count > 0};
+  esp_parallel_polled(engine->context, esp_ceil_div(count, PAIRS_PER_TASK), 30.0 * PAIRS_PER_TASK,
+                      record_pairs, &job);
   clear_requests(ledger);
-  return held || esp_fail(engine->context, ESP_ERROR_INTERNAL,
-                          "Internal error: the bounds of the causal order's scores do not hold.");
+  if (!job.held) {
+    esp_fail(engine->context, ESP_ERROR_INTERNAL,
+             "Internal error: the bounds of the causal order's scores do not hold.");
+  }
+  return esp_ok(engine->context);
 }
