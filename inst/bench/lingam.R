@@ -90,17 +90,30 @@ bench_gpu <- function() {
   compare_devices("independence tests", fit$data, test, 3, 1)
 }
 
+# `work` is a function of `device` and `nthreads`.
+cross_over <- function(job, x, work, seconds_saved) {
+  runs <- list(list(device = "cuda"), list(device = "cpu"), list(device = "cpu", nthreads = 1))
+  seconds <- mapply(function(run, times) {
+    timed(function() do.call(work, run), times)$seconds
+  }, runs, c(15, 15, 3))
+  automatic <- if (seconds_saved > 0) "GPU" else "CPU"
+  row(job, shape(x), 1e3 * seconds[1], 1e3 * seconds[2], 1e3 * seconds[3], automatic)
+}
+
 bench_crossover <- function() {
-  heading("order only", "GPU, ms", "CPU, ms", "one thread, ms", "\"auto\" takes")
+  heading("job", "rows x columns", "GPU, ms", "CPU, ms", "one thread, ms", "\"auto\" takes")
   for (size in list(
-    c(1e3, 5), c(1e4, 5), c(1e5, 5), c(1e6, 5), c(300, 20), c(1e3, 20), c(3e3, 20), c(1e4, 20),
-    c(1e5, 20), c(300, 100), c(1e3, 100), c(3e3, 100)
+    c(1e4, 3), c(1e5, 3), c(3e3, 5), c(1e4, 5), c(3e4, 5), c(1e3, 10), c(3e3, 10), c(1e4, 10),
+    c(300, 20), c(1e3, 20), c(1e5, 20), c(300, 100)
   )) {
     x <- simulate_lingam(size[1], size[2])
-    runs <- list(order_on(x, "cuda"), order_on(x, "cpu"), order_on(x, "cpu", nthreads = 1))
-    seconds <- mapply(function(run, times) timed(run, times)$seconds, runs, c(7, 7, 3))
-    automatic <- lingam_fit(x, edges = "none", device = "auto")$device
-    row(shape(x), 1e3 * seconds[1], 1e3 * seconds[2], 1e3 * seconds[3], automatic)
+    saved <- espalier:::lingam_seconds_saved(size, "pwling", 1, NULL)
+    cross_over("order only", x, function(...) lingam_fit(x, edges = "none", ...), saved)
+  }
+  for (rows in c(1000, 3000)) {
+    fit <- lingam_fit(simulate_lingam(rows, 5))
+    saved <- espalier:::hsic_seconds_saved(dim(fit$data), NULL)
+    cross_over("independence tests", fit$data, function(...) lingam_independence(fit, ...), saved)
   }
 }
 
@@ -122,6 +135,22 @@ bench_memory <- function() {
   measure("DirectLiNGAM", lingam_fit, x)
   measure("DirectLiNGAM", lingam_fit, as.data.frame(x))
   measure("VAR-LiNGAM, 5 lags", function(...) lingam_var_fit(..., lags = 5), x)
+  if (gpu_available()) {
+    heading("whole fit on the GPU", "input", "memory of the card, in copies of the input")
+    row("DirectLiNGAM", paste(shape(x), "matrix"), card_bytes_used(x) / (8 * length(x)))
+  }
+}
+
+# Looks at the card's free memory whenever the fit reports its progress.
+card_bytes_used <- function(x) {
+  free <- function() gpu_info()$cards$free_bytes[1]
+  before <- least <- free()
+  settings <- espalier:::runtime(0L, progress = function(done) least <<- min(least, free()))
+  arguments <- list(
+    x = x, lags = 0L, group_rows = nrow(x), soft_prior = FALSE, measure = 0L, edges = 0L
+  )
+  .Call(espalier:::ffi_lingam_direct, arguments, settings)
+  before - least
 }
 
 parts <- list(cpu = bench_cpu, gpu = bench_gpu, crossover = bench_crossover, memory = bench_memory)
