@@ -2,6 +2,10 @@ test_on_devices("an interrupt stops long calls within a second", function(device
   skip_on_cran()
   skip_on_os("windows")
   skip_if_not_installed("callr")
+  skip_if(
+    device == "cuda" && Sys.getenv("ESPALIER_LARGE_TESTS") != "true",
+    "it needs a card to itself: set ESPALIER_LARGE_TESTS=true"
+  )
   session <- callr::r_session$new()
   withr::defer(session$kill())
   session$run(function(device) {
