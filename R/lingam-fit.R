@@ -18,8 +18,8 @@
 #' @param soft_prior Whether the prior only narrows each step's candidates, instead of constraining
 #'   the order.
 #' @param measure `"pwling"`, the pairwise likelihood ratio, or `"kernel"`, the kernel mutual
-#'   information. The second is far slower and takes at most 100,000 rows. Above 1000 rows it uses
-#'   low-rank kernel matrices whose entries are within 1e-8.
+#'   information. The second is far slower, was less accurate in our tests, and takes at most
+#'   100,000 rows. Above 1000 rows it uses low-rank kernel matrices whose entries are within 1e-8.
 #' @param edges `"adaptive_lasso"` keeps the edges that BIC chooses on the lasso path, and refits
 #'   them by least squares. `"ols"` keeps every edge that the order allows. `"none"` finds the order
 #'   alone.

@@ -29,8 +29,8 @@ if that is unknown. Its names, if it has any, are matched to the columns.}
 the order.}
 
 \item{measure}{\code{"pwling"}, the pairwise likelihood ratio, or \code{"kernel"}, the kernel mutual
-information. The second is far slower and takes at most 100,000 rows. Above 1000 rows it uses
-low-rank kernel matrices whose entries are within 1e-8.}
+information. The second is far slower, was less accurate in our tests, and takes at most
+100,000 rows. Above 1000 rows it uses low-rank kernel matrices whose entries are within 1e-8.}
 
 \item{edges}{\code{"adaptive_lasso"} keeps the edges that BIC chooses on the lasso path, and refits
 them by least squares. \code{"ols"} keeps every edge that the order allows. \code{"none"} finds the order

@@ -52,8 +52,8 @@ the method of \code{edges}. Otherwise \code{B0} comes from the residuals, and ea
 \item{prior, soft_prior}{As in \code{\link[=lingam_fit]{lingam_fit()}}. They apply to the instantaneous effects only.}
 
 \item{measure}{\code{"pwling"}, the pairwise likelihood ratio, or \code{"kernel"}, the kernel mutual
-information. The second is far slower and takes at most 100,000 rows. Above 1000 rows it uses
-low-rank kernel matrices whose entries are within 1e-8.}
+information. The second is far slower, was less accurate in our tests, and takes at most
+100,000 rows. Above 1000 rows it uses low-rank kernel matrices whose entries are within 1e-8.}
 
 \item{edges}{\code{"adaptive_lasso"} keeps the edges that BIC chooses on the lasso path, and refits
 them by least squares. \code{"ols"} keeps every edge that the order allows. \code{"none"} finds the order

@@ -1,7 +1,7 @@
 # Shows what a package built for another card does: an error under "cuda", and the right order from
 # the CPU under "auto". Build for an architecture newer than the card's, whose PTX it cannot run:
 #
-#   ESPALIER_CUDA_ARCHS=120 R CMD INSTALL --preclean --library=WRONG .
+#   ESPALIER_CUDA_ARCHS=100 R CMD INSTALL --preclean --library=WRONG .
 #   R_LIBS=WRONG Rscript inst/bench/lingam-wrong-architecture.R
 
 library(espalier)
