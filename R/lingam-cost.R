@@ -8,11 +8,11 @@ on_threads <- function(seconds, nthreads) {
 
 # The devices draw level where rows times columns squared is about this. Threads hardly move the
 # point, since so small a job cannot keep them busy.
-lingam_crossover <- 2e5
+lingam_crossover <- 4e5
 
 lingam_seconds_saved <- function(dims, measure, times, nthreads) {
   work <- times * dims[1] * dims[2]^2 * if (measure == "kernel") 13 * dims[2] else 1
-  on_threads(1e-8 * (work - lingam_crossover), nthreads)
+  on_threads(8e-9 * (work - lingam_crossover), nthreads)
 }
 
 # The card takes the pairs of columns in tiles of 4 by 4, each in one sweep of the rows.
