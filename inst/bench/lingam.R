@@ -117,24 +117,31 @@ bench_crossover <- function() {
   }
 }
 
-# Linux reports a process's peak resident memory, and resets it on request.
-bench_memory <- function() {
+# Linux reports a process's peak resident memory, and resets it on request. The process must be new,
+# or the fit would reuse memory that earlier work had freed.
+host_bytes_used <- function(name, input, ...) {
   resident <- function(field) {
     1024 * as.numeric(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
   }
+  fit <- getExportedValue("espalier", name)
+  force(input)
+  gc()
+  writeLines("5", "/proc/self/clear_refs")
+  before <- resident("VmRSS")
+  fit(input, ..., device = "cpu")
+  resident("VmHWM") - before
+}
+
+bench_memory <- function() {
   heading("whole fit on the CPU", "input", "peak memory beyond the input, in copies of it")
   x <- simulate_lingam(1e6, 20)
-  measure <- function(label, fit, input) {
-    force(input)
-    gc()
-    writeLines("5", "/proc/self/clear_refs")
-    before <- resident("VmRSS")
-    fit(input, device = "cpu")
-    row(label, paste(shape(x), class(input)[1]), (resident("VmHWM") - before) / (8 * length(x)))
+  measure <- function(label, name, input, ...) {
+    bytes <- callr::r(host_bytes_used, list(name, input, ...))
+    row(label, paste(shape(x), class(input)[1]), bytes / (8 * length(x)))
   }
-  measure("DirectLiNGAM", lingam_fit, x)
-  measure("DirectLiNGAM", lingam_fit, as.data.frame(x))
-  measure("VAR-LiNGAM, 5 lags", function(...) lingam_var_fit(..., lags = 5), x)
+  measure("DirectLiNGAM", "lingam_fit", x)
+  measure("DirectLiNGAM", "lingam_fit", as.data.frame(x))
+  measure("VAR-LiNGAM, 5 lags", "lingam_var_fit", x, lags = 5)
   if (gpu_available()) {
     heading("whole fit on the GPU", "input", "memory of the card, in copies of the input")
     row("DirectLiNGAM", paste(shape(x), "matrix"), card_bytes_used(x) / (8 * length(x)))
