@@ -4,7 +4,7 @@ check_lingam <- function(fit, arg = "fit", needs_edges = TRUE) {
   if (!inherits(fit, "espalier_lingam") || !is.list(fit)) {
     abort("{.arg {arg}} must come from lingam_fit() or lingam_var_fit(), not {describe(fit)}.")
   }
-  check_fields(fit, lingam_field_checks, arg)
+  check_fields(fit, c(lingam_input_checks, lingam_result_checks), arg)
   if (needs_edges && fit$params$edges == "none") {
     abort("{.arg {arg}} has no edges, because it was fitted with {.code edges = \"none\"}.")
   }
@@ -66,7 +66,7 @@ square_of <- function(fit) {
   rep(length(fit$variables), 2)
 }
 
-lingam_field_checks <- list(
+lingam_input_checks <- list(
   variables = function(fit) {
     names <- fit$variables
     all(is.character(names), length(names) >= 2, !anyNA(names), !anyDuplicated(names))
@@ -94,7 +94,10 @@ lingam_field_checks <- list(
     known <- lingam_params(fit$variables, given$prior, given$soft_prior, given$measure, given$edges)
     for (flag in if (is_lingam_var(fit)) c("prune", "intercept")) check_flag(given[[flag]], flag)
     identical(given[names(known)], known)
-  },
+  }
+)
+
+lingam_result_checks <- list(
   adjacency = function(fit) {
     present <- c(if (!is.null(fit$adjacency)) list(fit$adjacency), fit$group_adjacency)
     has_estimates(fit, "adjacency", square_of(fit)) &&

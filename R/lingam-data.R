@@ -3,8 +3,7 @@
 
 lingam_limits <- list(columns = 10000L, rows = 2e9, kernel_rows = 100000L)
 
-# A matrix of doubles is passed on as it is, without a copy, so its names are kept beside it.
-lingam_table <- function(x, arg = "x") {
+check_lingam_shape <- function(x, arg) {
   if (!is.data.frame(x) && !is.matrix(x)) {
     abort("{.arg {arg}} must be a data frame or a matrix, not {describe(x)}.")
   }
@@ -14,6 +13,11 @@ lingam_table <- function(x, arg = "x") {
   if (nrow(x) > lingam_limits$rows) {
     abort("{.arg {arg}} must have at most {lingam_limits$rows} rows.")
   }
+}
+
+# A matrix of doubles is passed on as it is, without a copy, so its names are kept beside it.
+lingam_table <- function(x, arg = "x") {
+  check_lingam_shape(x, arg)
   variables <- lingam_variable_names(colnames(x), ncol(x), arg)
   # Without its package, taking a column would drop the class and leave the bare bits.
   if (inherits(x, "integer64")) {
