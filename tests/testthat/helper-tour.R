@@ -119,6 +119,22 @@ causal_tour <- function(rows) {
   )
 }
 
+# The kernels' variants for many columns and for deep trees.
+wide_tour <- function() {
+  x <- matrix(tour_draws(24 * 200, 7919, 101)^2, 200)
+  fit_columns <- function(count) {
+    function(device) tour_fit(list(x = x[, 1:count], y = x[, 1] + x[, count]), device)
+  }
+  chain <- tour_fit(list(x = diag(70), y = 1:70, nrounds = 1, max_depth = 0, reg_lambda = 0))
+  explain <- function(type) function(device) predict(chain, diag(70)[34:36, ], type, device = device)
+  causal <- lingam_fit(x[, 1:6], device = "cpu")
+  list(
+    twelve = fit_columns(12), all = fit_columns(24), contrib = explain("contrib"),
+    interaction = explain("interaction"),
+    independence = function(device) lingam_independence(causal, device = device)
+  )
+}
+
 core_tour <- function(rows) {
   c(tree_tour(rows), causal_tour(rows))
 }
@@ -143,9 +159,9 @@ digest_of <- function(result) {
 # The lines of digests.txt. Gradients take their narrow format only above 32768 rows.
 tour_digests <- function(device) {
   large <- core_tour(33000)[c("squared", "logistic", "softmax", "quantile", "sparse", "direct")]
-  jobs <- c(core_tour(700), large = large)
+  jobs <- c(core_tour(700), large = large, wide = wide_tour())
   results <- lapply(jobs, function(job) job(device))
   # Their p-values come from R's distribution functions, whose last digits vary.
-  results[c("independence", "errors")] <- NULL
+  results[c("independence", "wide.independence", "errors")] <- NULL
   paste(vapply(results, digest_of, ""), names(results))
 }

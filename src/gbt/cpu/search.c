@@ -54,12 +54,16 @@ ESP_SHARED double score_bins(gbt_judge judge, bool bounded, bool counted,
   const int32_t *below_rows = scratch->below_rows;
   double *restrict scores = scratch->scores, best = GBT_NO_SCORE;
   if (!counted) judge.rows = judge.min_rows = 0;
-#pragma omp simd reduction(max : best)
+#pragma omp simd
   for (int32_t i = 0; i < count; i++) {
     scores[i] = gbt_score(&judge, bounded, below[i].g + extra.g, below[i].h + extra.h,
                           counted ? below_rows[i] + extra_rows : 0);
-    best = scores[i] > best ? scores[i] : best;
   }
+  // Apart, since clang vectorises no loop that takes a maximum of doubles.
+#ifndef __clang__
+#pragma omp simd reduction(max : best)
+#endif
+  for (int32_t i = 0; i < count; i++) best = scores[i] > best ? scores[i] : best;
   return best;
 }
 
