@@ -79,6 +79,10 @@ bool Gpu::open(esp_context *owner) {
     const int64_t kilobytes = esp_max(48, esp_min(strtol(limit, nullptr, 10), 1024));
     shared_bytes = static_cast<int32_t>(esp_min(shared_bytes, 1024 * kilobytes));
   }
+  if (const char *limit = getenv("ESPALIER_GPU_MULTIPROCESSORS")) {
+    multiprocessors =
+        static_cast<int32_t>(esp_max(1, esp_min(strtol(limit, nullptr, 10), multiprocessors)));
+  }
   return true;
 }
 

@@ -20,6 +20,7 @@ struct Shape {
 struct Gpu {
   esp_context *context;
   cudaStream_t stream;
+  // ESPALIER_GPU_MULTIPROCESSORS lowers it, so that small tests take the paths of large jobs.
   int32_t multiprocessors;
   // What one block may use. ESPALIER_GPU_SHARED_KB lowers it, to test the paths of smaller cards.
   int32_t shared_bytes;

@@ -121,13 +121,17 @@ causal_tour <- function(rows) {
 
 # The kernels' variants for many columns and for deep trees.
 wide_tour <- function() {
-  x <- matrix(tour_draws(24 * 200, 7919, 101)^2, 200)
+  x <- matrix(tour_draws(24 * 12000, 7919, 101)^2, 12000)
   fit_columns <- function(count) {
-    function(device) tour_fit(list(x = x[, 1:count], y = x[, 1] + x[, count]), device)
+    function(device) {
+      Sys.setenv(ESPALIER_GPU_MULTIPROCESSORS = "1")
+      on.exit(Sys.unsetenv("ESPALIER_GPU_MULTIPROCESSORS"))
+      tour_fit(list(x = x[, 1:count], y = x[, 1] + x[, count], nrounds = 1), device)
+    }
   }
   chain <- tour_fit(list(x = diag(70), y = 1:70, nrounds = 1, max_depth = 0, reg_lambda = 0))
   explain <- function(type) function(device) predict(chain, diag(70)[34:36, ], type, device = device)
-  causal <- lingam_fit(x[, 1:6], device = "cpu")
+  causal <- lingam_fit(x[1:200, 1:6], device = "cpu")
   list(
     twelve = fit_columns(12), all = fit_columns(24), contrib = explain("contrib"),
     interaction = explain("interaction"),

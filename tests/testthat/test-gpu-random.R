@@ -9,8 +9,9 @@ test_that("the GPU grows the CPU's model", {
   }
 })
 
-test_that("a GPU with little memory grows the same model", {
+test_that("a smaller GPU grows the same model", {
   skip_without_gpu()
   settings <- list(c(ESPALIER_POOL_BYTES = "1"), c(ESPALIER_GPU_SHARED_KB = "48"))
   expect_same_under(settings, "cuda", seeds[seeds %% 3 == 0])
+  expect_same_under(list(c(ESPALIER_GPU_MULTIPROCESSORS = "1")), "cuda", seeds[seeds %% 5 < 2])
 })
