@@ -6,7 +6,7 @@
 #' @param new_data,newdata A data frame to predict, under either name.
 #' @param ... For `augment()`, passed to [predict()][predict.espalier_gbt]. Otherwise not used.
 #' @return A tibble.
-#' * `tidy()`: [gbt_importance()], with the predictor in `term`. For cross-validation, its `history`.
+#' * `tidy()`: [gbt_importance()], with the predictor in `term`. Of [gbt_cv()], the `history`.
 #' * `glance()`: one row, of `objective`, `nrounds`, `learning_rate`, `max_depth`, the mean number
 #'   of `leaves` in a tree, `predictors`, `nobs`, and any metrics as they were at the best round.
 #' * `augment()`: the data, after the column `.pred`. Classes get `.pred_class` and a `.pred_`

@@ -23,7 +23,7 @@ augment.espalier_gbt(x, new_data = newdata, ..., newdata = NULL)
 \value{
 A tibble.
 \itemize{
-\item \code{tidy()}: \code{\link[=gbt_importance]{gbt_importance()}}, with the predictor in \code{term}. For cross-validation, its \code{history}.
+\item \code{tidy()}: \code{\link[=gbt_importance]{gbt_importance()}}, with the predictor in \code{term}. Of \code{\link[=gbt_cv]{gbt_cv()}}, the \code{history}.
 \item \code{glance()}: one row, of \code{objective}, \code{nrounds}, \code{learning_rate}, \code{max_depth}, the mean number
 of \code{leaves} in a tree, \code{predictors}, \code{nobs}, and any metrics as they were at the best round.
 \item \code{augment()}: the data, after the column \code{.pred}. Classes get \code{.pred_class} and a \code{.pred_}
