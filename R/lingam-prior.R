@@ -15,6 +15,7 @@
 #' @param sinks Variables that cause no other one.
 #' @param paths,no_paths Pairs `c(from, to)` that have, or do not have, a directed path: one pair, a
 #'   list of pairs, or a table of two columns.
+#' @param ... Must be empty.
 #' @return An integer matrix whose entry `[i, j]` is 1 if `j` has a directed path to `i`, 0 if it
 #'   has none, and `NA` if that is unknown.
 #' @examples

@@ -22,6 +22,8 @@ lingam_prior(
 
 \item{paths, no_paths}{Pairs \code{c(from, to)} that have, or do not have, a directed path: one pair, a
 list of pairs, or a table of two columns.}
+
+\item{...}{Must be empty.}
 }
 \value{
 An integer matrix whose entry \verb{[i, j]} is 1 if \code{j} has a directed path to \code{i}, 0 if it
