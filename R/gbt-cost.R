@@ -2,11 +2,18 @@
 
 training_seconds_saved <- function(task, nthreads) {
   params <- task$params
-  depth <- min(if (params$max_depth == 0) Inf else params$max_depth, log2(task$codes$rows) + 1)
-  levels <- as.double(params$nrounds) * depth
+  rows <- task$codes$rows
+  depth <- min(if (params$max_depth == 0) Inf else params$max_depth, log2(rows) + 1)
+  # A tree with a limit on its leaves splits one node at a time.
+  steps <- if (params$max_leaves > 0) min(params$max_leaves, 2^depth) else depth
+  nodes <- min(if (params$max_leaves > 0) 2 * steps else Inf, 2^depth, rows / 8)
   cells <- length(task$codes$dense) + length(task$codes$entries)
-  visits <- levels * task$objective$outputs * (cells / 2 + 4 * task$codes$rows)
-  visits / (1e9 * thread_count(nthreads)) - visits / 3e11 - levels * 4e-5
+  adding <- depth * (params$colsample_bytree * params$subsample * cells / 2 + 4 * rows)
+  searching <- 4 * nodes * params$colsample_bytree * sum(task$bins$counts)
+  nanoseconds <- task$objective$outputs * (adding + searching)
+  # Threads scale less than fully, and the card does the work of about 300 cores.
+  on_cpu <- nanoseconds / (1e9 * thread_count(nthreads)^0.85)
+  params$nrounds * (on_cpu - nanoseconds / 3e11 - steps * 4e-5)
 }
 
 prediction_seconds_saved <- function(rows, trees, nthreads) {

@@ -76,6 +76,7 @@ check_rounds <- function(nrounds, fit) {
 score_table <- function(fit, table, rounds, response, device, nthreads, offset = NULL) {
   outputs <- fit$objective$outputs
   task <- list(fit = fit, rounds = rounds, table = table, offset = offset, response = response)
+  if (table$rows <= few_rows && !table$sparse) task$compiled <- compiled_trees(task)
   scores <- on_device(
     device, prediction_seconds_saved(table$rows, as.double(rounds) * outputs, nthreads),
     function(card) .Call(ffi_gbt_predict, task, runtime(card, nthreads))

@@ -7,7 +7,7 @@ GBT_C = base/sort.o \
   gbt/objective.o gbt/predict.o \
   gbt/cpu/derive.o gbt/cpu/engine.o gbt/cpu/groups.o gbt/cpu/grow.o gbt/cpu/histogram.o \
   gbt/cpu/add_rows.o gbt/cpu/advance.o gbt/cpu/partition.o gbt/cpu/sample.o gbt/cpu/search.o \
-  r/gbt_bins.o r/gbt_columns.o r/gbt_numbers.o r/gbt_forest.o r/gbt_predict.o r/gbt_table.o r/gbt_train.o \
+  r/gbt_bins.o r/gbt_columns.o r/gbt_compiled.o r/gbt_numbers.o r/gbt_forest.o r/gbt_predict.o r/gbt_table.o r/gbt_train.o \
   r/gbt_fields.o
 GBT_CUDA = cuda/gbt/bands.o cuda/gbt/derive.o cuda/gbt/engine.o cuda/gbt/partition.o \
   cuda/gbt/plan.o cuda/gbt/predict.o cuda/gbt/sample.o cuda/gbt/search.o \

@@ -10,7 +10,7 @@
 #define ESP_R_GBT_ENTRIES(X) \
   X(gbt_numbers) X(gbt_ready_columns) X(gbt_check_fields) X(gbt_cut) X(gbt_codes) X(gbt_checksum) X(gbt_train) \
   X(gbt_metric_value) X(gbt_uniforms) \
-  X(gbt_predict) X(gbt_check) X(gbt_leaves) X(gbt_explain)
+  X(gbt_compile) X(gbt_predict) X(gbt_check) X(gbt_leaves) X(gbt_explain)
 
 // Causal discovery
 #define ESP_R_LINGAM_ENTRIES(X) \

@@ -38,8 +38,11 @@ typedef struct {
   gbt_model model;
 } gbt_r_scoring;
 
-// From list(fit, rounds, table), or with ready `codes` for the table. Returns the R object that
-// holds the codes, for the caller to protect.
+// The result of ffi_gbt_compile for this forest, and a table that is not sparse.
+gbt_model gbt_r_compiled_model(SEXP compiled, const gbt_forest *forest);
+
+// From list(fit, rounds, table), or with ready `codes` for the table, or with the fit `compiled`.
+// Returns the R object that holds the codes, for the caller to protect.
 SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *scoring);
 
 #endif

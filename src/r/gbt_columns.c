@@ -18,10 +18,17 @@ static SEXP text_codes(SEXP labels, SEXP levels) {
   return codes;
 }
 
+// R stores each string once, so comparing addresses is enough, and quick.
+static bool are_same_strings(SEXP a, SEXP b) {
+  const size_t bytes = (size_t)XLENGTH(a) * sizeof(SEXP);
+  return Rf_isString(b) && XLENGTH(a) == XLENGTH(b) &&
+         (bytes == 0 || memcmp(STRING_PTR_RO(a), STRING_PTR_RO(b), bytes) == 0);
+}
+
 static SEXP factor_codes(SEXP column, SEXP levels) {
   SEXP labels = Rf_getAttrib(column, R_LevelsSymbol);
-  if (R_compute_identical(labels, levels, 0)) return column;
   if (!Rf_isString(labels)) return R_NilValue;
+  if (are_same_strings(labels, levels)) return column;
   const int32_t *recoded = INTEGER_RO(PROTECT(Rf_match(levels, labels, NA_INTEGER)));
   const int32_t *given = INTEGER_RO(column), count = LENGTH(labels);
   SEXP codes = Rf_allocVector(INTSXP, XLENGTH(column));

@@ -10,6 +10,11 @@ static bool read_fit(esp_context *context, SEXP arguments, gbt_r_scoring *scorin
   scoring->bins = gbt_r_bins(esp_r_field(fit, "bins"));
   scoring->forest = gbt_r_forest(esp_r_field(fit, "forest"), esp_r_int(arguments, "rounds"),
                                  scoring->objective.outputs);
+  SEXP compiled = esp_r_field(arguments, "compiled");
+  if (compiled != R_NilValue) {
+    *used = (bool *)RAW(esp_r_vector(compiled, "used", RAWSXP, scoring->bins.features));
+    return true;
+  }
   *used = ESP_NEW(context, bool, scoring->bins.features);
   return *used && gbt_forest_check(context, &scoring->forest, &scoring->bins, *used);
 }
@@ -35,7 +40,12 @@ SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *
     codes = encode_used(context, esp_r_field(arguments, "table"), bins, used);
   PROTECT(codes);
   if (esp_ok(context) && gbt_r_codes(context, codes, bins, &scoring->layout, &scoring->data)) {
-    gbt_forest_compile(context, &scoring->forest, &scoring->layout, &scoring->model);
+    SEXP compiled = esp_r_field(arguments, "compiled");
+    if (compiled == R_NilValue) {
+      gbt_forest_compile(context, &scoring->forest, &scoring->layout, &scoring->model);
+    } else {
+      scoring->model = gbt_r_compiled_model(compiled, &scoring->forest);
+    }
   }
   UNPROTECT(1);
   return codes;

@@ -38,3 +38,19 @@ test_that("the GPU sorts enough of a large factor's levels", {
     }
   }
 })
+
+test_on_devices("the model kept for single rows follows every change to a fit", function(device) {
+  fit <- gbt_fit(Sepal.Length ~ ., iris, nrounds = 5, max_cat_to_onehot = 1, seed = 1)
+  expect_like_all_rows <- function(...) {
+    expected <- predict(fit, iris, ...)[60]
+    for (again in 1:2) expect_identical(predict(fit, iris[60, ], ..., device = device), expected)
+    expected
+  }
+  whole <- expect_like_all_rows()
+  expect_false(identical(expect_like_all_rows(nrounds = 2), whole))
+  expect_like_all_rows()
+  fit$forest$bin[1] <- 1L
+  expect_false(identical(expect_like_all_rows(), whole))
+  fit$forest$left[1] <- 1L
+  expect_refusal(predict(fit, iris[60, ], device = device), "damaged")
+})

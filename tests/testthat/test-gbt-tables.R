@@ -138,7 +138,7 @@ test_that("the model does not depend on the locale's sort order", {
   expected <- withr::with_collate("C", table_fit(data))
   suppressWarnings(withr::local_collate("C.UTF-8"))
   if (capabilities("ICU")) {
-    icuSetCollate(locale = "en_US")
+    try(icuSetCollate(locale = "en_US"), silent = TRUE) # ICU may lack its tables
     withr::defer(icuSetCollate(locale = "default"))
   }
   skip_if_not(identical(sort(c("B", "a")), c("a", "B")), "no locale that sorts a before B")

@@ -12,6 +12,6 @@ test_that("a bar follows the finished share, outlives 100% and ends with its cal
 test_that("short runs and knitted documents stay quiet, as does any run on request", {
   withr::local_options(espalier.progress = TRUE)
   expect_silent(local(progress_bar("Working")(0.9)))
-  withr::with_options(list(knitr.in.progress = TRUE), expect_null(progress_bar("Working")))
+  expect_null(withr::with_options(list(knitr.in.progress = TRUE), progress_bar("Working")))
   withr::with_options(list(espalier.progress = FALSE), expect_null(progress_bar("Working")))
 })
