@@ -25,17 +25,33 @@ static bool are_same_strings(SEXP a, SEXP b) {
          (bytes == 0 || memcmp(STRING_PTR_RO(a), STRING_PTR_RO(b), bytes) == 0);
 }
 
+static SEXP labels_of_rows(SEXP column, SEXP labels) {
+  SEXP own = PROTECT(Rf_allocVector(STRSXP, XLENGTH(column)));
+  for (R_xlen_t row = 0; row < XLENGTH(own); row++) {
+    const int32_t code = INTEGER_ELT(column, row);
+    if (code >= 1 && code <= XLENGTH(labels))
+      SET_STRING_ELT(own, row, STRING_ELT(labels, code - 1));
+  }
+  UNPROTECT(1);
+  return own;
+}
+
+// Looks up the factor's labels or those of its rows, whichever are fewer.
 static SEXP factor_codes(SEXP column, SEXP levels) {
   SEXP labels = Rf_getAttrib(column, R_LevelsSymbol);
   if (!Rf_isString(labels)) return R_NilValue;
   if (are_same_strings(labels, levels)) return column;
-  const int32_t *recoded = INTEGER_RO(PROTECT(Rf_match(levels, labels, NA_INTEGER)));
-  const int32_t *given = INTEGER_RO(column), count = LENGTH(labels);
-  SEXP codes = Rf_allocVector(INTSXP, XLENGTH(column));
-  UNPROTECT(1);
+  const R_xlen_t rows = XLENGTH(column), count = XLENGTH(labels);
+  const bool by_row = rows < count;
+  SEXP sought = PROTECT(by_row ? labels_of_rows(column, labels) : labels);
+  const int32_t *recoded = INTEGER_RO(PROTECT(Rf_match(levels, sought, NA_INTEGER)));
+  const int32_t *given = INTEGER_RO(column);
+  SEXP codes = Rf_allocVector(INTSXP, rows);
+  UNPROTECT(2);
   int32_t *found = INTEGER(codes);
-  for (R_xlen_t row = 0, rows = XLENGTH(codes); row < rows; row++) {
-    found[row] = given[row] >= 1 && given[row] <= count ? recoded[given[row] - 1] : NA_INTEGER;
+  for (R_xlen_t row = 0; row < rows; row++) {
+    const bool labelled = given[row] >= 1 && given[row] <= count;
+    found[row] = labelled ? recoded[by_row ? row : given[row] - 1] : NA_INTEGER;
     if (found[row] == NA_INTEGER && given[row] != NA_INTEGER) return R_NilValue;
   }
   return codes;
