@@ -4,7 +4,7 @@
 #     predict_on=cuda,cpu shap_rows=10000,500
 #
 # `peers` may be empty, and needs python3 with the peers' packages. `shap_rows` has a count for
-# each device of `predict_on`.
+# each device of `predict_on`, and predictions are the median of three. `nrounds` shortens the fits.
 
 library(espalier)
 
@@ -22,6 +22,7 @@ test_loss <- function(objective, y, predicted) {
 
 time_espalier <- function(path, options) {
   work <- read_workload(path)
+  if (options$nrounds > 0) work$params$nrounds <- options$nrounds
   fit_workload(work, options$device, nrounds = 2)
   fitted <- timed(function() fit_workload(work, options$device), options$repeats)
   model <- fitted$result
@@ -34,7 +35,7 @@ time_espalier <- function(path, options) {
   for (i in seq_along(options$predict_on)) {
     device <- options$predict_on[i]
     time_type <- function(rows, type) {
-      timed(function() predict(model, rows, type, device = device), options$repeats)$seconds
+      timed(function() predict(model, rows, type, device = device), 3)$seconds
     }
     figures[[paste0(device, "_predict_s")]] <- time_type(work$test$x, "response")
     explained <- head(work$test$x, options$shap_rows[i])
@@ -45,14 +46,15 @@ time_espalier <- function(path, options) {
 
 time_peer <- function(path, peer, options) {
   predictions <- sprintf("%s=%d", options$predict_on, options$shap_rows)
-  arguments <- c(file.path(here, "peers.py"), path, options$device, peer, options$repeats)
+  counts <- as.integer(c(options$repeats, options$nrounds))
+  arguments <- c(file.path(here, "peers.py"), path, options$device, peer, counts)
   printed <- system2("python3", shQuote(c(arguments, predictions)), stdout = TRUE)
   if (is.null(attr(printed, "status"))) jsonlite::fromJSON(tail(printed, 1)) else list(failed = 1)
 }
 
 options <- read_options(
   device = "cpu", peers = "xgboost", workloads = c("tall", "wide", "cats", "multi", "small"),
-  scale = 1, repeats = 3, predict_on = character(), shap_rows = 1000
+  scale = 1, repeats = 3, nrounds = 0, predict_on = character(), shap_rows = 1000
 )
 paths <- workload_paths(options)
 for (name in options$workloads) {

@@ -41,5 +41,5 @@ timed <- function(work, repeats = 1) {
 }
 
 report <- function(labels, figures) {
-  cat(format(labels, width = 8), paste0(names(figures), "=", signif(unlist(figures), 5)), "\n")
+  cat(sprintf("%-8s", labels), paste0(names(figures), "=", signif(unlist(figures), 5)), "\n")
 }

@@ -65,6 +65,6 @@ for (name in options$workloads) {
   floors <- floor_seconds(readRDS(saved), options)
   for (step in names(seconds)) {
     micros <- 1e6 * c(us = seconds[[step]], floor_us = unname(floors[step])) / options$nrounds
-    report(c(name, step), round(c(micros, percent = 100 * seconds[[step]] / sum(seconds))))
+    report(c(name, format(step, width = 10)), round(c(micros, percent = 100 * seconds[[step]] / sum(seconds))))
   }
 }

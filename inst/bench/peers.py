@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Time one peer on a workload that gbt.R wrote, and print the figures as JSON.
 
-Usage: peers.py PATH cpu|cuda xgboost|lightgbm|lightgbm_quantised REPEATS [DEVICE=SHAP_ROWS...]
+Usage: peers.py PATH cpu|cuda PEER REPEATS NROUNDS [DEVICE=SHAP_ROWS...]
+PEER is xgboost, lightgbm or lightgbm_quantised. NROUNDS 0 stands for the workload's own.
 Each peer gets its best case: row-major float32 input, every core, and a warm-up fit.
 """
 
@@ -142,9 +143,12 @@ def read_table(path: str, about: Params) -> Table:
     return Table(x, y, weights if about["weighted"] else None, levels)
 
 
-def main(path: str, device: str, peer: str, repeats: int, predictions: list[str]) -> None:
+def main(
+    path: str, device: str, peer: str, repeats: int, rounds: int, predictions: list[str]
+) -> None:
     about = json.loads(Path(f"{path}.json").read_text())
     params, table = about["params"], read_table(path, about)
+    params["nrounds"] = rounds or params["nrounds"]
     train = table.rows(slice(about["train_rows"]))
     test = table.rows(slice(about["train_rows"], None))
 
@@ -156,10 +160,10 @@ def main(path: str, device: str, peer: str, repeats: int, predictions: list[str]
     for on, shap_rows in (prediction.split("=") for prediction in predictions):
         model.explain(test.x[:10], on)
         explained = test.x[: int(shap_rows)]
-        figures[f"{on}_predict_s"], _ = timed(partial(model.predict, test.x, on), repeats)
-        figures[f"{on}_shap_s"], _ = timed(partial(model.explain, explained, on), repeats)
+        figures[f"{on}_predict_s"], _ = timed(partial(model.predict, test.x, on), 3)
+        figures[f"{on}_shap_s"], _ = timed(partial(model.explain, explained, on), 3)
     print(json.dumps(figures))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:4], int(sys.argv[4]), sys.argv[5:])
+    main(*sys.argv[1:4], int(sys.argv[4]), int(sys.argv[5]), sys.argv[6:])
