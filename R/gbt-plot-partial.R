@@ -103,10 +103,10 @@ draw_partials <- function(curves, columns, label, outputs, main) {
   }
   across <- ceiling(sqrt(length(curves)))
   local_par(mfrow = c(ceiling(length(curves) / across), across))
-  key <- shorten(as.character(outputs), graphics::par("din")[1] / 6, 0.85)
+  key <- shorten_apart(as.character(outputs), graphics::par("din")[1] / 5, 0.85)
   key_width <- max(0, text_width(key, 0.85) + 0.4)
   local_par(omi = c(0, 0, if (is.null(main)) 0 else 0.35, key_width))
-  colours <- if (is.null(outputs)) plot_blue else grDevices::hcl.colors(length(key), "Dark 3")
+  colours <- output_colours(length(outputs))
   for (k in seq_along(curves)) {
     draw_partial(curves[[k]], columns[[k]], names(curves)[k], label, limits, colours, NULL)
   }
@@ -116,6 +116,11 @@ draw_partials <- function(curves, columns, label, outputs, main) {
       col = colours, pch = 16, cex = 0.85, bty = "n", yjust = 0.5, xpd = NA
     )
   }
+}
+
+output_colours <- function(count) {
+  distinct <- c(plot_blue, plot_orange, "#009E73", "#CC79A7", "#E6B800", "#56B4E9", "grey30")
+  if (count > 7) grDevices::hcl.colors(count, "Dark 3") else distinct[seq_len(max(1, count))]
 }
 
 draw_partial <- function(curve, column, name, label, limits, colours, main) {

@@ -77,13 +77,13 @@ describe_node <- function(node, root, cut, width, cex) {
 describe_branch <- function(tree, node, schema, width, most, cex) {
   parent <- which(tree$left == node | tree$right == node)
   left <- tree$left[parent] == node
-  missing <- tree$missing_left[parent] == left
   j <- match(tree$feature[parent], schema$names)
   name <- schema$names[j]
   levels <- schema$levels[[j]]
-  own <- visible_text(levels[levels %in% tree$left_levels[[parent]] == left])
+  reaching <- reaching_labels(tree, node, name, c(levels, NA))
+  missing <- anyNA(reaching)
   if (schema$kinds[j] == "factor") {
-    return(list_levels(name, own, missing, width, most, cex))
+    return(list_levels(name, reaching[!is.na(reaching)], missing, width, most, cex))
   }
   test <- describe_threshold(tree$threshold[parent], schema$kinds[j], levels, left, missing)
   if (most > 1 && text_width(paste(name, test), cex) > width) {
@@ -91,6 +91,19 @@ describe_branch <- function(tree, node, schema, width, most, cex) {
   }
   test <- shorten(test, 0.7 * width, cex)
   paste(shorten(name, width - text_width(paste0(" ", test), cex), cex), test)
+}
+
+# Those of a predictor's `labels`, NA among them, that pass all its splits on the way to `node`.
+reaching_labels <- function(tree, node, name, labels) {
+  while (node > 1) {
+    parent <- which(tree$left == node | tree$right == node)
+    if (tree$feature[parent] == name) {
+      to_left <- c(tree$left_levels[[parent]], if (tree$missing_left[parent]) NA)
+      labels <- labels[labels %in% to_left == (tree$left[parent] == node)]
+    }
+    node <- parent
+  }
+  labels
 }
 
 describe_threshold <- function(threshold, kind, levels, left, missing) {
@@ -114,7 +127,8 @@ list_levels <- function(name, levels, missing, width, most, cex) {
     others <- length(levels) - shown
     rest <- if (shown > 0) sprintf("%d more", others) else count_of(others, "level")
     items <- c(shorten(levels[seq_len(shown)], width - 0.05, cex), rest[others > 0], "NA"[missing])
-    lines <- wrap_items(c(head, paste0(items, c(rep(",", length(items) - 1), ""))), width, cex)
+    commas <- ifelse(seq_along(items) < length(items), ",", "")
+    lines <- wrap_items(c(head, paste0(items, commas)), width, cex)
     if (length(lines) <= most) {
       return(lines)
     }

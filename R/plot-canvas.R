@@ -34,12 +34,28 @@ shorten <- function(text, inches, cex = 1) {
   }, "", USE.NAMES = FALSE)
 }
 
+# Labels that would become alike lose their common start instead.
+shorten_apart <- function(text, inches, cex) {
+  short <- shorten(text, inches, cex)
+  for (alike in Filter(function(group) length(group) > 1, split(seq_along(text), short))) {
+    starts <- substring(text[alike[1]], 1, seq_len(nchar(text[alike[1]])))
+    common <- sum(vapply(starts, function(start) all(startsWith(text[alike], start)), NA))
+    short[alike] <- shorten(paste0("...", substring(text[alike], common - 1)), inches, cex)
+  }
+  short
+}
+
+# Four digits may be a year.
+thousands_mark <- function(values) {
+  if (any(abs(values) >= 1e4, na.rm = TRUE)) "," else ""
+}
+
 format_numbers <- function(values, digits = 3) {
-  vapply(values, format, "", digits = digits, big.mark = ",", scientific = 6)
+  vapply(values, format, "", digits = digits, big.mark = thousands_mark(values), scientific = 6)
 }
 
 draw_number_axis <- function(side, ticks = graphics::axTicks(side)) {
-  labels <- format(ticks, big.mark = ",", scientific = 4, trim = TRUE)
+  labels <- format(ticks, big.mark = thousands_mark(ticks), scientific = 4, trim = TRUE)
   graphics::axis(side, ticks, labels, las = 1, col = "grey50", cex.axis = 0.85, tcl = -0.3)
 }
 
@@ -47,10 +63,12 @@ draw_titles <- function(main, xlab) {
   room <- graphics::par("fin")[1] - 0.2
   # Centred on the plot, unless the text needs the margins too.
   place <- function(text, side, line, font) {
-    text <- shorten(text, room / c(1, 1.1)[font])
-    wide <- text_width(text, 1) > graphics::par("pin")[1]
-    at <- if (wide) graphics::grconvertX(0.5, "nfc") else NA
-    graphics::mtext(text, side, line, at = at, font = font, cex = graphics::par("cex"))
+    width <- 1.1^(font - 1) * text_width(text, 1)
+    cex <- max(0.75, min(1, 0.95 * room / width))
+    at <- if (width > graphics::par("pin")[1]) graphics::grconvertX(0.5, "nfc") else NA
+    graphics::mtext(shorten(text, room / 1.1^(font - 1), cex), side, line,
+      at = at, font = font, cex = cex * graphics::par("cex")
+    )
   }
   if (!is.null(main)) place(main, 3, 0.7, 2)
   place(xlab, 1, 2.2, 1)
@@ -61,7 +79,7 @@ start_rows <- function(labels, xlim, xlab, main, right = 1.5, env = parent.frame
   local_par(mar = c(3.5, 1, if (is.null(main)) 0.7 else 2.2, right), mgp = c(2, 0.6, 0), env = env)
   graphics::plot.new()
   cex <- min(0.9, graphics::par("pin")[2] / (length(labels) * graphics::par("csi")))
-  labels <- shorten(labels, 0.42 * graphics::par("fin")[1], cex)
+  labels <- shorten_apart(labels, 0.42 * graphics::par("fin")[1], cex)
   graphics::par(mai = replace(graphics::par("mai"), 2, max(text_width(labels, cex)) + 0.2))
   graphics::plot.window(xlim, c(-length(labels) - 0.5, -0.5), yaxs = "i")
   graphics::clip(graphics::par("usr")[1], graphics::par("usr")[2], -length(labels) - 0.5, -0.5)

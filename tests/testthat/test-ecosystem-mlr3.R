@@ -20,7 +20,8 @@ test_that("the parameters are the arguments of gbt_fit()", {
   ids <- mlr3::lrn("regr.espalier")$param_set$ids()
   from_task <- c("x", "y", "...", "formula", "data", "weights", "offset", "query", "eval_set")
   other_tasks <- names(loss_owners())[loss_owners() %in% c("aft", "lambdarank")]
-  expect_setequal(ids, setdiff(names(formals(gbt_fit)), c(from_task, other_tasks, "init_model")))
+  left_out <- c(from_task, other_tasks, "init_model", "cluster")
+  expect_setequal(ids, setdiff(names(formals(gbt_fit)), left_out))
   expect_identical(mlr3::set_threads(mlr3::lrn("regr.espalier"), 2)$param_set$values$nthreads, 2L)
 })
 

@@ -71,6 +71,23 @@ test_that("a tree's boxes say which rows reach them", {
   expect_refusal(gbt_plot_tree(species, output = "rose"), "`output`")
 })
 
+test_that("a box lists no level that an earlier split sent elsewhere", {
+  withr::local_pdf(NULL)
+  kind <- rep(letters[1:6], 20)
+  steps <- gbt_fit(data.frame(kind), rep(2^(1:6), 20), nrounds = 1, cat_l2 = 0, cat_smooth = 0)
+  drawn <- gbt_plot_tree(steps)
+  listed <- lengths(regmatches(drawn$label, gregexpr("\\b[a-f]\\b", drawn$label)))
+  expect_gt(nrow(drawn), 5)
+  expect_equal(20 * listed[-1], drawn$rows[-1])
+})
+
+test_that("shortened names stay different", {
+  withr::local_pdf(NULL)
+  names <- paste0("Residential_zone_of_", c("Low", "High", "Medium"), "_Density_since_1990")
+  expect_length(unique(shorten(names, 1.5)), 1)
+  expect_length(unique(shorten_apart(names, 1.5, 1)), 3)
+})
+
 test_that("levels that do not fit in a box are counted", {
   withr::local_pdf(NULL)
   levels <- sprintf("level %02d", 1:40)
