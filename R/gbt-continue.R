@@ -20,9 +20,12 @@ join_fits <- function(init, later) {
 }
 
 # The history of `init` if its last line is what `watch` makes of the `links` so far, and else that
-# line alone: it was measured on other rows.
+# line alone: it was measured on other rows. Shards have been measured `before`.
 earlier_history <- function(init, watch, links, nthreads) {
-  values <- vapply(watch$metrics, metric_value, 0, links, watch$outcome, watch$weights, nthreads)
+  values <- watch[["before"]]
+  if (is.null(values)) {
+    values <- vapply(watch$metrics, metric_value, 0, links, watch$outcome, watch$weights, nthreads)
+  }
   last <- new_history(unname(values), names(values), init$best_round - 1L)
   kept <- lapply(init$history, `[`, init$history$round <= init$best_round)
   same <- identical(lapply(kept, utils::tail, 1), as.list(last))
@@ -67,10 +70,14 @@ read_training_outcome <- function(input, form, given, init = NULL) {
   outcome <- read_offset(outcome, form)
   outcome$query <- read_query(query, outcome, "query")
   outcome$loss <- if (is.function(objective)) objective
-  if (!is.null(init$offset) && is.null(outcome$offset)) {
+  refuse_lost_offset(init$offset, outcome)
+  outcome
+}
+
+refuse_lost_offset <- function(earlier_offset, outcome) {
+  if (!is.null(earlier_offset) && is.null(outcome$offset)) {
     abort("{.arg init_model} was fitted with an offset, so {.arg offset} is needed again.")
   }
-  outcome
 }
 
 # Like bin_predictors(), with the levels and bin edges of `init`.
@@ -78,13 +85,17 @@ bin_like <- function(input, init, env, nthreads) {
   if (!is.null(input$binned)) {
     return(prepared_like(input, init, nthreads))
   }
+  task <- list(table = table_like(input, init, env), bins = init$bins)
+  codes <- .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
+  list(schema = init$schema, bins = init$bins, codes = codes)
+}
+
+table_like <- function(input, init, env) {
   schema <- init$schema
   extra <- setdiff(given_names(input$x), c(schema$names, unlist(lapply(schema$calls, all.vars))))
   if (schema$named && length(extra) > 0) {
     abort("{.var {extra[1]}} is not a predictor of {.arg init_model}.")
   }
   schema$calls <- schema$calls[!names(schema$calls) %in% given_names(input$x)]
-  task <- list(table = new_table(input$x, schema, env, input$x_name), bins = init$bins)
-  codes <- .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
-  list(schema = init$schema, bins = init$bins, codes = codes)
+  new_table(input$x, schema, env, input$x_name)
 }

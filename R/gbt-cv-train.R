@@ -20,6 +20,36 @@ extend_fold <- function(fit, held, job, params, metrics, patience = NULL, progre
   )
 }
 
+# The same for every fold, on the job's team if it has one.
+extend_folds <- function(fits, folds, job, params, metrics, patience, progress) {
+  if (is.null(job$team)) {
+    return(lapply(seq_along(fits), function(k) {
+      advance <- progress_within(progress, (k - 1:0) / length(fits))
+      extend_fold(fits[[k]], folds %in% k, job, params, metrics, patience, advance)
+    }))
+  }
+  tasks <- lapply(seq_along(fits), function(k) {
+    list(fits[[k]], which(folds == k), params, metrics, patience)
+  })
+  spread(job$team, "extend_held_fold", tasks, progress)
+}
+
+# Sends the job to the workers of a `team`, which may be NULL.
+share_job <- function(job, team) {
+  if (!is.null(team)) {
+    ask_team(team, "hold_for_tasks", job)
+    job$team <- team
+  }
+  job
+}
+
+# On a worker.
+extend_held_fold <- function(fit, rows, ...) {
+  job <- worker$held
+  job[c("device", "nthreads")] <- list(worker$device, worker$nthreads)
+  extend_fold(fit, replace(logical(job$binned$codes$rows), rows, TRUE), job, ...)
+}
+
 # Trains until `params$nrounds`, or until the folds' mean of the first metric has not improved for
 # `patience` rounds. The models advance in stages, and may pass that point. Returns the `fits`, the
 # `last` round that counts, the `best`, its `loss` (less is better) and the number of `stages`.
@@ -39,10 +69,8 @@ train_folds <- function(job, folds, params, metrics, patience = Inf, progress = 
     # Each stage first predicts from the rounds so far, so stages must grow.
     rounds <- min(limit - done, if (is.null(own_patience)) max(wanted, done %/% 2))
     params$nrounds <- as.integer(rounds)
-    fits <- lapply(seq_len(count), function(k) {
-      advance <- progress_within(progress, (done + rounds * (k - 1:0) / count) / limit)
-      extend_fold(fits[[k]], folds %in% k, job, params, metrics, own_patience, advance)
-    })
+    advance <- progress_within(progress, (done + c(0, rounds)) / limit)
+    fits <- extend_folds(fits, folds, job, params, metrics, own_patience, advance)
     done <- done + params$nrounds
     stages <- stages + 1L
     found <- find_stop(mean_over_folds(fits, 2) * (if (metrics[[1]]$maximise) -1 else 1), patience)

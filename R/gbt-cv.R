@@ -47,10 +47,14 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
                    offset = NULL, query = NULL,
                    nfold = NULL, folds = NULL, fold_by = NULL, stratified = TRUE,
                    eval_metric = NULL, early_stopping_rounds = NULL, verbose = NULL,
-                   device = getOption("espalier.device", "auto"), nthreads = NULL) {
+                   cluster = NULL, device = getOption("espalier.device", "auto"), nthreads = NULL) {
   given <- read_dots_params(list(...), names(formals(gbt_cv)))
   monitoring <- read_monitoring(eval_set = "folds", eval_metric, early_stopping_rounds, verbose)
-  choose_device(device, seconds_saved = 0)
+  if (!is.null(read_shards_form(x, y, formula, data))) {
+    abort("{.fn gbt_cv} gives each worker the whole table, so it does not take {.fn gbt_shards}.")
+  }
+  team <- local_team(cluster, device, nthreads)
+  device <- own_device(team, device)
 
   form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
   form <- add_query(form, query, substitute(query), parent.frame())
@@ -70,6 +74,7 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
   refuse_divided_queries(outcome$query, folds)
   refuse_undefined_folds(job, folds, metrics)
   job$binned <- bin_predictors(input, params$max_bin, nthreads)
+  job <- share_job(job, team)
 
   choice <- choose_params(job, params, given, monitoring, groups)
   trained <- train_folds(

@@ -45,7 +45,7 @@
 #' weights or outcomes are so extreme that the other rows lose precision, a warning says so.
 #'
 #' @param x A formula, or the predictors: a data frame, a matrix, a sparse matrix of the Matrix
-#'   package, or a result of [gbt_data()].
+#'   package, or a result of [gbt_data()] or [gbt_shards()].
 #' @param y The outcome: numbers, logicals, a factor, text or a [survival::Surv()]. After a formula,
 #'   the data.
 #' @param ... Must be empty. The arguments that follow are given by their full names, and `NULL`
@@ -123,6 +123,8 @@
 #'   messages. By default a long fit in an interactive session shows a progress bar, which `FALSE`
 #'   hides.
 #' @param init_model An earlier fit, to which the rounds are added.
+#' @param cluster A cluster from `mirai::make_cluster()` or [parallel::makeCluster()], whose workers
+#'   share the work; see [espalier_cluster]. The result is the same.
 #' @param device `"auto"`, `"cpu"`, `"cuda"` or a card such as `"cuda:1"`; see [espalier-package].
 #' @param nthreads The number of CPU threads. By default all that are allowed.
 #'
@@ -157,15 +159,21 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
                     seed = NULL,
                     monotone_constraints = NULL, interaction_constraints = NULL,
                     eval_set = NULL, eval_metric = NULL, early_stopping_rounds = NULL,
-                    verbose = NULL, init_model = NULL,
+                    verbose = NULL, init_model = NULL, cluster = NULL,
                     device = getOption("espalier.device", "auto"), nthreads = NULL) {
   check_dots_empty(..., .known = c(names(formals(gbt_fit)), param_synonyms))
   init <- if (!is.null(init_model)) check_whole_fit(init_model, "init_model")
   given <- inherit_params(check_params(mget(names(param_table()), environment())), init)
   if (is.null(eval_set)) eval_set <- init$held_out
   monitoring <- read_monitoring(eval_set, eval_metric, early_stopping_rounds, verbose)
-  # An unusable GPU is reported before any time goes into binning.
-  choose_device(device, seconds_saved = 0)
+  team <- local_team(cluster, device, nthreads)
+  device <- own_device(team, device)
+  form <- read_shards_form(x, y, formula, data)
+  if (!is.null(form)) {
+    columns <- as.list(substitute(list(weights = weights, offset = offset, query = query)))[-1]
+    form <- add_shard_columns(form, columns, parent.frame())
+    return(fit_shards(team, form, given, monitoring, init, nthreads, parent.frame()))
+  }
 
   form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
   form <- add_query(form, query, substitute(query), parent.frame())
@@ -174,6 +182,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   input <- read_input(form, weights)
   outcome <- read_training_outcome(input, form, given, init)
+  if (!is.null(team)) refuse_undivided_loss(outcome$objective)
   given$seed <- check_seed(given$seed)
   rows <- split_rows(eval_set, outcome, input$weights, given$seed)
   input["weights"] <- list(rows$trained)
@@ -187,9 +196,10 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   job <- new_job(binned, outcome, input$weights, device, nthreads)
   choice <- choose_params(job, params, given, monitoring, outcome$query)
   fit <- train_trees(
-    binned, outcome, input$weights, choice$params, device, nthreads, watch, init, monitoring$verbose
+    binned, outcome, input$weights, choice$params, device, nthreads, watch, init,
+    verbose = monitoring$verbose, team = team
   )
   fit$held_out <- if (is_fraction(eval_set)) eval_set
   fit$chosen <- choice$chosen
-  warn_if_constant(fit)
+  warn_if_constant(close_fit(fit, team))
 }

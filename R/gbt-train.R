@@ -3,9 +3,9 @@
 gbt_format_version <- 1L
 
 # `watch` is from new_watch(). `init` is a fit on the same bins, to which the rounds are added.
-# `progress` stands in for the progress bar.
+# `progress` stands in for the progress bar. A `team` shares out the rows.
 train_trees <- function(binned, outcome, weights, params, device, nthreads, watch = NULL,
-                        init = NULL, verbose = NULL, progress = NULL) {
+                        init = NULL, verbose = NULL, progress = NULL, team = NULL) {
   # From here on the links so far serve as offsets.
   start_of <- function(codes, offset) {
     if (is.null(init)) offset else binned_links(init, codes, offset, device, nthreads)
@@ -26,9 +26,14 @@ train_trees <- function(binned, outcome, weights, params, device, nthreads, watc
     history <- if (!is.null(init)) earlier_history(init, watch, start, nthreads)
     task$watch <- watch_task(watch, start, history)
   }
-  trained <- on_device(device, training_seconds_saved(task, nthreads), function(card) {
-    .Call(ffi_gbt_train, task, runtime(card, nthreads, c(progress, reporter$progress)[[1]]))
-  })
+  settings <- function(card) runtime(card, nthreads, c(progress, reporter$progress)[[1]])
+  trained <- if (is.null(team)) {
+    on_device(device, training_seconds_saved(task, nthreads), function(card) {
+      .Call(ffi_gbt_train, task, settings(card))
+    })
+  } else {
+    train_on_team(team, task, init, settings(cpu_device))
+  }
   if (trained$value$imprecise) {
     warn(c(
       "A few rows outweigh the rest so far that the others' gradients lose precision.",

@@ -16,6 +16,7 @@
 #' @param level The coverage of the intervals.
 #' @param signed Whether graphs that differ only in the signs of their edges count as different.
 #' @inheritParams lingam_effects
+#' @inheritParams gbt_fit
 #' @return A list of class `espalier_lingam_bootstrap`:
 #' * `probabilities`: the share of replicates with each edge, shaped like `coef(fit)`.
 #' * `edges` and `effects`: data frames of the direct and the total effects that ever occur, the
@@ -42,8 +43,8 @@
 #' boot$effects
 #' @export
 lingam_bootstrap <- function(fit, times = 100, seed = NULL, threshold = 0, level = 0.95,
-                             signed = FALSE, ..., device = getOption("espalier.device", "auto"),
-                             nthreads = NULL) {
+                             signed = FALSE, ..., cluster = NULL,
+                             device = getOption("espalier.device", "auto"), nthreads = NULL) {
   check_dots_empty(..., .known = names(formals()))
   frame <- lingam_frame(check_lingam(fit))
   params <- list(
@@ -53,7 +54,12 @@ lingam_bootstrap <- function(fit, times = 100, seed = NULL, threshold = 0, level
     signed = check_flag(signed, "signed"),
     seed = check_seed(seed)
   )
-  found <- lingam_run(fit, device, nthreads, "Resampling", times = params$times, seed = params$seed)
+  team <- local_team(cluster, device, nthreads)
+  found <- if (is.null(team)) {
+    run_replicates(fit, 0L, params$times, params$seed, device, nthreads)
+  } else {
+    spread_replicates(team, fit, params$times, params$seed)
+  }
   fits <- found$value$fits
   failures <- bootstrap_failures(fits$flaws, frame, params$times)
   kept <- !seq_len(params$times) %in% failures$replicate
@@ -65,6 +71,25 @@ lingam_bootstrap <- function(fit, times = 100, seed = NULL, threshold = 0, level
     format_version = 1L
   )
   structure(result, class = "espalier_lingam_bootstrap")
+}
+
+# Fits the `times` replicates that follow the first `skipped`.
+run_replicates <- function(fit, skipped, times, seed, device, nthreads) {
+  lingam_run(fit, device, nthreads, "Resampling", skipped = skipped, times = times, seed = seed)
+}
+
+# Each worker gets a few batches, so that progress shows.
+spread_replicates <- function(team, fit, times, seed) {
+  ask_team(team, "hold_for_tasks", fit)
+  ends <- unique(as.integer(round(seq(0, times, length.out = 4 * team$size + 1))))
+  tasks <- Map(list, ends[-length(ends)], diff(ends), seed)
+  batches <- spread(team, "run_held_replicates", tasks, progress_bar("Resampling"))
+  list(value = list(fits = do.call(Map, c(list(c), batches))), device = "cluster")
+}
+
+# On a worker.
+run_held_replicates <- function(...) {
+  run_replicates(worker$held, ..., worker$device, worker$nthreads)$value$fits
 }
 
 bootstrap_failures <- function(flaws, frame, times) {

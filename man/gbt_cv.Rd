@@ -20,13 +20,14 @@ gbt_cv(
   eval_metric = NULL,
   early_stopping_rounds = NULL,
   verbose = NULL,
+  cluster = NULL,
   device = getOption("espalier.device", "auto"),
   nthreads = NULL
 )
 }
 \arguments{
 \item{x}{A formula, or the predictors: a data frame, a matrix, a sparse matrix of the Matrix
-package, or a result of \code{\link[=gbt_data]{gbt_data()}}.}
+package, or a result of \code{\link[=gbt_data]{gbt_data()}} or \code{\link[=gbt_shards]{gbt_shards()}}.}
 
 \item{y}{The outcome: numbers, logicals, a factor, text or a \code{\link[survival:Surv]{survival::Surv()}}. After a formula,
 the data.}
@@ -67,6 +68,9 @@ this many rounds.}
 \item{verbose}{\code{TRUE}, or a number \code{k}, reports the metrics of every round, or of every \code{k}th, as
 messages. By default a long fit in an interactive session shows a progress bar, which \code{FALSE}
 hides.}
+
+\item{cluster}{A cluster from \code{mirai::make_cluster()} or \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, whose workers
+share the work; see \link{espalier_cluster}. The result is the same.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or a card such as \code{"cuda:1"}; see \link{espalier-package}.}
 

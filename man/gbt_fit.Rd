@@ -53,13 +53,14 @@ gbt_fit(
   early_stopping_rounds = NULL,
   verbose = NULL,
   init_model = NULL,
+  cluster = NULL,
   device = getOption("espalier.device", "auto"),
   nthreads = NULL
 )
 }
 \arguments{
 \item{x}{A formula, or the predictors: a data frame, a matrix, a sparse matrix of the Matrix
-package, or a result of \code{\link[=gbt_data]{gbt_data()}}.}
+package, or a result of \code{\link[=gbt_data]{gbt_data()}} or \code{\link[=gbt_shards]{gbt_shards()}}.}
 
 \item{y}{The outcome: numbers, logicals, a factor, text or a \code{\link[survival:Surv]{survival::Surv()}}. After a formula,
 the data.}
@@ -179,6 +180,9 @@ messages. By default a long fit in an interactive session shows a progress bar, 
 hides.}
 
 \item{init_model}{An earlier fit, to which the rounds are added.}
+
+\item{cluster}{A cluster from \code{mirai::make_cluster()} or \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, whose workers
+share the work; see \link{espalier_cluster}. The result is the same.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or a card such as \code{"cuda:1"}; see \link{espalier-package}.}
 

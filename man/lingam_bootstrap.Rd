@@ -12,6 +12,7 @@ lingam_bootstrap(
   level = 0.95,
   signed = FALSE,
   ...,
+  cluster = NULL,
   device = getOption("espalier.device", "auto"),
   nthreads = NULL
 )
@@ -30,6 +31,9 @@ lingam_bootstrap(
 \item{signed}{Whether graphs that differ only in the signs of their edges count as different.}
 
 \item{...}{Must be empty.}
+
+\item{cluster}{A cluster from \code{mirai::make_cluster()} or \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, whose workers
+share the work; see \link{espalier_cluster}. The result is the same.}
 
 \item{device, nthreads}{Where the work runs; see \link{espalier-package}.}
 }

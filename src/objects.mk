@@ -25,6 +25,11 @@ GBT_CUDA += cuda/gbt/cox.o cuda/gbt/lambdarank.o cuda/gbt/refit.o cuda/gbt/watch
 # Data that is binned once
 GBT_C += r/gbt_checksum.o
 
+# Clusters
+GBT_C += gbt/cluster/caller.o gbt/cluster/engine.o gbt/cluster/wire.o gbt/cluster/worker.o \
+  gbt/cpu/shard.o r/gbt_cluster.o r/gbt_shard_bins.o
+GBT_CUDA += cuda/gbt/shard.o
+
 # Causal discovery
 LINGAM_C = lingam/autoregression.o lingam/bandwidth.o lingam/batch.o lingam/candidates.o \
   lingam/collinear.o lingam/cpu.o lingam/cpu_correlate.o lingam/cpu_dependence.o \

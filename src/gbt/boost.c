@@ -1,5 +1,6 @@
 #include "gbt/boost.h"
 
+#include "gbt/cluster/caller.h"
 #include "gbt/user.h"
 
 // Rounds are queued in runs of about this length, between which R may interrupt.
@@ -20,7 +21,8 @@ bool gbt_prepare_loss(esp_context *context, gbt_task *task) {
   return true;
 }
 
-static gbt_engine *start_engine(esp_context *context, const gbt_task *task) {
+gbt_engine *gbt_start_engine(esp_context *context, const gbt_task *task) {
+  if (task->cluster) return gbt_cluster_engine(context, task);
 #ifdef ESP_CUDA
   if (context->device != ESP_CPU) return gbt_cuda_engine(context, task);
 #endif
@@ -64,7 +66,7 @@ bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result) 
     return false;
   }
   const esp_resource *mark = esp_mark(context);
-  gbt_engine *engine = start_engine(context, task);
+  gbt_engine *engine = gbt_start_engine(context, task);
   if (!engine) return false;
   for (int32_t done = 0, run = 1; run > 0;) {
     const double start = esp_seconds();

@@ -14,6 +14,9 @@ typedef struct {
 // Completes a task whose other fields are set.
 bool gbt_prepare_loss(esp_context *context, gbt_task *task);
 
+// For the task's cluster, or else the context's device.
+gbt_engine *gbt_start_engine(esp_context *context, const gbt_task *task);
+
 bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result);
 
 #endif

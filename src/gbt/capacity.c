@@ -22,8 +22,9 @@ gbt_capacity gbt_plan_capacity(const gbt_task *task, int64_t extra_slot_bytes) {
   const gbt_params *params = &task->params;
   const int32_t outputs = task->objective.outputs;
   gbt_capacity capacity = {.counts_rows = needs_row_counts(task)};
+  const int64_t rows = task->data.rows + params->other_rows;
   const int64_t full_tree = (int64_t)1 << esp_min(params->max_depth, 40);
-  capacity.tree_leaves = esp_min(full_tree, esp_max(1, task->data.rows / params->min_data_in_leaf));
+  capacity.tree_leaves = esp_min(full_tree, esp_max(1, rows / params->min_data_in_leaf));
   if (params->max_leaves > 0)
     capacity.tree_leaves = esp_min(capacity.tree_leaves, params->max_leaves);
 

@@ -2,46 +2,24 @@
 #include "gbt/constant.h"
 
 #include "base/threads.h"
+#include "gbt/cluster/caller.h"
 #include "gbt/refit.h"
 #include "gbt/user.h"
 
 enum { ROWS_PER_TASK = 1 << 14, MOST_STEPS = 120 };
 
-typedef struct sum_job sum_job;
-struct sum_job {
-  void (*add_row)(const sum_job *job, int64_t row, esp_sum *sums);
+typedef enum { OUTCOMES, DERIVATIVES, PROBABILITIES } term_kind;
+
+typedef struct {
+  term_kind terms;
   const gbt_task *task;
   const double *constants;
   const gbt_derivative *derivatives; // of a user's loss
   int64_t width;
   esp_sum *sums; // `width` for each thread
-};
+} sum_job;
 
-static void add_rows(void *data, int64_t task, int32_t thread) {
-  const sum_job *job = data;
-  const gbt_outcome *outcome = &job->task->outcome;
-  const int64_t begin = task * ROWS_PER_TASK, end = esp_min(begin + ROWS_PER_TASK, outcome->rows);
-  for (int64_t row = begin; row < end; row++) {
-    if (gbt_weight(outcome, row) > 0) job->add_row(job, row, job->sums + thread * job->width);
-  }
-}
-
-static bool sum_rows(esp_context *context, sum_job job, double *totals) {
-  const esp_resource *mark = esp_mark(context);
-  // A spare sum keeps the threads off each other's cache lines.
-  const int64_t count = job.width++;
-  job.sums = ESP_NEW(context, esp_sum, job.width * context->threads);
-  if (!esp_parallel_polled(context, esp_ceil_div(job.task->outcome.rows, ROWS_PER_TASK),
-                           10.0 * ROWS_PER_TASK, add_rows, &job)) {
-    return false;
-  }
-  for (int64_t k = job.width; k < job.width * context->threads; k++) {
-    esp_sum_merge(&job.sums[k % job.width], &job.sums[k]);
-  }
-  for (int64_t k = 0; k < count; k++) totals[k] = esp_sum_value(&job.sums[k]);
-  esp_release_to(context, mark);
-  return true;
-}
+static bool sum_rows(esp_context *context, sum_job job, double *totals);
 
 static double link_of(const sum_job *job, int32_t output, int64_t row) {
   const gbt_outcome *outcome = &job->task->outcome;
@@ -70,7 +48,7 @@ static void add_outcome(const sum_job *job, int64_t row, esp_sum *sums) {
 static double *find_means(esp_context *context, const gbt_task *task) {
   const int32_t outputs = task->objective.outputs;
   double *means = ESP_NEW(context, double, outputs + 2);
-  const sum_job job = {.add_row = add_outcome, .task = task, .width = outputs + 2};
+  const sum_job job = {.terms = OUTCOMES, .task = task, .constants = means, .width = outputs + 2};
   if (!means || !sum_rows(context, job, means)) return NULL;
   for (int32_t k = 0; k < outputs + 2; k++) {
     if (k != outputs) means[k] /= means[outputs];
@@ -101,7 +79,7 @@ static void add_derivative(const sum_job *job, int64_t row, esp_sum *sums) {
 // NaN on failure. Where the sums overflow, only the direction is known.
 static double newton_step(esp_context *context, const gbt_task *task, double constant) {
   const esp_resource *mark = esp_mark(context);
-  sum_job job = {.add_row = add_derivative, .task = task, .constants = &constant, .width = 2};
+  sum_job job = {.terms = DERIVATIVES, .task = task, .constants = &constant, .width = 2};
   if (task->objective.loss == GBT_USER_LOSS) {
     double *links = ESP_NEW(context, double, task->outcome.rows);
     if (!links) return NAN;
@@ -152,13 +130,65 @@ static void add_probabilities(const sum_job *job, int64_t row, esp_sum *sums) {
   }
 }
 
+static void add_rows(void *data, int64_t task, int32_t thread) {
+  const sum_job *job = data;
+  const gbt_outcome *outcome = &job->task->outcome;
+  void (*const add_row)(const sum_job *, int64_t, esp_sum *) = job->terms == OUTCOMES ? add_outcome
+                                                               : job->terms == DERIVATIVES
+                                                                   ? add_derivative
+                                                                   : add_probabilities;
+  const int64_t begin = task * ROWS_PER_TASK, end = esp_min(begin + ROWS_PER_TASK, outcome->rows);
+  for (int64_t row = begin; row < end; row++) {
+    if (gbt_weight(outcome, row) > 0) add_row(job, row, job->sums + thread * job->width);
+  }
+}
+
+// NULL on failure.
+static const esp_sum *sum_own_rows(esp_context *context, sum_job job) {
+  // A spare sum keeps the threads off each other's cache lines.
+  job.width++;
+  job.sums = ESP_NEW(context, esp_sum, job.width * context->threads);
+  if (!esp_parallel_polled(context, esp_ceil_div(job.task->outcome.rows, ROWS_PER_TASK),
+                           10.0 * ROWS_PER_TASK, add_rows, &job)) {
+    return NULL;
+  }
+  for (int64_t k = job.width; k < job.width * context->threads; k++) {
+    esp_sum_merge(&job.sums[k % job.width], &job.sums[k]);
+  }
+  return job.sums;
+}
+
+static const esp_sum *sum_workers_rows(gbt_cluster *cluster, sum_job job) {
+  gbt_cluster_request(cluster, (gbt_request){GBT_ASK_CONSTANT, job.terms, (int32_t)job.width, 0});
+  gbt_cluster_put(cluster, job.constants, job.task->objective.outputs, sizeof *job.constants);
+  return gbt_cluster_ask(cluster, job.width * (int64_t)sizeof(esp_sum), false);
+}
+
+static bool sum_rows(esp_context *context, sum_job job, double *totals) {
+  const esp_resource *mark = esp_mark(context);
+  gbt_cluster *cluster = job.task->cluster;
+  const esp_sum *sums = cluster ? sum_workers_rows(cluster, job) : sum_own_rows(context, job);
+  for (int64_t k = 0; sums && k < job.width; k++) totals[k] = esp_sum_value(&sums[k]);
+  esp_release_to(context, mark);
+  return sums != NULL;
+}
+
+bool gbt_constant_sums(esp_context *context, const gbt_task *task, int32_t terms,
+                       const double *links, int32_t count, esp_sum *sums) {
+  const esp_resource *mark = esp_mark(context);
+  const sum_job job = {.terms = (term_kind)terms, .task = task, .constants = links, .width = count};
+  const esp_sum *own = sum_own_rows(context, job);
+  if (own) memcpy(sums, own, (size_t)count * sizeof *sums);
+  esp_release_to(context, mark);
+  return own != NULL;
+}
+
 // Iterative scaling, until each class is expected as often as it is observed.
 static bool match_shares(esp_context *context, const gbt_task *task, const double *means,
                          double *links) {
   const int32_t classes = task->objective.outputs;
   double *expected = ESP_NEW(context, double, classes);
-  const sum_job job = {
-      .add_row = add_probabilities, .task = task, .constants = links, .width = classes};
+  const sum_job job = {.terms = PROBABILITIES, .task = task, .constants = links, .width = classes};
   double largest = INFINITY;
   for (int32_t i = 0; i < MOST_STEPS && largest > 0x1p-30; i++) {
     if (!sum_rows(context, job, expected)) {

@@ -15,7 +15,7 @@ static const uint64_t VACANT = 0;
 
 typedef struct {
   uint64_t *keys, *spare;
-  int32_t *counts;
+  gbt_value_counts tally;
 } workspace;
 
 typedef struct {
@@ -23,18 +23,24 @@ typedef struct {
   const int32_t *categorical;
   const double *weights;
   int32_t max_bin;
+  int64_t first_row; // in the whole table, if this is a shard
   int64_t weighted_rows, stride, sample_size;
   int32_t *sample;
   workspace *workspaces;
   gbt_edges *edges;
+  gbt_value_counts *tallies;
+  bool sampled;
 } edge_job;
 
 static bool has_say(const edge_job *job, int64_t row) {
   return !job->weights || job->weights[row] > 0;
 }
 
-static int64_t sampled_row(const edge_job *job, int64_t run) {
-  return run * job->stride + esp_below(esp_random(0, (uint64_t)run), (uint32_t)job->stride);
+// The row that is drawn from the same run as `row`. It may lie outside a shard.
+static int64_t sampled_row(const edge_job *job, int64_t row) {
+  const int64_t run = (job->first_row + row) / job->stride;
+  return run * job->stride + esp_below(esp_random(0, (uint64_t)run), (uint32_t)job->stride) -
+         job->first_row;
 }
 
 // Adding zero turns -0 into 0.
@@ -86,7 +92,7 @@ static int64_t list_sample(const edge_job *job, const gbt_column *column, uint64
   const int64_t candidates = column->sparse ? column->stored : job->sample_size;
   for (int64_t i = 0; i < candidates; i++) {
     const int64_t index = column->sparse ? i : job->sample[i], row = gbt_stored_row(column, index);
-    if (column->sparse && (sampled_row(job, row / job->stride) != row || !has_say(job, row))) {
+    if (column->sparse && (sampled_row(job, row) != row || !has_say(job, row))) {
       continue;
     }
     seen++;
@@ -97,23 +103,21 @@ static int64_t list_sample(const edge_job *job, const gbt_column *column, uint64
   return count;
 }
 
-// Sorts the keys and folds equal ones. Returns how many are left.
-static int64_t tally(const workspace *work, int64_t count) {
+// Sorts the keys and folds equal ones.
+static void tally_keys(const workspace *work, int64_t count, gbt_value_counts *tally) {
   esp_sort_keys(work->keys, work->spare, count);
-  int64_t distinct = 0;
+  tally->size = 0;
   for (int64_t i = 0; i < count; i++) {
-    if (distinct == 0 || work->keys[i] != work->keys[distinct - 1]) {
-      work->keys[distinct] = work->keys[i];
-      work->counts[distinct++] = 0;
+    if (i == 0 || work->keys[i] != work->keys[i - 1]) {
+      tally->values[tally->size] = esp_sort_value(work->keys[i]);
+      tally->counts[tally->size++] = 0;
     }
-    work->counts[distinct - 1]++;
+    tally->counts[tally->size - 1]++;
   }
-  return distinct;
 }
 
 // Halfway if a double lies there; otherwise, as next to an infinity, the lower value.
-static double edge_between(uint64_t lower_key, uint64_t upper_key) {
-  const double lower = esp_sort_value(lower_key), upper = esp_sort_value(upper_key);
+static double edge_between(double lower, double upper) {
   const double middle = lower / 2 + upper / 2;
   return lower <= middle && middle < upper ? middle : lower;
 }
@@ -140,9 +144,11 @@ static light_values find_light_values(const int32_t *counts, int64_t distinct, i
   return light;
 }
 
-static void place_edges(const workspace *work, int64_t total, int32_t max_bin, gbt_edges *edges) {
-  const int64_t distinct = tally(work, total);
-  const int32_t *counts = work->counts;
+void gbt_place_edges(const gbt_value_counts *tally, int32_t max_bin, gbt_edges *edges) {
+  const int64_t distinct = tally->size;
+  const int32_t *counts = tally->counts;
+  int64_t total = 0;
+  for (int64_t i = 0; i < distinct; i++) total += counts[i];
   // With a bin for every value, all are heavy.
   light_values light = {0, 0, 0};
   if (distinct > max_bin) light = find_light_values(counts, distinct, total, max_bin);
@@ -156,7 +162,7 @@ static void place_edges(const workspace *work, int64_t total, int32_t max_bin, g
     }
     light.rows -= filled;
     filled = 0;
-    edges->values[edges->count++] = edge_between(work->keys[i], work->keys[i + 1]);
+    edges->values[edges->count++] = edge_between(tally->values[i], tally->values[i + 1]);
   }
 }
 
@@ -164,25 +170,71 @@ static void cut_column(void *data, int64_t index, int32_t thread) {
   const edge_job *job = data;
   if (job->categorical[index]) return;
   const gbt_column *column = &job->table->columns[index];
-  const workspace *work = &job->workspaces[thread];
+  workspace *work = &job->workspaces[thread];
   int64_t count = list_distinct(job, column, work);
   if (count > job->max_bin) count = list_sample(job, column, work->keys);
-  place_edges(work, count, job->max_bin, &job->edges[index]);
+  tally_keys(work, count, &work->tally);
+  gbt_place_edges(&work->tally, job->max_bin, &job->edges[index]);
 }
 
-static bool draw_sample(esp_context *context, edge_job *job) {
+static void tally_column(void *data, int64_t index, int32_t thread) {
+  const edge_job *job = data;
+  const gbt_column *column = &job->table->columns[index];
+  const workspace *work = &job->workspaces[thread];
+  tally_keys(work,
+             job->sampled ? list_sample(job, column, work->keys) : list_distinct(job, column, work),
+             &job->tallies[index]);
+}
+
+static gbt_value_counts room_for_tally(esp_context *context, int64_t size) {
+  return (gbt_value_counts){ESP_NEW(context, double, size), ESP_NEW(context, int32_t, size), 0};
+}
+
+static int64_t count_weighted_rows(const edge_job *job) {
+  int64_t count = job->table->rows;
+  for (int64_t row = 0; job->weights && row < job->table->rows; row++) count -= !has_say(job, row);
+  return count;
+}
+
+// Draws the sample and makes the workspaces. `all_weighted_rows` are those of the whole table.
+static bool prepare(esp_context *context, edge_job *job, int64_t all_weighted_rows) {
   const int64_t rows = job->table->rows;
-  job->weighted_rows = rows;
-  for (int64_t row = 0; job->weights && row < rows; row++) job->weighted_rows -= !has_say(job, row);
   const int64_t wanted = esp_max(LEAST_SAMPLE, (int64_t)SAMPLE_PER_BIN * job->max_bin);
-  job->stride = esp_max(1, esp_ceil_div(job->weighted_rows, wanted));
-  const int64_t runs = esp_ceil_div(rows, job->stride);
-  job->sample = ESP_NEW(context, int32_t, runs);
-  for (int64_t run = 0; job->sample && run < runs; run++) {
-    const int64_t row = sampled_row(job, run);
-    if (row < rows && has_say(job, row)) job->sample[job->sample_size++] = (int32_t)row;
+  job->stride = esp_max(1, esp_ceil_div(all_weighted_rows, wanted));
+  job->sample = ESP_NEW(context, int32_t, esp_ceil_div(rows, job->stride) + 1);
+  for (int64_t start = -(job->first_row % job->stride); job->sample && start < rows;
+       start += job->stride) {
+    const int64_t row = sampled_row(job, start);
+    if (row >= 0 && row < rows && has_say(job, row)) job->sample[job->sample_size++] = (int32_t)row;
+  }
+  const int64_t size = esp_max(job->sample_size, hash_slots(esp_min(job->max_bin, rows) + 2));
+  job->workspaces = ESP_NEW(context, workspace, context->threads);
+  for (int32_t t = 0; job->workspaces && t < context->threads; t++) {
+    job->workspaces[t] =
+        (workspace){ESP_NEW(context, uint64_t, size), ESP_NEW(context, uint64_t, size),
+                    room_for_tally(context, size)};
   }
   return esp_ok(context);
+}
+
+gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_table *table, int32_t columns,
+                                   const double *weights, int32_t max_bin, gbt_shard_place place,
+                                   bool sampled) {
+  edge_job job = {.table = table,
+                  .weights = weights,
+                  .max_bin = max_bin,
+                  .first_row = place.first_row,
+                  .sampled = sampled};
+  job.weighted_rows = count_weighted_rows(&job);
+  job.tallies = ESP_NEW(context, gbt_value_counts, columns);
+  if (!prepare(context, &job, place.weighted_rows)) return NULL;
+  const int64_t most = sampled ? job.sample_size : max_bin + 1;
+  for (int32_t j = 0; j < columns; j++) {
+    job.tallies[j] = room_for_tally(context, esp_min(most, table->columns[j].stored) + 1);
+  }
+  const bool done =
+      esp_parallel_polled(context, columns, 20.0 * (double)job.sample_size, tally_column, &job);
+  return done ? job.tallies : NULL;
 }
 
 gbt_edges *gbt_find_edges(esp_context *context, const gbt_table *table, int32_t columns,
@@ -202,14 +254,8 @@ gbt_edges *gbt_find_edges(esp_context *context, const gbt_table *table, int32_t 
   }
 
   const esp_resource *mark = esp_mark(context);
-  if (!draw_sample(context, &job)) return NULL;
-  const int64_t size = esp_max(job.sample_size, hash_slots(esp_min(max_bin, table->rows) + 2));
-  job.workspaces = ESP_NEW(context, workspace, context->threads);
-  for (int32_t t = 0; job.workspaces && t < context->threads; t++) {
-    job.workspaces[t] =
-        (workspace){ESP_NEW(context, uint64_t, size), ESP_NEW(context, uint64_t, size),
-                    ESP_NEW(context, int32_t, size)};
-  }
+  job.weighted_rows = count_weighted_rows(&job);
+  if (!prepare(context, &job, job.weighted_rows)) return NULL;
   const double work = 2.0 * (double)stored / columns + 20.0 * (double)job.sample_size;
   esp_parallel_polled(context, columns, work, cut_column, &job);
   esp_release_to(context, mark);

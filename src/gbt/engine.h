@@ -30,6 +30,8 @@ typedef struct {
   bool (*report)(esp_context *context, const void *data, const double *values, int64_t count);
 } gbt_user;
 
+typedef struct gbt_cluster gbt_cluster;
+
 // A fit, in the host's memory.
 typedef struct {
   gbt_params params;
@@ -41,6 +43,7 @@ typedef struct {
   const double *base_links; // for each output
   gbt_watch watch;
   gbt_user user;
+  gbt_cluster *cluster;        // if set, its workers hold the rows
   int32_t first_round, rounds; // how many an earlier fit has grown, and how many to add
 
   // What gbt_prepare_loss() finds for some losses:

@@ -4,10 +4,15 @@
 
 enum { ROWS_PER_TASK = 1 << 12 };
 
-bool gbt_make_gauge(esp_context *context, gbt_metric metric, const gbt_objective *objective,
-                    const gbt_outcome *outcome, gbt_gauge *gauge) {
+esp_sum gbt_sum_weights(const gbt_outcome *outcome) {
   esp_sum total = {0};
   for (int64_t row = 0; row < outcome->rows; row++) esp_sum_add(&total, gbt_weight(outcome, row));
+  return total;
+}
+
+bool gbt_make_gauge(esp_context *context, gbt_metric metric, const gbt_objective *objective,
+                    const gbt_outcome *outcome, gbt_gauge *gauge) {
+  const esp_sum total = gbt_sum_weights(outcome);
   *gauge = (gbt_gauge){.metric = metric,
                        .objective = objective,
                        .outcome = outcome,
@@ -44,16 +49,19 @@ double gbt_pointwise_metric(const gbt_gauge *gauge, const esp_sum *terms) {
   return gauge->metric.kind == GBT_RMSE ? sqrt(mean) : mean;
 }
 
-static double measure_pointwise(esp_context *context, const gbt_gauge *gauge, const double *links) {
+bool gbt_sum_terms(esp_context *context, const gbt_gauge *gauge, const double *links,
+                   esp_sum *terms) {
+  const esp_resource *mark = esp_mark(context);
   term_job job = {gauge, links, ESP_NEW(context, esp_sum, context->threads)};
   if (!esp_parallel_polled(context, esp_ceil_div(gauge->outcome->rows, ROWS_PER_TASK),
                            10.0 * ROWS_PER_TASK * gauge->objective->outputs, add_terms, &job)) {
-    return NAN;
+    return false;
   }
-  for (int32_t thread = 1; thread < context->threads; thread++) {
-    esp_sum_merge(job.terms, &job.terms[thread]);
+  for (int32_t thread = 0; thread < context->threads; thread++) {
+    esp_sum_merge(terms, &job.terms[thread]);
   }
-  return gbt_pointwise_metric(gauge, job.terms);
+  esp_release_to(context, mark);
+  return true;
 }
 
 double gbt_measure(esp_context *context, const gbt_gauge *gauge, const double *links) {
@@ -61,7 +69,8 @@ double gbt_measure(esp_context *context, const gbt_gauge *gauge, const double *l
   const esp_resource *mark = esp_mark(context);
   double value = NAN;
   if (gbt_is_pointwise(metric, gauge->objective)) {
-    value = measure_pointwise(context, gauge, links);
+    esp_sum terms = {0};
+    if (gbt_sum_terms(context, gauge, links, &terms)) value = gbt_pointwise_metric(gauge, &terms);
   } else if (metric.kind == GBT_DEVIANCE) {
     value = gbt_cox_deviance(context, &gauge->cox, gauge->outcome, links) / gauge->total_weight;
   } else if (metric.kind == GBT_NDCG) {

@@ -139,6 +139,12 @@ typedef struct {
 bool gbt_make_gauge(esp_context *context, gbt_metric metric, const gbt_objective *objective,
                     const gbt_outcome *outcome, gbt_gauge *gauge);
 
+esp_sum gbt_sum_weights(const gbt_outcome *outcome);
+
+// Adds a pointwise metric's terms to `terms`.
+bool gbt_sum_terms(esp_context *context, const gbt_gauge *gauge, const double *links,
+                   esp_sum *terms);
+
 // A pointwise metric, from the sum of its terms.
 double gbt_pointwise_metric(const gbt_gauge *gauge, const esp_sum *terms);
 

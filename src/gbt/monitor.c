@@ -1,5 +1,7 @@
 #include "gbt/monitor.h"
 
+#include "gbt/cluster/caller.h"
+
 bool gbt_monitor_start(esp_context *context, const gbt_task *task, gbt_monitor *monitor) {
   monitor->history = esp_vector_new(context, sizeof(double));
   const gbt_watch *watch = &task->watch;
@@ -7,6 +9,12 @@ bool gbt_monitor_start(esp_context *context, const gbt_task *task, gbt_monitor *
   for (int32_t k = 0; k < watch->metric_count && esp_ok(context); k++) {
     gbt_make_gauge(context, watch->metrics[k], &task->objective, &watch->outcome,
                    &monitor->gauges[k]);
+  }
+  if (task->cluster && watch->metric_count > 0 && !watch->separate) {
+    const esp_sum *weights = gbt_cluster_measure(task->cluster, watch->metric_count);
+    for (int32_t k = 0; weights && k < watch->metric_count; k++) {
+      monitor->gauges[k].total_weight = esp_sum_value(weights);
+    }
   }
   return esp_ok(context);
 }

@@ -17,6 +17,7 @@ typedef struct {
   int32_t min_data_in_leaf;
   int32_t max_cat_to_onehot, max_cat_threshold, min_data_per_group;
   int32_t tree_columns, level_columns, node_columns; // how many each may use
+  int32_t first_row, other_rows; // on a cluster: rows held before these, and elsewhere
   bool loss_guided, gradient_sampling;
 } gbt_params;
 

@@ -105,6 +105,11 @@ ESP_SHARED gbt_pair gbt_quantise(double g, double h, gbt_scale scale) {
 }
 
 // The unit, as a power of two, in which the weights and their sum fit in 64 bits.
+static inline int32_t gbt_unit_of_weights(uint32_t top_exponent, int64_t in_play) {
+  const int64_t bits = esp_min(GBT_WIDEST_BITS, __builtin_clzll((uint64_t)in_play | 1) - 2);
+  return (int32_t)esp_max((int32_t)top_exponent - 1022 - bits, -1022);
+}
+
 static inline int32_t gbt_weight_unit(const gbt_outcome *outcome) {
   uint32_t top = 0;
   int64_t in_play = 0;
@@ -112,8 +117,7 @@ static inline int32_t gbt_weight_unit(const gbt_outcome *outcome) {
     top = (uint32_t)esp_max(top, gbt_exponent(gbt_weight(outcome, row)));
     in_play += gbt_weight(outcome, row) > 0;
   }
-  const int64_t bits = esp_min(GBT_WIDEST_BITS, __builtin_clzll((uint64_t)in_play | 1) - 2);
-  return (int32_t)esp_max((int32_t)top - 1022 - bits, -1022);
+  return gbt_unit_of_weights(top, in_play);
 }
 
 ESP_SHARED int64_t gbt_fixed_weight(double weight, int32_t unit) {

@@ -1,6 +1,7 @@
 #include "gbt/refit.h"
 
 #include "base/threads.h"
+#include "gbt/cluster/caller.h"
 #include "gbt/predict.h"
 
 enum { CHUNK_ROWS = 8192, NODES_PER_TASK = 16 };
@@ -14,7 +15,7 @@ struct gbt_host_refit {
   uint16_t *matching;
   int32_t *matching_counts;
 
-  // For each output and row, its leaf less its output. Zero between rounds.
+  // For each output and row, its leaf, counted from 1. Zero where there are no trees.
   double *leaf_numbers;
   const double *links; // may be NULL
   int32_t node_count, pass;
@@ -27,6 +28,7 @@ gbt_host_refit *gbt_host_refit_new(esp_context *context, const gbt_task *task) {
   host->refit = (gbt_refit){.objective = task->objective,
                             .outcome = task->outcome,
                             .weight_unit = task->weight_unit,
+                            .other_rows = task->params.other_rows,
                             .leaves = ESP_NEW(context, int32_t, cells),
                             .keys = ESP_NEW(context, uint64_t, cells)};
   host->context = context;
@@ -55,7 +57,8 @@ static void place_rows(void *data, int64_t task, int32_t thread) {
   const gbt_host_refit *host = data;
   const chunk own = chunk_of(host, task);
   for (int32_t i = 0; i < own.rows; i++) {
-    const int32_t leaf = own.output + (int32_t)host->leaf_numbers[own.cell + i];
+    const int32_t number = (int32_t)host->leaf_numbers[own.cell + i];
+    const int32_t leaf = number > 0 ? number - 1 : own.output;
     host->leaf_numbers[own.cell + i] = 0;
     gbt_place_residual(&host->refit, own.cell + i, own.row + i, leaf,
                        host->links ? host->links[own.cell + i] : 0);
@@ -99,12 +102,24 @@ static bool any_open(const gbt_host_refit *host) {
   return false;
 }
 
+// The fast walk only adds values, so it is given the leaves' numbers for those.
+static bool find_leaves(const gbt_host_refit *host, gbt_trees numbered, int32_t count) {
+  const int32_t first = numbered.roots[0];
+  numbered.values = ESP_NEW(host->context, double, first + count);
+  if (!numbered.values) return false;
+  for (int32_t i = 0; i < count; i++) numbered.values[first + i] = i + 1;
+  return gbt_cpu_add_trees(host->context, &numbered, &host->task->layout, &host->task->data,
+                           host->leaf_numbers);
+}
+
 // Makes room for the nodes, which the caller opens.
-static bool start(gbt_host_refit *host, const double *links, int32_t node_count) {
+bool gbt_refit_start(gbt_host_refit *host, const gbt_trees *trees, const double *links,
+                     int32_t node_count) {
   esp_context *context = host->context;
   gbt_refit *refit = &host->refit;
   const int64_t outputs = refit->objective.outputs;
   const int32_t threads = esp_threads_for(context, 4.0 * (double)(outputs * refit->outcome.rows));
+  if (trees && !find_leaves(host, *trees, node_count)) return false;
   host->links = links;
   host->node_count = node_count;
   esp_parallel(threads, outputs * host->chunks, place_rows, host);
@@ -115,42 +130,58 @@ static bool start(gbt_host_refit *host, const double *links, int32_t node_count)
   return esp_ok(context);
 }
 
-static void find_values(gbt_host_refit *host) {
-  const gbt_refit *refit = &host->refit;
-  for (host->pass = 0; host->pass < gbt_refit_passes(refit); host->pass++) {
-    if (!esp_poll(host->context, ESP_NO_PROGRESS)) return;
-    if (any_open(host)) {
-      esp_parallel(refit->copies, refit->objective.outputs * host->chunks, tally_rows, host);
-    } else if (host->pass > gbt_digit_passes(refit)) {
-      return;
-    }
-    esp_parallel(esp_threads_for(host->context, (double)(refit->copies * refit->bins)),
-                 esp_ceil_div(host->node_count, NODES_PER_TASK), fold_copies, host);
-    for (int32_t i = 0; i < host->node_count; i++) gbt_settle(refit, host->pass, i);
-  }
+static void fold(gbt_host_refit *host) {
+  esp_parallel(esp_threads_for(host->context, (double)(host->refit.copies * host->refit.bins)),
+               esp_ceil_div(host->node_count, NODES_PER_TASK), fold_copies, host);
 }
 
-// The fast walk only adds values, so it is given the leaves' numbers for those.
-static bool find_leaves(const gbt_host_refit *host, const gbt_growth *growth, int32_t end) {
-  gbt_trees numbered = growth->trees;
-  numbered.values = ESP_NEW(host->context, double, end);
-  if (!numbered.values) return false;
-  for (int32_t node = numbered.roots[0]; node < end; node++) {
-    numbered.values[node] = node - numbered.roots[0] - growth->nodes[node].output;
+static void tally(gbt_host_refit *host) {
+  const gbt_refit *refit = &host->refit;
+  gbt_cluster *cluster = host->task->cluster;
+  if (!cluster) {
+    esp_parallel(refit->copies, refit->objective.outputs * host->chunks, tally_rows, host);
+    fold(host);
+    return;
   }
-  return gbt_cpu_add_trees(host->context, &numbered, &host->task->layout, &host->task->data,
-                           host->leaf_numbers);
+  gbt_cluster_request(cluster, (gbt_request){GBT_ASK_REFIT, host->pass, host->node_count, 0});
+  gbt_cluster_put(cluster, refit->nodes, host->node_count, sizeof *refit->nodes);
+  gbt_cluster_ask_into(cluster, refit->totals, refit->bins * (int64_t)sizeof *refit->totals,
+                       host->pass == gbt_digit_passes(refit));
+}
+
+const gbt_refit *gbt_refit_tally(gbt_host_refit *host, int32_t pass, const gbt_refit_node *nodes) {
+  memcpy(host->refit.nodes, nodes, (size_t)host->node_count * sizeof *nodes);
+  host->pass = pass;
+  tally(host);
+  return &host->refit;
+}
+
+static bool find_values(gbt_host_refit *host) {
+  const gbt_refit *refit = &host->refit;
+  for (host->pass = 0; host->pass < gbt_refit_passes(refit); host->pass++) {
+    if (!esp_poll(host->context, ESP_NO_PROGRESS)) return false;
+    if (any_open(host)) {
+      tally(host);
+    } else if (host->pass > gbt_digit_passes(refit)) {
+      break;
+    } else {
+      fold(host);
+    }
+    if (!esp_ok(host->context)) return false;
+    for (int32_t i = 0; i < host->node_count; i++) gbt_settle(refit, host->pass, i);
+  }
+  return true;
 }
 
 bool gbt_refit_trees(gbt_host_refit *host, const gbt_growth *growth, int32_t end,
                      const double *scores) {
   const esp_resource *mark = esp_mark(host->context);
   const int32_t first = growth->trees.roots[0], count = end - first;
-  if (!find_leaves(host, growth, end) || !start(host, scores, count)) return false;
+  if (!gbt_refit_start(host, &growth->trees, scores, count)) return false;
   gbt_refit_node *nodes = host->refit.nodes;
   for (int32_t i = 0; i < count; i++) nodes[i] = gbt_open_tree_node(&host->refit, growth, i);
-  find_values(host);
-  if (!esp_ok(host->context)) return false;
+  if (host->task->cluster) gbt_cluster_put_trees(host->task->cluster, growth, count);
+  if (!find_values(host)) return false;
   // Children come after their parents.
   for (int32_t i = count - 1; i >= 0; i--) {
     gbt_gather_value(growth, host->task->most_refitted_step, nodes, i);
@@ -162,10 +193,10 @@ bool gbt_refit_trees(gbt_host_refit *host, const gbt_growth *growth, int32_t end
 
 bool gbt_refit_constants(gbt_host_refit *host, double *links) {
   const gbt_objective *objective = &host->refit.objective;
-  if (!start(host, host->refit.outcome.offsets, objective->outputs)) return false;
+  if (!gbt_refit_start(host, NULL, host->refit.outcome.offsets, objective->outputs)) return false;
   gbt_refit_node *nodes = host->refit.nodes;
   for (int32_t k = 0; k < objective->outputs; k++) nodes[k] = gbt_open_node(objective, k, true);
-  find_values(host);
+  if (!find_values(host)) return false;
   for (int32_t k = 0; k < objective->outputs; k++) links[k] = nodes[k].value;
-  return esp_ok(host->context);
+  return true;
 }

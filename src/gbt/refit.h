@@ -31,6 +31,7 @@ typedef struct {
   gbt_objective objective;
   gbt_outcome outcome;
   int32_t weight_unit;
+  int32_t other_rows; // that other workers of a cluster hold, who must use the same digits
   // For each output and row:
   int32_t *leaves; // counted from the round's first node; GBT_NONE for a weight of zero
   uint64_t *keys;  // of the residuals
@@ -44,7 +45,8 @@ typedef struct {
 // Wide digits and many copies pay only where the rows outnumber the bins.
 static inline void gbt_size_refit(gbt_refit *refit, int64_t nodes, int32_t most_copies) {
   const int64_t cells = refit->outcome.rows * refit->objective.outputs;
-  refit->digit_bits = cells >= 256 * nodes ? 8 : cells >= 8 * nodes ? 4 : 2;
+  const int64_t all = cells + (int64_t)refit->other_rows * refit->objective.outputs;
+  refit->digit_bits = all >= 256 * nodes ? 8 : all >= 8 * nodes ? 4 : 2;
   refit->bins = nodes << refit->digit_bits;
   refit->copies = (int32_t)esp_max(1, esp_min(cells / refit->bins, most_copies));
 }
@@ -241,6 +243,12 @@ bool gbt_refit_trees(gbt_host_refit *host, const gbt_growth *growth, int32_t end
 
 // The best constant for each output, beside the offsets.
 bool gbt_refit_constants(gbt_host_refit *host, double *links);
+
+// A worker's part in those two: it places its rows in the `trees`, or with NULL in one leaf for
+// each output, and then makes the `totals` of each pass from the caller's nodes.
+bool gbt_refit_start(gbt_host_refit *host, const gbt_trees *trees, const double *links,
+                     int32_t node_count);
+const gbt_refit *gbt_refit_tally(gbt_host_refit *host, int32_t pass, const gbt_refit_node *nodes);
 
 ESP_END_C
 

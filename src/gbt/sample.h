@@ -111,8 +111,27 @@ ESP_SHARED double gbt_grade_threshold(const uint32_t *rows_in_grade, double shar
   return threshold;
 }
 
+// Each stage leaves counts over all rows, which the next one needs.
+typedef enum {
+  GBT_WEIGH,   // two censuses for each output; only for gradient-based sampling, as is the next
+  GBT_GRADE,   // the rows in each grade
+  GBT_DRAW,    // the censuses of the drawn rows
+  GBT_QUANTISE // each output's total, and then a pair whose `g` counts the drawn rows
+} gbt_stage;
+
+ESP_SHARED gbt_stage gbt_first_stage(const gbt_params *params) {
+  return gbt_samples_by_gradient(params) ? GBT_WEIGH : GBT_DRAW;
+}
+
+ESP_SHARED int64_t gbt_stage_bytes(gbt_stage stage, int64_t outputs) {
+  if (stage == GBT_GRADE) return GBT_GRADES * (int64_t)sizeof(uint32_t);
+  return stage == GBT_QUANTISE ? (outputs + 1) * (int64_t)sizeof(gbt_pair)
+                               : 2 * outputs * (int64_t)sizeof(gbt_census);
+}
+
 typedef struct {
   uint64_t key;
+  int64_t first_row;
   double subsample;
   double threshold;
   const gbt_derivative *factors; // NULL for uniform sampling
@@ -121,8 +140,11 @@ typedef struct {
 
 ESP_SHARED gbt_sampler gbt_make_sampler(const gbt_params *params, int32_t round, int32_t outputs,
                                         const gbt_derivative *factors, double threshold) {
-  const gbt_sampler sampler = {gbt_round_key(params, round, GBT_DRAW_ROWS), params->subsample,
-                               threshold, gbt_samples_by_gradient(params) ? factors : NULL,
+  const gbt_sampler sampler = {gbt_round_key(params, round, GBT_DRAW_ROWS),
+                               params->first_row,
+                               params->subsample,
+                               threshold,
+                               gbt_samples_by_gradient(params) ? factors : NULL,
                                outputs};
   return sampler;
 }
@@ -137,8 +159,9 @@ ESP_SHARED bool gbt_draw_row(const gbt_sampler *sampler, const gbt_outcome *outc
     chance =
         esp_pow2(gbt_grade(own, stride, sampler->outputs, sampler->factors)) / sampler->threshold;
   }
+  const uint64_t number = (uint64_t)(sampler->first_row + row);
   const bool kept = gbt_weight(outcome, row) > 0 &&
-                    (chance >= 1 || esp_uniform(esp_random(sampler->key, (uint64_t)row)) < chance);
+                    (chance >= 1 || esp_uniform(esp_random(sampler->key, number)) < chance);
   if (kept && (!sampler->factors || chance >= 1)) return true;
   for (int32_t k = 0; k < sampler->outputs; k++) {
     own[k * stride].g = kept ? own[k * stride].g / chance : 0;

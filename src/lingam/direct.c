@@ -31,9 +31,9 @@ bool lingam_direct_fit(esp_context *context, const lingam_data *data, const ling
 }
 
 bool lingam_direct_bootstrap(esp_context *context, const lingam_data *data,
-                             const lingam_method *method, int32_t times, int32_t seed,
+                             const lingam_method *method, lingam_replicates wanted,
                              lingam_fits fits) {
-  const int32_t p = data->source.variables, groups = data->groups;
+  const int32_t p = data->source.variables, groups = data->groups, times = wanted.times;
   const int64_t size = lingam_batch_size(context, data->source.rows, p, groups);
   for (int64_t first = 0; first < times; first += size) {
     const esp_resource *mark = esp_mark(context);
@@ -41,7 +41,8 @@ bool lingam_direct_bootstrap(esp_context *context, const lingam_data *data,
     lingam_table *tables = group_tables(context, data, count);
     for (int64_t k = 0; k < count * groups && tables; k++) {
       tables[k].resampled = true;
-      tables[k].key = lingam_replicate_key(seed, first + k / groups, (int32_t)(k % groups));
+      tables[k].key = lingam_replicate_key(wanted.seed, wanted.skipped + first + k / groups,
+                                           (int32_t)(k % groups));
     }
     const lingam_fits part = lingam_fits_from(fits, first, first * groups, p, 0);
     const lingam_span span = {(double)first / times, (double)(first + count) / times};

@@ -29,8 +29,13 @@ typedef struct {
 bool lingam_direct_fit(esp_context *context, const lingam_data *data, const lingam_method *method,
                        bool ordered, lingam_fits fit, double *scores);
 
+// The `times` replicates that follow the first `skipped`.
+typedef struct {
+  int32_t seed, skipped, times;
+} lingam_replicates;
+
 bool lingam_direct_bootstrap(esp_context *context, const lingam_data *data,
-                             const lingam_method *method, int32_t times, int32_t seed,
+                             const lingam_method *method, lingam_replicates wanted,
                              lingam_fits fits);
 
 // The key under which a replicate draws the rows of a group.

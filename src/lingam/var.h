@@ -17,7 +17,7 @@ bool lingam_var_fit(esp_context *context, const lingam_source *series,
 
 // Refits series that the fitted autoregression makes from its own resampled residuals.
 bool lingam_var_bootstrap(esp_context *context, const lingam_source *series,
-                          const lingam_var_method *method, int32_t times, int32_t seed,
+                          const lingam_var_method *method, lingam_replicates wanted,
                           lingam_fits fits);
 
 #endif

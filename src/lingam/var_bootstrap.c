@@ -6,7 +6,7 @@ typedef struct {
   const lingam_model *reduced;
   lingam_source residuals;
   const lingam_moments *moments;
-  int32_t seed;
+  lingam_replicates wanted;
   int64_t first;
   double *series;
 } simulation_job;
@@ -17,7 +17,8 @@ static void simulate(void *data, int64_t index, int32_t thread) {
   const simulation_job *job = data;
   const int32_t lags = job->reduced->lags, drawn_from = job->residuals.rows;
   const int64_t rows = drawn_from + lags, p = job->reduced->p;
-  const uint64_t key = lingam_replicate_key(job->seed, job->first + index, 0);
+  const uint64_t key =
+      lingam_replicate_key(job->wanted.seed, job->wanted.skipped + job->first + index, 0);
   double *x = job->series + index * rows * p;
   for (int32_t t = 0; t < rows; t++) {
     const double *errors = job->residuals.values + lingam_drawn_row(key, t, drawn_from);
@@ -37,7 +38,7 @@ static lingam_fits reduced_room(esp_context *context, const lingam_source *serie
 }
 
 bool lingam_var_bootstrap(esp_context *context, const lingam_source *series,
-                          const lingam_var_method *method, int32_t times, int32_t seed,
+                          const lingam_var_method *method, lingam_replicates wanted,
                           lingam_fits fits) {
   const int32_t p = series->variables, lags = series->lags, columns = lingam_columns(series);
   const lingam_fits reduced = reduced_room(context, series, 1, fits);
@@ -47,7 +48,8 @@ bool lingam_var_bootstrap(esp_context *context, const lingam_source *series,
   simulation_job job = {.reduced = &model,
                         .residuals = lingam_autoregress(context, series, &design, reduced),
                         .moments = design.moments,
-                        .seed = seed};
+                        .wanted = wanted};
+  const int32_t times = wanted.times;
   const int64_t size = lingam_batch_size(context, series->rows, columns, 1);
   for (; job.first < times && esp_ok(context); job.first += size) {
     const esp_resource *mark = esp_mark(context);

@@ -9,6 +9,8 @@
 
 #define ESP_R_GBT_ENTRIES(X) \
   X(gbt_numbers) X(gbt_ready_columns) X(gbt_check_fields) X(gbt_cut) X(gbt_codes) X(gbt_checksum) X(gbt_train) \
+  X(gbt_open_shard) X(gbt_serve_shard) X(gbt_close_shard) X(gbt_cluster_metrics) \
+  X(gbt_slice_codes) X(gbt_tally_shard) X(gbt_cut_tally) \
   X(gbt_metric_value) X(gbt_uniforms) \
   X(gbt_compile) X(gbt_predict) X(gbt_check) X(gbt_leaves) X(gbt_explain)
 

@@ -12,6 +12,7 @@ bool gbt_r_table(esp_context *context, SEXP table, int32_t columns, const bool *
                  gbt_table *result);
 gbt_bins gbt_r_bins(SEXP bins);
 gbt_objective gbt_r_objective(SEXP list);
+gbt_metric gbt_r_metric(SEXP metric);
 
 // From the fields `y`, `weights`, `offset` and `query`.
 gbt_outcome gbt_r_outcome(SEXP list, const gbt_objective *objective, int64_t rows);

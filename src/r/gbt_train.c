@@ -2,6 +2,7 @@
 #include "gbt/boost.h"
 #include "gbt/constant.h"
 #include "r/entry.h"
+#include "r/gbt_cluster.h"
 #include "r/gbt_watch.h"
 
 static bool is_choice(SEXP list, const char *name, const char *choice) {
@@ -97,32 +98,37 @@ static bool find_base_links(esp_context *context, SEXP params, const gbt_task *t
   return true;
 }
 
-static SEXP gbt_train(esp_context *context, SEXP arguments) {
+bool gbt_r_task(esp_context *context, SEXP arguments, gbt_task *task, gbt_monitor *monitor) {
   SEXP params = esp_r_field(arguments, "params");
   const gbt_bins bins = gbt_r_bins(esp_r_field(arguments, "bins"));
-  gbt_task task = {.params = read_params(params, bins.features),
-                   .constraints =
-                       read_constraints(esp_r_field(arguments, "constraints"), bins.features),
-                   .objective = gbt_r_objective(esp_r_field(arguments, "objective")),
-                   .first_round = esp_r_int(arguments, "first_round"),
-                   .rounds = esp_r_int(params, "nrounds")};
-  if (!gbt_r_codes(context, esp_r_field(arguments, "codes"), &bins, &task.layout, &task.data)) {
-    return R_NilValue;
+  *task = (gbt_task){.params = read_params(params, bins.features),
+                     .constraints =
+                         read_constraints(esp_r_field(arguments, "constraints"), bins.features),
+                     .objective = gbt_r_objective(esp_r_field(arguments, "objective")),
+                     .first_round = esp_r_int(arguments, "first_round"),
+                     .rounds = esp_r_int(params, "nrounds")};
+  if (!gbt_r_codes(context, esp_r_field(arguments, "codes"), &bins, &task->layout, &task->data)) {
+    return false;
   }
-  task.outcome = gbt_r_outcome(arguments, &task.objective, task.data.rows);
+  task->outcome = gbt_r_outcome(arguments, &task->objective, task->data.rows);
+  return gbt_r_watch(context, esp_r_field(arguments, "watch"), &bins, task, monitor) &&
+         gbt_prepare_loss(context, task) &&
+         gbt_r_shard(context, esp_r_field(arguments, "shard"), task);
+}
+
+static SEXP gbt_train(esp_context *context, SEXP arguments) {
+  gbt_task task;
+  gbt_boosted boosted = {0};
+  if (!gbt_r_task(context, arguments, &task, &boosted.monitor)) return R_NilValue;
   const gbt_r_user user = {arguments, &task};
   task.user = gbt_r_user_functions(&user);
-  gbt_boosted boosted = {0};
-  if (!gbt_r_watch(context, esp_r_field(arguments, "watch"), &bins, &task, &boosted.monitor) ||
-      !gbt_prepare_loss(context, &task)) {
-    return R_NilValue;
-  }
 
   const char *names[] = {"base_link", "forest", "imprecise", "history", "best_round", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   double *base_links = REAL(esp_r_add(result, 0, REALSXP, task.objective.outputs));
   task.base_links = base_links;
-  if (find_base_links(context, params, &task, base_links) && gbt_boost(context, &task, &boosted)) {
+  if (find_base_links(context, esp_r_field(arguments, "params"), &task, base_links) &&
+      (gbt_boost(context, &task, &boosted) || gbt_r_forgive_lost_worker(context, &task))) {
     SET_VECTOR_ELT(result, 1, gbt_r_from_forest(&boosted.forest));
     SET_VECTOR_ELT(result, 2, Rf_ScalarLogical(boosted.imprecise));
     const esp_vector *history = boosted.monitor.history;

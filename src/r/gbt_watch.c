@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "r/entry.h"
 
-static gbt_metric read_metric(SEXP metric) {
+gbt_metric gbt_r_metric(SEXP metric) {
   static const char *const kinds[GBT_METRIC_KINDS] = {
       "deviance", "rmse", "mae", "logloss", "error", "auc", "aucpr", "ndcg", "concordance", "user"};
   return (gbt_metric){(gbt_metric_kind)esp_r_choice(metric, "kind", kinds, GBT_METRIC_KINDS),
@@ -21,7 +21,7 @@ bool gbt_r_watch(esp_context *context, SEXP list, const gbt_bins *bins, gbt_task
   if (!read || (watch->separate && !gbt_r_codes(context, codes, bins, &layout, &watch->data))) {
     return false;
   }
-  for (int32_t k = 0; k < LENGTH(metrics); k++) read[k] = read_metric(VECTOR_ELT(metrics, k));
+  for (int32_t k = 0; k < LENGTH(metrics); k++) read[k] = gbt_r_metric(VECTOR_ELT(metrics, k));
   watch->metrics = read;
   watch->metric_count = LENGTH(metrics);
   watch->outcome =
@@ -92,7 +92,7 @@ static SEXP gbt_metric_value(esp_context *context, SEXP arguments) {
   SEXP links = esp_r_vector(arguments, "links", REALSXP, ESP_ANY_LENGTH);
   const gbt_outcome outcome =
       gbt_r_outcome(arguments, &objective, XLENGTH(links) / objective.outputs);
-  const gbt_metric metric = read_metric(esp_r_field(arguments, "metric"));
+  const gbt_metric metric = gbt_r_metric(esp_r_field(arguments, "metric"));
   gbt_gauge gauge;
   if (!gbt_make_gauge(context, metric, &objective, &outcome, &gauge)) return R_NilValue;
   return Rf_ScalarReal(gbt_measure(context, &gauge, REAL_RO(links)));

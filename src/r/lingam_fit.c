@@ -22,6 +22,11 @@ static SEXP lingam_first_flaw(esp_context *context, SEXP arguments) {
   return result;
 }
 
+static lingam_replicates read_replicates(SEXP arguments) {
+  return (lingam_replicates){esp_r_int(arguments, "seed"), esp_r_int(arguments, "skipped"),
+                             esp_r_int(arguments, "times")};
+}
+
 static SEXP lingam_direct(esp_context *context, SEXP arguments) {
   SEXP group_rows = esp_r_vector(arguments, "group_rows", INTSXP, ESP_ANY_LENGTH);
   const lingam_data data = {esp_r_lingam_source(arguments), INTEGER_RO(group_rows),
@@ -31,7 +36,7 @@ static SEXP lingam_direct(esp_context *context, SEXP arguments) {
   SEXP result = PROTECT(new_result());
   const lingam_fits fits = esp_r_lingam_fits(result, 0, times ? *times : 1, data.groups, p, 0);
   if (times) {
-    lingam_direct_bootstrap(context, &data, &method, *times, esp_r_int(arguments, "seed"), fits);
+    lingam_direct_bootstrap(context, &data, &method, read_replicates(arguments), fits);
   } else {
     const int32_t *order = esp_r_optional_ints(arguments, "order", p);
     if (order) memcpy(fits.orders, order, (size_t)p * sizeof *order);
@@ -51,7 +56,7 @@ static SEXP lingam_var(esp_context *context, SEXP arguments) {
   SEXP result = PROTECT(new_result());
   const lingam_fits fits = esp_r_lingam_fits(result, 0, times ? *times : 1, 1, p, series.lags);
   if (times) {
-    lingam_var_bootstrap(context, &series, &method, *times, esp_r_int(arguments, "seed"), fits);
+    lingam_var_bootstrap(context, &series, &method, read_replicates(arguments), fits);
   } else {
     const lingam_fits reduced = esp_r_lingam_fits(result, 2, 1, 1, p, series.lags);
     lingam_var_fit(context, &series, &method, (lingam_span){0, 1}, fits, reduced,

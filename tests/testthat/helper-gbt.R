@@ -26,9 +26,9 @@ allow_identifiers <- function(code) {
   suppressWarnings(code, classes = "espalier_warning_column")
 }
 
-# Fits and predicts on one device. `case` is a list of arguments to gbt_fit() with `x` among them.
-fit_model <- function(case, device = "cpu", nthreads = 2) {
-  arguments <- c(case[names(case) != "more_rounds"], device = device, nthreads = nthreads)
+# `case` is a list of arguments to gbt_fit() with `x` among them.
+fit_case <- function(case, device, nthreads) {
+  arguments <- c(case[names(case) != "more_rounds"], list(device = device, nthreads = nthreads))
   # Rows of weight zero may hold levels that the fit does not know.
   fit_with <- function(arguments) {
     allow_identifiers(allow_constant(
@@ -40,10 +40,20 @@ fit_model <- function(case, device = "cpu", nthreads = 2) {
     arguments[c("init_model", "nrounds")] <- list(fit, case$more_rounds)
     fit <- fit_with(arguments)
   }
-  stopifnot(fit$device == device)
+  fit
+}
+
+case_model <- function(fit, case, device = "cpu", nthreads = 2) {
   model <- model_of(fit, case$x, offset = case$offset, device = device, nthreads = nthreads)
   model$history <- fit$history
   model
+}
+
+# Fits and predicts on one device.
+fit_model <- function(case, device = "cpu", nthreads = 2) {
+  fit <- fit_case(case, device, nthreads)
+  stopifnot(fit$device == device)
+  case_model(fit, case, device, nthreads)
 }
 
 expect_same_on_gpu <- function(case, label = "The GPU's model") {

@@ -130,7 +130,8 @@ __global__ void __launch_bounds__(THREADS) quantise(const State state) {
   __shared__ gbt_scale scale;
   const gbt_params &params = state.growth.params;
   for (int32_t output = blockIdx.y; output < state.objective.outputs; output += gridDim.y) {
-    if (threadIdx.x == 0) scale = gbt_choose_scale(&state.censuses[2 * output], state.data.rows);
+    if (threadIdx.x == 0)
+      scale = gbt_choose_scale(&state.censuses[2 * output], state.data.rows + params.other_rows);
     __syncthreads();
     gbt_pair total = {0, 0};
     for (int64_t tile = blockIdx.x; tile * TILE_ROWS < state.data.rows; tile += gridDim.x) {
@@ -170,18 +171,24 @@ void gbt_cuda_lay_out_sample(Engine &engine, Arena &arena) {
   state.growth.rules = arena.take<gbt_rules>(outputs);
 }
 
-void gbt_cuda_sample(const Engine &engine) {
+void gbt_cuda_sample_stage(const Engine &engine, gbt_stage stage) {
   const Gpu &gpu = engine.gpu;
   const State &state = engine.state;
   const Shape by_row = {gpu.blocks_for(state.data.rows, THREADS), THREADS};
-  if (gbt_samples_by_gradient(&state.growth.params)) {
-    gpu.launch(count_exponents, shape_for_outputs(engine), state);
+  if (stage == GBT_GRADE) {
     gpu.launch(weigh_outputs, {gpu.blocks_for(state.objective.outputs, THREADS), THREADS}, state);
     gpu.zero(state.censuses, 2 * int64_t{state.objective.outputs});
     gpu.launch(count_grades, by_row, state);
+    return;
   }
-  if (state.growth.params.subsample < 1 || state.outcome.weights)
+  if (stage == GBT_DRAW && (state.growth.params.subsample < 1 || state.outcome.weights))
     gpu.launch(draw_rows, by_row, state);
-  gpu.launch(count_exponents, shape_for_outputs(engine), state);
-  gpu.launch(quantise, shape_for_outputs(engine), state);
+  gpu.launch(stage == GBT_QUANTISE ? quantise : count_exponents, shape_for_outputs(engine), state);
+}
+
+void gbt_cuda_sample(const Engine &engine) {
+  for (int32_t stage = gbt_first_stage(&engine.state.growth.params); stage <= GBT_QUANTISE;
+       stage++) {
+    gbt_cuda_sample_stage(engine, static_cast<gbt_stage>(stage));
+  }
 }

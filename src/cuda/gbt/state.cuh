@@ -119,6 +119,7 @@ void gbt_cuda_derive(const Engine &engine);
 // Draws the round's rows, and sets the planes, the roots' row lists and the trees' rules.
 void gbt_cuda_lay_out_sample(Engine &engine, Arena &arena);
 void gbt_cuda_sample(const Engine &engine);
+void gbt_cuda_sample_stage(const Engine &engine, gbt_stage stage);
 
 // `plant` plans the roots of some outputs' trees; `choose` also plans their next step.
 void gbt_cuda_lay_out_plan(Engine &engine, Arena &arena);

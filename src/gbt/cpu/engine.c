@@ -42,8 +42,7 @@ static bool refit(gbt_engine *engine) {
 
 static bool grow(gbt_engine *engine) {
   gbt_cpu *cpu = (gbt_cpu *)engine;
-  gbt_cpu_sample(cpu);
-  return gbt_cpu_grow(cpu);
+  return gbt_cpu_sample(cpu) && gbt_cpu_grow(cpu);
 }
 
 static bool advance(gbt_engine *engine) {
@@ -105,7 +104,8 @@ static void allocate_rows(gbt_cpu *cpu) {
   cpu->derivatives = ESP_NEW(context, gbt_derivative, cells);
   cpu->pairs = ESP_NEW(context, gbt_pair, cells);
   cpu->row_lists = ESP_NEW(context, int32_t, 2 * cells);
-  cpu->totals = ESP_NEW(context, gbt_pair, outputs);
+  cpu->censuses = ESP_NEW(context, gbt_census, 2 * outputs);
+  cpu->totals = ESP_NEW(context, gbt_pair, outputs + 1);
   cpu->importance_factors = ESP_NEW(context, gbt_derivative, outputs);
 }
 

@@ -91,7 +91,7 @@ static int32_t least_kept_rows(const gbt_task *task) {
   const gbt_binned *data = &task->data;
   const double sparse_cells = task->layout.sparse > 0 ? data->row_starts[data->rows] : 0;
   const double cells_per_row =
-      task->layout.narrow + task->layout.wide + sparse_cells / (double)data->rows;
+      task->layout.narrow + task->layout.wide + sparse_cells / (double)esp_max(1, data->rows);
   return (int32_t)esp_clamp(CELLS_PER_KEPT_BIN * task->layout.bins / cells_per_row, 0, INT32_MAX);
 }
 

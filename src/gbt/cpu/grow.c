@@ -35,15 +35,11 @@ static void plant(gbt_cpu *cpu, int32_t first_output, int32_t trees) {
   cpu->free_count = cpu->capacity.slots;
   for (int32_t i = 0; i < cpu->free_count; i++) cpu->free_slots[i] = cpu->free_count - 1 - i;
   const int32_t first = reserve_nodes(cpu, trees);
+  const int32_t rows = (int32_t)cpu->totals[cpu->task->objective.outputs].g;
   for (int32_t i = 0; first != GBT_NONE && i < trees; i++) {
     const int32_t output = first_output + i;
-    int32_t *ranks = growth->ranks + (int64_t)output * growth->feature_count;
-    for (int32_t j = 0; j < growth->feature_count; j++) {
-      ranks[j] =
-          gbt_column_rank(&growth->params, growth->rules[output].key, j, growth->feature_count);
-    }
     cpu->leaves[output] = 1;
-    add_job(cpu, gbt_root_job(growth, first + i, output, cpu->totals[output], cpu->sampled_rows));
+    add_job(cpu, gbt_root_job(growth, first + i, output, cpu->totals[output], rows));
   }
 }
 
@@ -84,6 +80,15 @@ static void plan(gbt_cpu *cpu, int32_t first_output, int32_t trees) {
   }
 }
 
+// Counts the rows of the jobs' nodes, and does the summing that the search does not.
+static bool fill_jobs(gbt_cpu *cpu) {
+  if (cpu->task->cluster) return gbt_cluster_fill_jobs(cpu);
+  gbt_cpu_partition(cpu);
+  for (int32_t i = 0; i < cpu->job_count; i++) gbt_fill_nodes(&cpu->growth, &cpu->jobs[i]);
+  gbt_cpu_sum_pieces(cpu);
+  return true;
+}
+
 static void search_group(void *data, int64_t task, int32_t thread) {
   const gbt_cpu *cpu = data;
   const int64_t index = task / cpu->group_count;
@@ -105,9 +110,12 @@ static void search(gbt_cpu *cpu) {
   double work = 0;
   for (int32_t i = 0; i < cpu->job_count; i++) {
     if (!cpu->jobs[i].searched) continue;
-    work += 0.3 * cpu->jobs[i].total_rows * growth->params.tree_columns + 3.0 * growth->slot_bins;
+    // The caller of a cluster is slow to start threads: they go on spinning, on cores that local
+    // workers may need.
+    work += cpu->task->cluster ? 0.05 * growth->slot_bins
+                               : 0.3 * cpu->jobs[i].total_rows * growth->params.tree_columns +
+                                     3.0 * growth->slot_bins;
   }
-  gbt_cpu_sum_pieces(cpu);
   esp_parallel(esp_threads_for(cpu->context, work), (int64_t)cpu->job_count * cpu->group_count,
                search_group, cpu);
 }
@@ -184,9 +192,7 @@ bool gbt_cpu_grow(gbt_cpu *cpu) {
   for (int32_t first = 0; first < outputs; first += cpu->capacity.trees) {
     const int32_t trees = (int32_t)esp_min(cpu->capacity.trees, outputs - first);
     plant(cpu, first, trees);
-    while (cpu->job_count > 0 && esp_poll(cpu->context, ESP_NO_PROGRESS)) {
-      gbt_cpu_partition(cpu);
-      for (int32_t i = 0; i < cpu->job_count; i++) gbt_fill_nodes(&cpu->growth, &cpu->jobs[i]);
+    while (cpu->job_count > 0 && esp_poll(cpu->context, ESP_NO_PROGRESS) && fill_jobs(cpu)) {
       search(cpu);
       choose(cpu);
       if (esp_ok(cpu->context)) plan(cpu, first, trees);

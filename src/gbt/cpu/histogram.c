@@ -111,7 +111,6 @@ void gbt_cpu_sum_pieces(gbt_cpu *cpu) {
   esp_parallel(cpu->context->threads, cpu->piece_count, sum_listed_piece, cpu);
 }
 
-// The one place where sums over separate sets of a node's rows come together.
 static bool merge_pieces(const gbt_cpu *cpu, const gbt_piece *whole) {
   const gbt_group *group = &cpu->groups[whole->group];
   const int32_t output = cpu->growth.nodes[whole->node].output;
@@ -129,7 +128,7 @@ static bool merge_pieces(const gbt_cpu *cpu, const gbt_piece *whole) {
 // for the level set.
 static gbt_histogram place_bins(const gbt_cpu *cpu, const gbt_node *node, const gbt_group *group,
                                 gbt_histogram cached) {
-  const bool fits = group->bins <= GBT_GROUP_BINS;
+  const bool fits = group->bins <= GBT_GROUP_BINS && !cpu->bins_in_pool;
   return fits && !group->has_factor && !gbt_cpu_keeps_histogram(cpu, node)
              ? cached
              : gbt_slot(&cpu->growth, node->slot, group->first_bin);
@@ -144,7 +143,7 @@ void gbt_cpu_histograms(const gbt_cpu *cpu, const gbt_job *job, int32_t g, gbt_s
     histograms[which] = place_bins(cpu, node, group, scratch->histograms[which]);
     if (which < gbt_summed_nodes(job)) {
       const gbt_piece whole = {index, g, node->begin, node->rows, histograms[which]};
-      if (!merge_pieces(cpu, &whole)) sum_piece(cpu, &whole, scratch);
+      if (!cpu->task->cluster && !merge_pieces(cpu, &whole)) sum_piece(cpu, &whole, scratch);
     } else {
       combine(cpu, group, job->output, SUBTRACT, histograms[which],
               gbt_slot(&cpu->growth, node->slot, group->first_bin), histograms[0]);

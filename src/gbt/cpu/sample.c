@@ -46,13 +46,12 @@ static void merge_census(gbt_census *whole, gbt_census *part) {
   part->counts[0] = part->total = part->top = 0;
 }
 
-// Merges the threads' counts for one output.
-static void gather_censuses(const gbt_cpu *cpu, int64_t output, gbt_census censuses[2]) {
-  memset(censuses, 0, 2 * sizeof *censuses);
+static void gather_censuses(const gbt_cpu *cpu, gbt_census *censuses) {
+  const int64_t count = 2 * (int64_t)cpu->task->objective.outputs;
+  memset(censuses, 0, (size_t)count * sizeof *censuses);
   for (int32_t thread = 0; thread < cpu->context->threads; thread++) {
-    for (int32_t i = 0; i < 2; i++) {
-      merge_census(&censuses[i], &cpu->scratch[thread].censuses[2 * output + i]);
-    }
+    for (int64_t i = 0; i < count; i++)
+      merge_census(&censuses[i], &cpu->scratch[thread].censuses[i]);
   }
 }
 
@@ -67,22 +66,18 @@ static void count_grades(void *data, int64_t task, int32_t thread) {
   }
 }
 
-static double find_threshold(gbt_cpu *cpu) {
-  gbt_cpu_each_chunk(cpu, count_exponents);
-  for (int32_t k = 0; k < cpu->task->objective.outputs; k++) {
-    gbt_census censuses[2];
-    gather_censuses(cpu, k, censuses);
-    cpu->importance_factors[k] = gbt_importance_factors(censuses);
+static void grade_rows(gbt_cpu *cpu, const gbt_census *censuses, uint32_t *grades) {
+  for (int64_t k = 0; k < cpu->task->objective.outputs; k++) {
+    cpu->importance_factors[k] = gbt_importance_factors(censuses + 2 * k);
   }
   gbt_cpu_each_chunk(cpu, count_grades);
-  uint32_t grades[GBT_GRADES] = {0};
+  memset(grades, 0, GBT_GRADES * sizeof *grades);
   for (int32_t thread = 0; thread < cpu->context->threads; thread++) {
     for (int32_t grade = 0; grade < GBT_GRADES; grade++) {
       grades[grade] += cpu->scratch[thread].grades[grade];
       cpu->scratch[thread].grades[grade] = 0;
     }
   }
-  return gbt_grade_threshold(grades, cpu->task->params.subsample);
 }
 
 static void draw_rows(void *data, int64_t task, int32_t thread) {
@@ -131,28 +126,67 @@ static void quantise_rows(void *data, int64_t task, int32_t thread) {
   }
 }
 
-void gbt_cpu_sample(gbt_cpu *cpu) {
+// Sets the trees' rules, and ranks their columns.
+static void prepare_trees(gbt_cpu *cpu, const gbt_census *censuses) {
   const gbt_params *params = &cpu->task->params;
-  const int32_t outputs = cpu->task->objective.outputs;
-  const double threshold = gbt_samples_by_gradient(params) ? find_threshold(cpu) : 0;
-  cpu->sampler = gbt_make_sampler(params, cpu->round, outputs, cpu->importance_factors, threshold);
-  cpu->sampled_rows = 0;
-  gbt_cpu_each_chunk(cpu, draw_rows);
-
-  for (int32_t k = 0; k < outputs; k++) {
-    gbt_census censuses[2];
-    gather_censuses(cpu, k, censuses);
-    const gbt_scale scale = gbt_choose_scale(censuses, cpu->task->data.rows);
-    cpu->growth.rules[k] =
-        gbt_make_rules(params, censuses, scale, gbt_tree_key(params, cpu->round, k));
+  const gbt_growth *growth = &cpu->growth;
+  for (int32_t k = 0; k < cpu->task->objective.outputs; k++, censuses += 2) {
+    const gbt_scale scale = gbt_choose_scale(censuses, cpu->task->data.rows + params->other_rows);
+    const uint64_t key = gbt_tree_key(params, cpu->round, k);
+    growth->rules[k] = gbt_make_rules(params, censuses, scale, key);
     cpu->faults |= scale.faults;
+    int32_t *ranks = growth->ranks + (int64_t)k * growth->feature_count;
+    for (int32_t j = 0; j < growth->feature_count; j++) {
+      ranks[j] = gbt_column_rank(params, key, j, growth->feature_count);
+    }
   }
-  gbt_cpu_each_chunk(cpu, quantise_rows);
+}
+
+static void gather_totals(const gbt_cpu *cpu, gbt_pair *totals) {
+  const int32_t outputs = cpu->task->objective.outputs;
   for (int32_t k = 0; k < outputs; k++) {
-    cpu->totals[k] = (gbt_pair){0, 0};
+    totals[k] = (gbt_pair){0, 0};
     for (int32_t thread = 0; thread < cpu->context->threads; thread++) {
-      cpu->totals[k] = gbt_add(cpu->totals[k], cpu->scratch[thread].totals[k]);
+      totals[k] = gbt_add(totals[k], cpu->scratch[thread].totals[k]);
       cpu->scratch[thread].totals[k] = (gbt_pair){0, 0};
     }
   }
+  totals[outputs] = (gbt_pair){cpu->sampled_rows, 0};
+}
+
+void gbt_cpu_sample_stage(gbt_cpu *cpu, gbt_stage stage, const void *before, void *after) {
+  const gbt_params *params = &cpu->task->params;
+  switch (stage) {
+  case GBT_WEIGH:
+    gbt_cpu_each_chunk(cpu, count_exponents);
+    gather_censuses(cpu, after);
+    break;
+  case GBT_GRADE:
+    grade_rows(cpu, before, after);
+    break;
+  case GBT_DRAW:
+    cpu->sampler =
+        gbt_make_sampler(params, cpu->round, cpu->task->objective.outputs, cpu->importance_factors,
+                         before ? gbt_grade_threshold(before, params->subsample) : 0);
+    cpu->sampled_rows = 0;
+    gbt_cpu_each_chunk(cpu, draw_rows);
+    gather_censuses(cpu, after);
+    break;
+  case GBT_QUANTISE:
+    prepare_trees(cpu, before);
+    gbt_cpu_each_chunk(cpu, quantise_rows);
+    gather_totals(cpu, after);
+  }
+}
+
+bool gbt_cpu_sample(gbt_cpu *cpu) {
+  uint32_t grades[GBT_GRADES];
+  void *const counts[] = {cpu->censuses, grades, cpu->censuses, cpu->totals};
+  const void *before = NULL;
+  for (gbt_stage stage = gbt_first_stage(&cpu->task->params); stage <= GBT_QUANTISE; stage++) {
+    gbt_cpu_sample_stage(cpu, stage, before, counts[stage]);
+    if (cpu->task->cluster && !gbt_cluster_sample(cpu, stage, before, counts[stage])) return false;
+    before = counts[stage];
+  }
+  return true;
 }

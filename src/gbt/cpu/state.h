@@ -79,7 +79,8 @@ typedef struct {
   double *watched_scores; // of separate watched rows
 
   int32_t sampled_rows;
-  gbt_pair *totals; // for each output
+  gbt_census *censuses; // two for each output
+  gbt_pair *totals;     // as GBT_QUANTISE leaves them
   gbt_derivative *importance_factors;
   gbt_sampler sampler;
 
@@ -89,6 +90,7 @@ typedef struct {
   int32_t piece_count, most_pieces, piece_bins;
   gbt_histogram piece_pool;
   int32_t least_kept_rows; // in a smaller node, summing both children costs less than subtracting
+  bool bins_in_pool;       // whether every histogram goes there, as those that travel must
 
   esp_vector *nodes, *routes, *values, *level_sets;
   esp_vector *open; // nodes with a split that waits its turn, from `next_open` on
@@ -128,7 +130,8 @@ static inline void gbt_cpu_each_chunk(gbt_cpu *cpu, esp_task *task) {
 void gbt_cpu_derive(gbt_cpu *cpu);
 
 // sample.c: draws the round's rows, and sets `pairs`, `totals` and the trees' rules.
-void gbt_cpu_sample(gbt_cpu *cpu);
+bool gbt_cpu_sample(gbt_cpu *cpu);
+void gbt_cpu_sample_stage(gbt_cpu *cpu, gbt_stage stage, const void *before, void *after);
 
 // groups.c
 bool gbt_cpu_make_groups(gbt_cpu *cpu);
@@ -154,5 +157,10 @@ gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_gro
 
 // advance.c: adds the round's trees to the training rows' scores.
 bool gbt_cpu_advance(gbt_cpu *cpu);
+
+// ../cluster/engine.c: the workers' part. The first replaces a stage's counts with theirs; the
+// second counts the jobs' rows, and fills the slots of the summed nodes.
+bool gbt_cluster_sample(const gbt_cpu *cpu, gbt_stage stage, const void *before, void *after);
+bool gbt_cluster_fill_jobs(gbt_cpu *cpu);
 
 #endif

@@ -1,0 +1,67 @@
+#' Working on several machines and GPUs
+#'
+#' [gbt_fit()], [gbt_cv()] and [lingam_bootstrap()] take a `cluster` from `mirai::make_cluster()` or
+#' [parallel::makeCluster()]. The result is that of the same call without it, bit for bit, for any
+#' number of workers and any mix of GPUs and CPUs. Every worker needs this version of espalier.
+#'
+#' @section What is shared out:
+#' [gbt_fit()] gives each worker a run of the rows. For each level of a tree the workers send
+#' integer histograms, which the calling session adds up and searches. A table in the calling
+#' session is binned there, and without `nrounds` the trials that choose the arguments run there
+#' too. With [gbt_shards()], the workers read the rows themselves.
+#'
+#' The Cox and lambdarank losses and R functions need their rows together, and are refused.
+#'
+#' [gbt_cv()] sends every worker the whole binned table and spreads the folds, under any loss.
+#' [lingam_bootstrap()] spreads the replicates.
+#'
+#' @section Devices and threads:
+#' `device` is one device or one for each worker, so a machine with two cards is a cluster of two
+#' local workers with `device = c("cuda:0", "cuda:1")`. Under `"auto"`, each worker follows its own
+#' option `espalier.device`. That is the way to tell machines apart on a mirai cluster, whose
+#' workers come in no fixed order. `nthreads` is for each worker. By default, the workers on one
+#' machine share its cores equally.
+#'
+#' @section Which cluster:
+#' mirai starts workers over SSH or through a scheduler, encrypts with TLS, and has time limits. A
+#' socket cluster of the parallel package needs nothing installed, but by default TCP holds back
+#' some of its messages for tens of milliseconds. Start it as in the example to prevent that.
+#'
+#' @section Failures:
+#' A worker that dies, fails or has another version gives an error of class
+#' `espalier_error_cluster`. On mirai so does one that takes more than
+#' `getOption("espalier.cluster_timeout", 600)` seconds over one step: reading its shards, a level
+#' of a tree, a fold's rounds, or a batch of replicates.
+#'
+#' Once [gbt_fit()] has begun to train, the error has the fields `model`, with all finished rounds
+#' (`NULL` if there are none), and `nrounds`, the number that are left. With them as `init_model`
+#' and `nrounds`, the same call on another cluster or on none gives the model that the first would
+#' have.
+#'
+#' An interrupt leaves a mirai cluster ready for use. A socket cluster is ready once its workers
+#' have finished their step, unless the interrupt cut a message short.
+#'
+#' @section What a fit tells:
+#' Its `device` is `"cluster"`, and its field `cluster` is a list:
+#'
+#' * `workers`: a data frame of each worker's `rows` and `device`.
+#' * `exchanges` and `bytes`: the number of round trips in training, and what they carried both
+#'   ways.
+#' * `seconds` of training: `computing` by the slowest worker of each exchange, the rest of the
+#'   `exchange`, and the work of the `caller`.
+#'
+#' @examples
+#' old <- options(socketOptions = "no-delay")
+#' cluster <- parallel::makeCluster(2, rscript_args = c(
+#'   "-e", shQuote("options(socketOptions = 'no-delay')")
+#' ))
+#' options(old)
+#'
+#' fit <- gbt_fit(mpg ~ ., data = mtcars, nrounds = 20, cluster = cluster)
+#' fit$cluster$workers
+#' identical(gbt_trees(fit), gbt_trees(gbt_fit(mpg ~ ., data = mtcars, nrounds = 20)))
+#'
+#' gbt_cv(mpg ~ ., data = mtcars, nrounds = 20, nfold = 4, cluster = cluster)
+#' parallel::stopCluster(cluster)
+#' @name espalier_cluster
+NULL

@@ -1,0 +1,84 @@
+# How calls reach a cluster's workers. A link has:
+#
+# * `call(work, arguments)`, which sends one argument to each of some workers, and lists their
+#   replies. That of a worker which is gone is a lost_worker().
+# * `part(work, argument)`, a last call to all, which never fails and leaves the cluster in step.
+# * `ordered`: whether the same worker always gets the same place in `arguments`.
+
+link_cluster <- function(cluster) {
+  if (inherits(cluster, "miraiCluster")) link_mirai(cluster) else link_nodes(cluster)
+}
+
+lost_worker <- function(...) {
+  structure(list(how = c(...)), class = "espalier_lost_worker")
+}
+
+# clusterApply() would give up at the first dead node, without saying which it was, and leave the
+# other nodes' replies to be taken for those of the next call. So its two halves are used apart.
+link_nodes <- function(cluster) {
+  send <- utils::getFromNamespace("sendCall", "parallel")
+  receive <- utils::getFromNamespace("recvResult", "parallel")
+  attempt <- function(result) tryCatch(list(result), error = function(error) NULL)
+  # A node is "broken" while a message is on its way, in case that is cut short.
+  states <- rep("idle", length(cluster))
+  post <- function(k, work, argument) {
+    states[k] <<- "broken"
+    if (!is.null(attempt(send(cluster[[k]], work, list(argument))))) states[k] <<- "busy"
+  }
+  collect <- function(k) {
+    reply <- if (states[k] == "busy") attempt(receive(cluster[[k]]))
+    states[k] <<- if (is.null(reply)) "broken" else "idle"
+    if (is.null(reply)) lost_worker("has died, or its connection is closed.") else reply[[1]]
+  }
+  call <- function(work, arguments, nodes = seq_along(arguments)) {
+    Map(post, nodes, list(work), arguments)
+    lapply(nodes, collect)
+  }
+  part <- function(work, argument) {
+    lapply(which(states == "busy"), collect)
+    if (any(states == "idle")) call(work, list(argument), which(states == "idle"))
+  }
+  list(call = call, part = part, ordered = TRUE)
+}
+
+# A cluster's own methods know no time limit, so the calls go straight to its daemons.
+link_mirai <- function(cluster) {
+  limit <- check_number(
+    getOption("espalier.cluster_timeout", 600), "espalier.cluster_timeout",
+    above = 0, max = 2e6
+  )
+  connected <- function() mirai::status(cluster)$connections
+  if (connected() != length(cluster)) {
+    abort_cluster(c(
+      "{.arg cluster} has {length(cluster)} node{?s}, but {connected()} {?is/are} connected.",
+      "A mirai cluster must be used whole, with all of its workers running."
+    ))
+  }
+  call <- function(work, arguments, seconds = limit) {
+    tasks <- lapply(arguments, function(argument) {
+      mirai::mirai(work(argument),
+        .args = list(work = work, argument = argument), .timeout = ceiling(1000 * seconds),
+        .compute = attr(cluster, "id")
+      )
+    })
+    lapply(tasks, function(task) read_mirai(mirai::call_mirai(task)$data, seconds))
+  }
+  part <- function(work, argument) {
+    call(work, rep(list(argument), connected()), seconds = min(limit, 2))
+  }
+  list(call = call, part = part, ordered = FALSE)
+}
+
+read_mirai <- function(reply, seconds) {
+  timed_out <- 5L
+  if (!mirai::is_error_value(reply)) {
+    reply
+  } else if (identical(as.vector(reply), timed_out)) {
+    lost_worker(
+      sprintf("has not answered for %g seconds.", seconds),
+      "If it is only slow, raise the option `espalier.cluster_timeout`."
+    )
+  } else {
+    lost_worker("has died, or its connection is closed.")
+  }
+}

@@ -1,0 +1,144 @@
+# A worker reads its shards, binds them, and tells the caller of their outcome and weights. It keeps
+# the `input` until that is binned, and the `shard` that gbt-cluster.R describes.
+
+# `numbers` are the places of `files` among all. `every_value` asks for all of a numeric outcome's.
+load_shard <- function(files, numbers, read, formula, weights, every_value) {
+  labels <- paste0("Shard ", numbers, if (is.character(files)) sprintf(" (%s)", files))
+  parts <- lapply(seq_along(files), function(k) read_shard(files[[k]], labels[k], read, formula))
+  filled <- vapply(parts, function(part) nrow(part$x) > 0, NA)
+  if (!any(filled)) {
+    return(list(rows = 0))
+  }
+  shapes <- lapply(parts[filled], shard_shape)
+  refuse_unlike_shards(shapes, labels[filled])
+  form <- bind_shards(parts[filled])
+  rm(parts)
+  if (!is.null(formula)) {
+    data <- formula_data(form$x, "data")
+    form <- list(formula = stats::as.formula(formula, baseenv()), data = data)
+    form$weights <- if (!is.null(weights)) evaluate_term(weights, data, baseenv(), "data")
+  }
+  input <- read_input(form, NULL)
+  worker$input <- input
+  worker$form <- form
+  weights <- read_shard_weights(form$weights, nrow(input$x))
+  worker$shard <- list(codes = NULL, y = NULL, weights = weights, offset = NULL, watched = weights)
+  list(
+    rows = as.double(nrow(input$x)), columns = ncol(input$x), names = given_names(input$x),
+    calls = input$calls, shape = shapes[[1]], label = labels[filled][1],
+    weighted = !is.null(weights), y_name = input$y_name,
+    y = digest_outcome(input$y, input$y_name, nrow(input$x), every_value)
+  )
+}
+
+# As list(x, y, weights, offset), where a formula's data is `x`.
+read_shard <- function(file, label, read, formula) {
+  part <- tryCatch(read(file), error = function(error) {
+    abort(c("{label} cannot be read.", "{conditionMessage(error)}"))
+  })
+  if (!is.null(formula)) {
+    if (!is.data.frame(part) && !is.matrix(part)) {
+      abort("{label} must be a data frame to go with a formula, not {describe(part)}.")
+    }
+    return(list(x = part))
+  }
+  fields <- if (is.list(part) && !is.data.frame(part)) names(part)
+  if (!all(c("x", "y") %in% fields) || !all(fields %in% c("x", "y", "weights", "offset"))) {
+    abort(c(
+      "{label} must be {.code list(x =, y =)}, with any {.field weights} and {.field offset}.",
+      "A data frame goes with a formula."
+    ))
+  }
+  part <- Filter(Negate(is.null), part)
+  part$x <- check_predictors(part$x, "x")
+  uneven <- names(part)[vapply(part, NROW, 0L) != nrow(part$x)]
+  if (length(uneven) > 0) {
+    abort("{label} must have one {.field {uneven[1]}} for each of its {nrow(part$x)} row{?s}.")
+  }
+  part
+}
+
+# Unlike a whole table's, they may all be zero.
+read_shard_weights <- function(weights, rows) {
+  all_zero <- is.numeric(weights) && length(weights) == rows && isTRUE(all(weights == 0))
+  if (all_zero) as.double(weights) else check_weights(weights, rows)
+}
+
+# Enough of the outcome to tell its classes and its loss. Of censored times, an event if there is
+# one.
+digest_outcome <- function(y, name, rows, every_value) {
+  if (!is.atomic(y) || NROW(y) != rows || (NCOL(y) > 1 && !is_surv(y))) {
+    abort("The outcome {.var {name}} must be a vector of {rows} value{?s}, not {describe(y)}.")
+  }
+  refuse_missing(y, name)
+  values <- unclass(y)
+  if (is_surv(y)) {
+    return(pick_values(y, which.max(values[, ncol(values)] != 0)))
+  }
+  pick_values(y, if (every_value || is.character(y)) which(!duplicated(values)) else 1L)
+}
+
+# Reads the outcome for the loss and classes of `like`. Returns the source of the offset. Censored
+# times are read beside the `events` of all shards, since this one may have none.
+read_shard_outcome <- function(like, events) {
+  input <- worker$input
+  if (is.null(input)) {
+    return(NULL)
+  }
+  rows <- nrow(input$x)
+  y <- if (is.null(events)) input$y else bind_column(list(input$y, events), input$y_name)
+  outcome <- read_like_outcome(y, input$y_name, NROW(y), like)
+  outcome$y <- take_rows(outcome$y, if (!is.null(events)) seq_len(rows))
+  outcome <- read_offset(outcome, worker$form)
+  refuse_lost_offset(like$offset_source, outcome)
+  worker$form <- NULL
+  worker$outcome <- outcome
+  worker$shard[c("y", "offset")] <- list(outcome[["y"]], outcome[["offset"]])
+  outcome$offset_source
+}
+
+shard_weights <- function() {
+  weights <- worker$shard$weights
+  if (is.null(weights)) rep(1, NROW(worker$shard$y)) else weights
+}
+
+shard_strata <- function() {
+  if (!is.null(worker$shard)) held_out_strata(worker$outcome)[shard_weights() > 0]
+}
+
+# `held` has a bit for each row of positive weight, of which `before` lie ahead of each worker's.
+hold_out_shard <- function(held, before) {
+  if (is.null(worker$shard)) {
+    return(NULL)
+  }
+  weights <- shard_weights()
+  places <- before[worker$number] + seq_len(sum(weights > 0)) - 1
+  own <- logical(length(weights))
+  own[weights > 0] <- bitwAnd(as.integer(held[places %/% 8 + 1]), 2^(places %% 8)) > 0
+  worker$shard[c("weights", "watched")] <- list(weights * !own, weights * own)
+  NULL
+}
+
+weigh_shard <- function() {
+  if (!is.null(worker$shard)) weigh_rows(worker$shard$weights, NROW(worker$shard$y))
+}
+
+sorted_shard_weights <- function() {
+  if (is.null(worker$sorted_weights)) {
+    weights <- worker$shard$weights
+    worker$sorted_weights <- sort(as.double(weights[weights > 0]))
+  }
+  worker$sorted_weights
+}
+
+# Evenly spaced among the weights that lie strictly between the `bounds`.
+shard_weights_between <- function(bounds) {
+  sorted <- sorted_shard_weights()
+  first <- findInterval(bounds[1], sorted) + 1
+  last <- findInterval(bounds[2], sorted, left.open = TRUE)
+  if (first <= last) sorted[seq(first, last, length.out = min(last - first + 1, 256))]
+}
+
+count_shard_weights <- function(limits) {
+  findInterval(limits, sorted_shard_weights())
+}

@@ -1,0 +1,124 @@
+#' A table in files that a cluster's workers read
+#'
+#' Stands for the data in a call of [gbt_fit()] with `cluster`. Each worker reads its own files and
+#' keeps their rows, so the table need not fit on any one machine. The model is that of a local fit
+#' on all the shards bound together in order, for any number of workers.
+#'
+#' The workers take runs of consecutive files, as equal in number as can be. On a mirai cluster any
+#' worker may get any run, so all of them must be able to read every file.
+#'
+#' The shards must have the same columns, in the same order and of the same classes. A shard may be
+#' empty, lack some levels or classes, or have a column that is all `NA`. Factors get the union of
+#' their levels, in order of appearance, as under [rbind()].
+#'
+#' The calling session sees no rows. It gets each column's levels, and the values from which its
+#' bins are cut: those of about 65,536 rows, column by column. Only a fraction as `eval_set` takes
+#' memory there for every row, since the held-out rows are drawn within classes over the whole
+#' table.
+#'
+#' With shards, [gbt_fit()] has these limits:
+#'
+#' * `nrounds` must be given. With `early_stopping_rounds` it is the most to grow.
+#' * The formula, `weights` and `offset` name columns. They may use arithmetic, comparisons and
+#'   functions such as `log()` that take each row by itself. Compute anything else in `read`.
+#' * `"auc"`, `"aucpr"`, `"concordance"` and R functions as `eval_metric` need an `eval_set` that is
+#'   a table in the calling session.
+#'
+#' @param files Paths, or a list of anything that tells `read` which shard to get.
+#' @param read A function of one of `files`, which the workers run. It returns a data frame, to go
+#'   with a formula, or else `list(x =, y =)` with `weights` and `offset` as needed. It travels with
+#'   its environment, unless that is the global one, so call other packages' functions with `::`.
+#' @return A list of class `espalier_gbt_shards`, whose fields are private.
+#' @seealso [espalier_cluster]
+#' @examples
+#' files <- tempfile(levels(iris$Species))
+#' invisible(Map(saveRDS, split(iris, iris$Species), files))
+#'
+#' cluster <- parallel::makeCluster(2)
+#' fit <- gbt_fit(Species ~ ., gbt_shards(files, readRDS), nrounds = 5, cluster = cluster)
+#' parallel::stopCluster(cluster)
+#'
+#' identical(gbt_trees(fit), gbt_trees(gbt_fit(Species ~ ., iris, nrounds = 5)))
+#' @export
+gbt_shards <- function(files, read) {
+  if (!is.vector(files) || length(files) == 0 || anyNA(files)) {
+    abort("{.arg files} must be one or more paths, or a list, not {describe(files)}.")
+  }
+  if (missing(read) || !is.function(read)) {
+    abort("{.arg read} must be a function that reads one of {.arg files}, such as {.fn readRDS}.")
+  }
+  structure(list(files = files, read = read), class = "espalier_gbt_shards")
+}
+
+#' @export
+print.espalier_gbt_shards <- function(x, ...) {
+  facts <- c(Files = if (is.character(x$files)) toString(encodeString(x$files), width = 70))
+  title <- paste("A table in", count_of(length(x$files), "shard"))
+  if (is.null(facts)) writeLines(title) else print_facts(title, facts)
+  invisible(x)
+}
+
+is_shards <- function(x) {
+  inherits(x, "espalier_gbt_shards")
+}
+
+# The `shards` of a call, with its `formula` as a bare call if it has one; or NULL for other data.
+read_shards_form <- function(x, y, formula, data) {
+  given <- Filter(Negate(is.null), list(x, y, formula, data))
+  sharded <- vapply(given, is_shards, NA)
+  if (!any(sharded)) {
+    return(NULL)
+  }
+  formula <- c(given[!sharded], list(NULL))[[1]]
+  if (length(given) > 1 + inherits(formula, "formula")) {
+    abort("Give {.fn gbt_shards} either alone or with a formula.")
+  }
+  if (!is.null(formula) && length(formula) != 3) {
+    abort("The formula must have an outcome on its left, as in {.code y ~ .}.")
+  }
+  list(
+    shards = given[sharded][[1]],
+    formula = if (!is.null(formula)) call("~", formula[[2]], formula[[3]])
+  )
+}
+
+# Adds the `expressions` of weights, offset and query, as the workers will evaluate them.
+add_shard_columns <- function(form, expressions, env) {
+  is_unset <- function(term) tryCatch(is.null(eval(term, env)), error = function(error) FALSE)
+  expressions <- Filter(Negate(is_unset), expressions)
+  for (arg in names(expressions)) {
+    if (arg == "query") refuse_undivided_loss(list(name = "lambdarank"))
+    if (is.null(form$formula) || length(variables_in(expressions[[arg]])) == 0) {
+      abort(paste(
+        "With {.fn gbt_shards}, {.arg {arg}} must name a column of a formula's data,",
+        "or be a field of the list that {.arg read} returns."
+      ))
+    }
+  }
+  if (!is.null(expressions$offset)) {
+    form$formula[[3]] <- call("+", form$formula[[3]], call("offset", expressions$offset))
+  }
+  form$weights_call <- expressions$weights
+  refuse_pooled_terms(list(form$formula, form$weights_call))
+  form
+}
+
+# A function such as scale() or factor() would see only one worker's rows, and so change the model.
+refuse_pooled_terms <- function(expressions) {
+  rowwise <- c(
+    "~", "(", "+", "-", "*", "/", "^", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=", "!", "&", "|",
+    "I", "offset", "abs", "sign", "sqrt", "exp", "expm1", "log", "log1p", "log2", "log10",
+    "sin", "cos", "tan", "floor", "ceiling", "round", "trunc", "pmin", "pmax", "ifelse", "is.na"
+  )
+  # A long sum nests deeper than R can recurse.
+  while (length(expressions <- Filter(is.call, expressions)) > 0) {
+    for (term in expressions) {
+      if (is_call_to(term, rowwise) || is_offset_term(term)) next
+      abort(c(
+        "{.code {term_label(term)}} may depend on other rows than its own, in other shards.",
+        "Compute it in the {.arg read} function of {.fn gbt_shards}."
+      ))
+    }
+    expressions <- do.call(c, lapply(expressions, function(term) as.list(term)[-1]))
+  }
+}

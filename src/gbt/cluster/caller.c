@@ -1,0 +1,67 @@
+#include "gbt/cluster/caller.h"
+
+gbt_cluster *gbt_cluster_new(esp_context *context) {
+  gbt_cluster *cluster = ESP_NEW(context, gbt_cluster, 1);
+  if (!cluster) return NULL;
+  cluster->context = context;
+  cluster->message = esp_vector_new(context, sizeof(uint64_t));
+  cluster->packed = esp_vector_new(context, sizeof(uint64_t));
+  cluster->reply = esp_vector_new(context, sizeof(uint64_t));
+  cluster->orders = esp_vector_new(context, sizeof(gbt_order));
+  cluster->level_sets = esp_vector_new(context, sizeof(uint32_t));
+  return esp_ok(context) ? cluster : NULL;
+}
+
+void gbt_cluster_put(gbt_cluster *cluster, const void *items, int64_t count, size_t size) {
+  const int64_t bytes = count * (int64_t)size, words = gbt_wire_words(bytes);
+  uint64_t *room = bytes > 0 ? esp_vector_grow(cluster->context, cluster->message, words) : NULL;
+  if (!room) return;
+  room[words - 2] = room[words - 1] = 0;
+  memcpy(room, items, (size_t)bytes);
+}
+
+void gbt_cluster_request(gbt_cluster *cluster, gbt_request request) {
+  gbt_cluster_put(cluster, &request, 1, sizeof request);
+}
+
+const void *gbt_cluster_ask(gbt_cluster *cluster, int64_t reply_bytes, bool largest) {
+  esp_context *context = cluster->context;
+  esp_vector *message = cluster->message, *packed = cluster->packed;
+  cluster->largest = largest;
+  const uint64_t *reply = gbt_wire_zeros(context, cluster->reply, gbt_wire_words(reply_bytes));
+  if (!reply || !gbt_wire_pack(context, message->items, message->count, packed)) return NULL;
+  message->count = 0;
+  return cluster->exchange(cluster, packed->items, packed->count) ? reply : NULL;
+}
+
+bool gbt_cluster_ask_into(gbt_cluster *cluster, void *reply, int64_t bytes, bool largest) {
+  const void *merged = gbt_cluster_ask(cluster, bytes, largest);
+  if (merged) memcpy(reply, merged, (size_t)bytes);
+  return merged != NULL;
+}
+
+bool gbt_cluster_receive(gbt_cluster *cluster, const uint64_t *packed, int64_t count) {
+  const esp_vector *reply = cluster->reply;
+  return gbt_wire_merge(packed, count, cluster->largest, reply->items, reply->count) ||
+         esp_fail(cluster->context, ESP_ERROR_INTERNAL, "A worker's reply has the wrong size.");
+}
+
+void gbt_cluster_put_trees(gbt_cluster *cluster, const gbt_growth *growth, int32_t nodes) {
+  const gbt_trees *trees = &growth->trees;
+  int64_t words = 0;
+  for (int32_t i = 0; i < nodes; i++) {
+    if (trees->routes[i].test != GBT_LEVEL_BITS) continue;
+    const int32_t bins = growth->features[growth->nodes[i].split.feature].bins;
+    words = esp_max(words, (int64_t)trees->routes[i].cut + gbt_level_words(bins));
+  }
+  gbt_cluster_request(cluster, (gbt_request){GBT_ASK_TREES, 0, nodes, words});
+  gbt_cluster_put(cluster, trees->roots, trees->count, sizeof *trees->roots);
+  gbt_cluster_put(cluster, trees->routes, nodes, sizeof *trees->routes);
+  gbt_cluster_put(cluster, trees->values, nodes, sizeof *trees->values);
+  gbt_cluster_put(cluster, trees->level_sets, words, sizeof *trees->level_sets);
+}
+
+const esp_sum *gbt_cluster_measure(gbt_cluster *cluster, int32_t metrics) {
+  gbt_cluster_request(cluster, (gbt_request){.kind = GBT_ASK_MEASURE});
+  return gbt_cluster_ask(cluster, (1 + metrics) * (int64_t)sizeof(esp_sum), false);
+}

@@ -1,0 +1,78 @@
+// Entry points that bin a table in shards, and that cut a binned table into shards.
+#include "gbt/edges.h"
+#include "r/entry.h"
+#include "r/gbt.h"
+
+static SEXP vector_of(SEXPTYPE type, const void *items, int64_t count) {
+  SEXP vector = Rf_allocVector(type, count);
+  if (count > 0 && type == REALSXP) memcpy(REAL(vector), items, (size_t)count * sizeof(double));
+  if (count > 0 && type == INTSXP) memcpy(INTEGER(vector), items, (size_t)count * sizeof(int32_t));
+  return vector;
+}
+
+// For each column that the table picks, list(values, counts); see gbt_tally_values().
+static SEXP gbt_tally_shard(esp_context *context, SEXP arguments) {
+  SEXP given = esp_r_field(arguments, "table");
+  const int32_t columns = LENGTH(esp_r_vector(given, "picks", INTSXP, ESP_ANY_LENGTH));
+  gbt_table table;
+  if (!gbt_r_table(context, given, columns, NULL, &table)) return R_NilValue;
+  const gbt_shard_place place = {esp_r_int(arguments, "first_row"),
+                                 esp_r_int(arguments, "weighted_rows")};
+  const gbt_value_counts *tallies = gbt_tally_values(
+      context, &table, columns, esp_r_optional_doubles(arguments, "weights", table.rows),
+      esp_r_int(arguments, "max_bin"), place, esp_r_flag(arguments, "sampled"));
+  SEXP result = PROTECT(Rf_allocVector(VECSXP, columns));
+  const char *names[] = {"values", "counts", ""};
+  for (int32_t j = 0; tallies && j < columns; j++) {
+    SEXP tally = SET_VECTOR_ELT(result, j, Rf_mkNamed(VECSXP, names));
+    SET_VECTOR_ELT(tally, 0, vector_of(REALSXP, tallies[j].values, tallies[j].size));
+    SET_VECTOR_ELT(tally, 1, vector_of(INTSXP, tallies[j].counts, tallies[j].size));
+  }
+  UNPROTECT(1);
+  return result;
+}
+
+// The edges of one column, from list(values, counts, max_bin) for the whole table.
+static SEXP gbt_cut_tally(esp_context *context, SEXP arguments) {
+  SEXP values = esp_r_vector(arguments, "values", REALSXP, ESP_ANY_LENGTH);
+  SEXP counts = esp_r_vector(arguments, "counts", INTSXP, XLENGTH(values));
+  const gbt_value_counts tally = {REAL(values), INTEGER(counts), XLENGTH(values)};
+  gbt_edges edges = {ESP_NEW(context, double, tally.size), 0};
+  if (!edges.values) return R_NilValue;
+  gbt_place_edges(&tally, esp_r_int(arguments, "max_bin"), &edges);
+  return vector_of(REALSXP, edges.values, edges.count);
+}
+
+// The codes of `rows` rows from `first_row` on, which counts from 0.
+static SEXP gbt_slice_codes(esp_context *context, SEXP arguments) {
+  const gbt_bins bins = gbt_r_bins(esp_r_field(arguments, "bins"));
+  SEXP whole = esp_r_field(arguments, "codes");
+  const int64_t first = esp_r_int(arguments, "first_row"), rows = esp_r_int(arguments, "rows");
+  gbt_layout layout;
+  gbt_binned data;
+  if (!gbt_r_codes(context, whole, &bins, &layout, &data)) return R_NilValue;
+  const char *names[] = {"rows", "storage", "dense", "row_starts", "entries", ""};
+  SEXP codes = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(codes, 0, Rf_ScalarInteger((int32_t)rows));
+  SET_VECTOR_ELT(codes, 1, esp_r_field(whole, "storage"));
+  const int64_t bytes = gbt_dense_bytes(&layout, rows);
+  uint8_t *dense = memset(RAW(esp_r_add(codes, 2, RAWSXP, bytes)), 0, (size_t)bytes);
+  for (const gbt_feature *feature = layout.features; feature < layout.features + layout.count;
+       feature++) {
+    memcpy(dense + feature->column * gbt_stride(rows),
+           data.dense + feature->column * data.stride + first * feature->width,
+           (size_t)(rows * feature->width));
+  }
+  if (layout.sparse > 0) {
+    const int32_t *from = data.row_starts + first;
+    int32_t *starts = INTEGER(esp_r_add(codes, 3, INTSXP, rows + 1));
+    for (int64_t row = 0; row <= rows; row++) starts[row] = from[row] - from[0];
+    SET_VECTOR_ELT(codes, 4, vector_of(INTSXP, data.entries + from[0], starts[rows]));
+  }
+  UNPROTECT(1);
+  return codes;
+}
+
+ESP_R_ENTRY(gbt_tally_shard)
+ESP_R_ENTRY(gbt_cut_tally)
+ESP_R_ENTRY(gbt_slice_codes)

@@ -1,0 +1,136 @@
+skip_on_os("windows")
+
+data <- sharded_frame(600)
+
+fit_with <- function(data, ..., nrounds = 8) {
+  gbt_fit(y ~ ., data, nrounds = nrounds, subsample = 0.7, eval_set = 0.2, seed = 1, ...)
+}
+
+worker_processes <- function(cluster) {
+  unlist(parallel::clusterCall(cluster, Sys.getpid))
+}
+
+# The condition with which a fit ends, if `act()` is called as round 3 is reported.
+upset_fit <- function(act, ...) {
+  tryCatch(
+    withCallingHandlers(fit_with(..., verbose = 1), message = function(message) {
+      if (startsWith(conditionMessage(message), "Round 3:")) act()
+      invokeRestart("muffleMessage")
+    }),
+    error = identity, interrupt = identity
+  )
+}
+
+test_on_engines("the error from a killed worker carries the model so far", function(engine) {
+  cluster <- local_cluster(2, engine)
+  victim <- worker_processes(cluster)[2]
+  shards <- shards_of(data[1:200, ], data[201:600, ])
+  kill <- function() tools::pskill(victim, tools::SIGKILL)
+  error <- upset_fit(kill, shards, early_stopping_rounds = 5, cluster = cluster)
+  expect_s3_class(error, "espalier_error_cluster")
+  expect_match(conditionMessage(error), sprintf("process %d on .* has died.*\n.*3 rounds", victim))
+  expect_same_fit(error$model, fit_with(data, early_stopping_rounds = 5, nrounds = 3))
+
+  whole <- fit_with(data, early_stopping_rounds = 5)
+  finish <- function(data, ...) {
+    fit_with(data, ...,
+      early_stopping_rounds = 5, init_model = error$model, nrounds = error$nrounds
+    )
+  }
+  expect_same_fit(finish(data), whole)
+  expect_error(finish(shards, cluster = cluster), class = "espalier_error_cluster")
+  rest <- if (engine == "mirai") local_cluster(1, engine) else cluster[1]
+  expect_same_fit(finish(shards, cluster = rest), whole)
+})
+
+test_that("a failure before the first round leaves the earlier model, if any", {
+  cluster <- local_cluster(1)
+  parallel::clusterEvalQ(cluster, {
+    utils::assignInNamespace("serve_shard", function(message) stop("out of {luck}"), "espalier")
+  })
+  error <- expect_error(fit_with(data, cluster = cluster), "out of \\{luck\\}")
+  expect_s3_class(error, "espalier_error_cluster")
+  expect_identical(unclass(error)[c("model", "nrounds")], list(model = NULL, nrounds = 8L))
+  first <- fit_with(data, nrounds = 2)
+  error <- expect_error(fit_with(data, init_model = first, cluster = cluster), "holds 2 rounds")
+  expect_identical(error$model, first)
+})
+
+test_on_engines("a worker with another version is refused", function(engine) {
+  cluster <- local_cluster(2, engine)
+  odd <- worker_processes(cluster)[2]
+  downgrade <- function(odd) {
+    if (Sys.getpid() == odd) {
+      setNamespaceInfo(loadNamespace("espalier"), "spec", c(name = "espalier", version = "0.0.1"))
+    }
+  }
+  environment(downgrade) <- baseenv()
+  parallel::clusterCall(cluster, downgrade, odd)
+  expect_error(
+    fit_with(data, cluster = cluster), sprintf("process %d .* has espalier 0.0.1", odd),
+    class = "espalier_error_cluster"
+  )
+})
+
+test_that("a mirai worker that stops answering is given up in time", {
+  cluster <- local_cluster(2, "mirai")
+  sleeper <- worker_processes(cluster)[1]
+  fit_with(data, nrounds = 1, cluster = cluster)
+  withr::defer(tools::pskill(sleeper, tools::SIGCONT))
+  withr::local_options(espalier.cluster_timeout = 3)
+  halt <- function() tools::pskill(sleeper, tools::SIGSTOP)
+  seconds <- system.time(error <- upset_fit(halt, data, cluster = cluster))[["elapsed"]]
+  expect_match(conditionMessage(error), sprintf("%d .* not answered for 3 seconds", sleeper))
+  expect_lt(seconds, 15)
+  expect_same_fit(error$model, fit_with(data, nrounds = 3))
+  expect_refusal(fit_with(data, cluster = cluster[1]), "must be used whole")
+})
+
+test_on_engines("an interrupt leaves the cluster usable", function(engine) {
+  cluster <- local_cluster(2, engine)
+  processes <- worker_processes(cluster)
+  interrupt <- function() tools::pskill(Sys.getpid(), tools::SIGINT)
+  expect_s3_class(upset_fit(interrupt, data, cluster = cluster), "interrupt")
+
+  # This one comes while the caller waits for a reply.
+  read <- function(caller) {
+    Sys.sleep(0.2)
+    tools::pskill(caller, tools::SIGINT)
+    Sys.sleep(0.5)
+    data.frame(x = 1, y = 1)
+  }
+  environment(read) <- baseenv()
+  waiting <- upset_fit(NULL, gbt_shards(Sys.getpid(), read), cluster = cluster)
+  expect_s3_class(waiting, "interrupt")
+
+  expect_setequal(worker_processes(cluster), processes)
+  expect_same_fit(fit_with(data, cluster = cluster), fit_with(data))
+})
+
+test_that("replies that another call left unread are not taken for ours", {
+  cluster <- local_cluster(1)
+  utils::getFromNamespace("sendCall", "parallel")(cluster[[1]], identity, list(1))
+  expect_refusal(fit_with(data, cluster = cluster), "still holds replies to an earlier call")
+})
+
+test_that("a worker whose card is too small carries on with its CPU under \"auto\"", {
+  skip_without_gpu()
+  cluster <- local_cluster(1)
+  starve <- function() {
+    namespace <- asNamespace("espalier")
+    utils::assignInNamespace("training_seconds_saved", function(...) Inf, namespace)
+    open_on <- namespace$open_on
+    utils::assignInNamespace("open_on", function(card) {
+      open_on(card)
+      fault <- list(kind = "gpu_memory", step = 1L)
+      if (card >= 0) .Call(namespace$ffi_plan_fault, fault, namespace$runtime())
+    }, namespace)
+  }
+  environment(starve) <- baseenv()
+  parallel::clusterCall(cluster, starve)
+  fit <- fit_with(data, cluster = cluster, device = "auto")
+  expect_identical(fit$cluster$workers$device, "cpu")
+  expect_same_fit(fit, fit_with(data))
+  error <- expect_error(fit_with(data, cluster = cluster, device = "cuda"), "Worker 1")
+  expect_s3_class(error, "espalier_error_gpu_memory")
+})

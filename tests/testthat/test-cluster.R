@@ -1,0 +1,95 @@
+data <- sharded_frame()
+cluster <- local_cluster(3)
+
+test_on_engines("a cluster gives the local fit, cross-validation and bootstrap", function(engine) {
+  if (engine == "mirai") cluster <- local_cluster(3, engine)
+  fit <- function(data, ...) {
+    gbt_fit(y ~ . - w, data, ...,
+      weights = w, nrounds = 40, learning_rate = 0.6, subsample = 0.7, colsample_bynode = 0.8,
+      monotone_constraints = c(amount = 1), eval_set = 0.25, early_stopping_rounds = 2, seed = 1
+    )
+  }
+  local <- fit(data)
+  expect_lt(nrow(local$history), 40)
+  expect_same_fit(fit(data, cluster = cluster), local)
+  shards <- shards_of(data[1:10, ], data[0, ], data[11:2500, ], data[2501:3000, ])
+  sharded <- fit(shards, cluster = cluster)
+  expect_same_fit(sharded, local)
+  expect_identical(sharded$cluster$workers$rows, c(10L, 2490L, 500L))
+
+  cv <- function(...) {
+    gbt_cv(y ~ ., data, nrounds = 30, learning_rate = 0.7, early_stopping_rounds = 2, seed = 1, ...)
+  }
+  expect_identical(cv(cluster = cluster, device = "cpu"), cv(device = "cpu"))
+
+  series <- as.matrix(data[1:300, c("y", "w", "amount")])
+  grouped <- lingam_fit(series, group = rep(1:2, 150))
+  for (causal in list(grouped, lingam_var_fit(series[, 1:2], lags = 1))) {
+    expected <- lingam_bootstrap(causal, times = 14, seed = 1)
+    expected$device <- "cluster"
+    expect_identical(lingam_bootstrap(causal, times = 14, seed = 1, cluster = cluster), expected)
+  }
+})
+
+test_that("a fit tells what its workers did", {
+  fit <- gbt_fit(y ~ ., data, nrounds = 3, max_depth = 2, cluster = cluster, device = "cpu")
+  expect_identical(fit$cluster$workers, data.frame(rows = rep(1000L, 3), device = "cpu"))
+  # One for the base score. For each tree, two to scale its gradients and one for each level.
+  expect_identical(fit$cluster$exchanges, 1 + 3 * (2 + 3))
+  histogram_bytes <- 16 * sum(fit$bins$counts + 1)
+  expect_gt(fit$cluster$bytes, 3 * 3 * histogram_bytes)
+  expect_lt(fit$cluster$bytes, 3 * 3 * 3 * histogram_bytes)
+  expect_named(fit$cluster$seconds, c("computing", "exchange", "caller"))
+  expect_output(print(fit), "fitted on cluster")
+  held <- parallel::clusterEvalQ(cluster, ls(asNamespace("espalier")$worker))
+  expect_identical(unlist(held), character())
+})
+
+test_that("a table takes every metric, chosen arguments, and fewer rows than workers", {
+  both <- function(...) {
+    expect_same_fit(gbt_fit(..., seed = 1, cluster = cluster), gbt_fit(..., seed = 1))
+  }
+  metrics <- list("auc", own = function(link, y, weights) max(link), "logloss")
+  both(y > 0 ~ ., data, nrounds = 3, eval_metric = metrics, eval_set = 0.3)
+  both(gbt_data(y ~ ., data), nrounds = 3, eval_metric = c("mae", "rmse"))
+  both(mpg ~ ., mtcars, learning_rate = 0.5)
+  both(mpg ~ ., mtcars[c(1, 5), ], nrounds = 2)
+})
+
+test_that("folds are spread under any loss, and their warnings come back", {
+  loss <- function(link, y) {
+    warning("from the loss")
+    list(gradient = link - y, hessian = rep(1, length(y)))
+  }
+  environment(loss) <- baseenv()
+  cv <- function(...) gbt_cv(mpg ~ ., mtcars, objective = loss, nrounds = 2, seed = 1, ...)
+  expect_warning(spread <- cv(cluster = cluster), "from the loss")
+  expect_identical(spread$predictions, suppressWarnings(cv())$predictions)
+})
+
+test_that("what a cluster cannot do is refused by name", {
+  fit <- function(...) gbt_fit(..., nrounds = 1, cluster = cluster)
+  expect_refusal(fit(w ~ ., data, objective = "cox"), "\"cox\" as `objective` needs its rows")
+  expect_refusal(fit(y > 0 ~ ., data, query = town), "\"lambdarank\"")
+  expect_refusal(fit(y ~ ., data, objective = function(link, y) stop()), "An R function")
+  expect_refusal(fit(y ~ ., data, device = c("cpu", "cpu")), "one for each of 3 workers")
+  expect_refusal(fit(y ~ ., data, device = c("cpu", "cpu", "gpu")), "`device` must be")
+  expect_refusal(fit(y ~ ., data, device = c("cpu", "cuda:99", "cpu")), "Worker 2.*\n.*cuda:99")
+  expect_refusal(gbt_fit(y ~ ., data, cluster = 4), "`cluster` must come from")
+  expect_refusal(gbt_cv(y ~ ., shards_of(data), cluster = cluster), "does not take")
+})
+
+test_that("damaged replies are refused", {
+  metrics <- read_metrics("rmse", read_outcome(1, "y", 1, NULL))
+  words <- function(...) writeBin(as.integer(rbind(c(...), 0)), raw())
+  measure <- function(reply) {
+    task <- list(exchange = function(message) list(reply), metrics = metrics)
+    .Call(ffi_gbt_cluster_metrics, task, runtime())
+  }
+  # Two sums of 68 words make three runs.
+  expect_identical(measure(words(136, 1, 4, 16, 16, 0)), 2)
+  short <- list(raw(), words(135, 0, 0, 0), words(136, 0, 0), words(136, 0, 0, 3, 1))
+  for (reply in c(short, list(words(136, 0, 0, 256, 1), words(136, 0, 0, 0, 1)))) {
+    expect_error(measure(reply), "wrong size", class = "espalier_error_internal")
+  }
+})
