@@ -9,7 +9,8 @@ if (!requireNamespace("shapviz", quietly = TRUE)) {
 
 Sys.setenv(NOT_CRAN = "true")
 results <- testthat::test_dir("tests/testthat",
-  filter = "^ecosystem", package = "espalier", load_package = "installed", reporter = "check"
+  filter = "^(ecosystem|cluster$|cluster-failures)",
+  package = "espalier", load_package = "installed", reporter = "check"
 )
 # A file that skips as a whole leaves no result, so the packages are checked as well.
 lacking <- setdiff(described_packages("Config/Needs/ecosystem"), .packages(all.available = TRUE))

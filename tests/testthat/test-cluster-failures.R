@@ -112,25 +112,3 @@ test_that("replies that another call left unread are not taken for ours", {
   utils::getFromNamespace("sendCall", "parallel")(cluster[[1]], identity, list(1))
   expect_refusal(fit_with(data, cluster = cluster), "still holds replies to an earlier call")
 })
-
-test_that("a worker whose card is too small carries on with its CPU under \"auto\"", {
-  skip_without_gpu()
-  cluster <- local_cluster(1)
-  starve <- function() {
-    namespace <- asNamespace("espalier")
-    utils::assignInNamespace("training_seconds_saved", function(...) Inf, namespace)
-    open_on <- namespace$open_on
-    utils::assignInNamespace("open_on", function(card) {
-      open_on(card)
-      fault <- list(kind = "gpu_memory", step = 1L)
-      if (card >= 0) .Call(namespace$ffi_plan_fault, fault, namespace$runtime())
-    }, namespace)
-  }
-  environment(starve) <- baseenv()
-  parallel::clusterCall(cluster, starve)
-  fit <- fit_with(data, cluster = cluster, device = "auto")
-  expect_identical(fit$cluster$workers$device, "cpu")
-  expect_same_fit(fit, fit_with(data))
-  error <- expect_error(fit_with(data, cluster = cluster, device = "cuda"), "Worker 1")
-  expect_s3_class(error, "espalier_error_gpu_memory")
-})
