@@ -114,25 +114,31 @@ find_cards <- function() {
   cuda_state$found
 }
 
-missing_toolkit_advice <- function() {
-  paste("espalier was built without CUDA.", switch(Sys.info()[["sysname"]],
+missing_toolkit_advice <- function(system = Sys.info()[["sysname"]]) {
+  paste("espalier was built without CUDA.", switch(system,
     Windows = "On Windows nvcc needs MSVC while R uses MinGW: install R and espalier under WSL2.",
     Darwin = "CUDA does not exist for macOS.",
     "Install the CUDA toolkit 12 or 13, put nvcc on the PATH, and install espalier again."
   ))
 }
 
-ask_driver <- function() {
-  driver <- .Call(ffi_gpu_driver, NULL, runtime())
-  built <- build_info()$cuda
+# Versions are 1000 * major + 10 * minor. A driver runs every toolkit of its own major version.
+driver_problem <- function(driver, built) {
   if (driver == 0) {
-    return(list(problem = "No NVIDIA driver is installed."))
-  }
-  if (driver %/% 1000 < built %/% 1000) {
-    return(list(driver = driver, problem = sprintf(
+    "No NVIDIA driver is installed."
+  } else if (driver %/% 1000 < built %/% 1000) {
+    sprintf(
       "The NVIDIA driver runs CUDA up to %s, but espalier was built with %s. Update the driver.",
       cuda_version(driver), cuda_version(built)
-    )))
+    )
+  }
+}
+
+ask_driver <- function() {
+  driver <- .Call(ffi_gpu_driver, NULL, runtime())
+  problem <- driver_problem(driver, build_info()$cuda)
+  if (!is.null(problem)) {
+    return(list(driver = driver, problem = problem))
   }
   tryCatch(
     list(driver = driver, cards = .Call(ffi_gpu_cards, NULL, runtime())),

@@ -64,6 +64,18 @@ test_that("\"auto\" turns to the CPU when the card is too small", {
   }
 })
 
+test_that("a card that fails its test is named, with the driver and the kernels' architectures", {
+  skip_without_gpu()
+  info <- gpu_info()
+  cuda_state$usable <- NULL
+  seen <- with_fault("gpu", 1, function() gbt_fit(mpg ~ ., mtcars, nrounds = 1, device = "cuda:0"))
+  expect_s3_class(seen$result, "espalier_error_gpu")
+  for (fact in c(info$cards$name[1], info$driver, info$architectures)) {
+    expect_match(conditionMessage(seen$result), fact, fixed = TRUE)
+  }
+  expect_true(gpu_available())
+})
+
 test_that("when CUDA is lost, the advice is to restart R, and the CPU still works", {
   skip_without_gpu()
   found <- cuda_state$found

@@ -7,6 +7,15 @@ test_that("gpu_info() agrees with gpu_available() and says what is lacking", {
   expect_output(print(info), if (gpu_available()) "cuda:0: .* usable" else "No GPU is usable")
 })
 
+test_that("the advice suits the system and the driver", {
+  expect_match(missing_toolkit_advice("Windows"), "MSVC.*MinGW.*WSL2")
+  expect_match(missing_toolkit_advice("Linux"), "Install the CUDA toolkit")
+  expect_match(driver_problem(0L, 13000L), "No NVIDIA driver")
+  expect_match(driver_problem(12090L, 13000L), "up to 12.9, but .* built with 13.0")
+  expect_null(driver_problem(12000L, 12090L))
+  expect_null(driver_problem(13000L, 12090L))
+})
+
 test_that("the environment can narrow the vector path", {
   expect_identical(withr::with_envvar(c(ESPALIER_SIMD = "baseline"), gpu_info()$simd), "baseline")
 })
