@@ -1,6 +1,12 @@
+# The sanitizers slow vector loops many times over. test-faults.R takes them through the same exits.
+skip_if_sanitized <- function() {
+  testthat::skip_if(grepl("libasan", Sys.getenv("LD_PRELOAD")), "it measures time")
+}
+
 # Sends Ctrl-C to each of `calls` in a new session, where `prepare()` has returned the list of
 # variables that they use.
 expect_interruptible <- function(device, prepare, calls) {
+  skip_if_sanitized()
   testthat::skip_on_cran()
   testthat::skip_on_os("windows")
   testthat::skip_if_not_installed("callr")

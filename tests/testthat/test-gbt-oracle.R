@@ -14,7 +14,7 @@ test_on_devices("the trees are those of a plain grower", function(device) {
   splits <- 0
   for (seed in random_seeds(24)) {
     case <- oracle_case(seed)
-    fit <- allow_constant(do.call(gbt_fit, c(case, device = device)))
+    fit <- allow_identifiers(allow_constant(do.call(gbt_fit, c(case, device = device))))
     expected <- oracle_boost(case$x, case$y, case$weights, fit$params)
     links <- unname(predict(fit, case$x, "link", device = device))
     expect_equal(links, expected$links, tolerance = 1e-9, label = paste("Case", seed))
@@ -27,7 +27,7 @@ test_on_devices("the trees are those of a plain grower", function(device) {
 test_on_devices("gbt_trees() holds the model exactly", function(device) {
   for (seed in 1:9) {
     case <- utils::modifyList(oracle_case(seed), list(max_bin = 7))
-    fit <- allow_constant(do.call(gbt_fit, c(case, device = device)))
+    fit <- allow_identifiers(allow_constant(do.call(gbt_fit, c(case, device = device))))
     # Shuffled columns take routes that training did not, with missing values in every one.
     x <- withr::with_seed(seed, list2DF(lapply(case$x, function(v) sample(replace(v, 1:9, NA)))))
     expect_identical(unname(predict(fit, x, "link", device = device)), walk_trees(fit, x))

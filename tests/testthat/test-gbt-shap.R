@@ -137,6 +137,7 @@ test_on_devices("the last rows of more than 2^31 values are right", function(dev
 
 # R acts on a time limit where it acts on an interrupt.
 test_on_devices("a long explanation stops promptly, and the next one works", function(device) {
+  skip_if_sanitized()
   expected <- predict(mixed_fit, some, "contrib", device = device)
   long <- mixed_fit
   long$forest <- lapply(long$forest, rep, 2000)
