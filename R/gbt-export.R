@@ -24,8 +24,10 @@
 #'
 #' @section Precision:
 #' xgboost holds inputs, thresholds and leaves in single precision, so predictions agree to about
-#' seven digits of the link. A value above a threshold by less than 1 part in 8 million may go the
-#' other way: for a date-time, that is two minutes.
+#' seven digits of the link. A value within 1 part in 8 million of a threshold may go the other way.
+#' That matters if a column's spread is small beside its size, as with the longitudes in one town or
+#' the times in one week. A warning of class `espalier_warning_single_precision` names each column
+#' in which it could affect more than about 1 row in 1000. Subtracting a constant cures it.
 #'
 #' @section What the format cannot hold:
 #' These are errors, and no file is written:

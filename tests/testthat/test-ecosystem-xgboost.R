@@ -83,12 +83,18 @@ test_that("every loss gives the same response", {
   }
 })
 
-test_that("a value at a threshold goes left, and the next of single precision right", {
-  for (threshold in c(-2, -0.1, 0, 1, 3, 1e30)) {
-    step <- max(abs(threshold), 1) / 4
-    fit <- gbt_fit(data.frame(x = threshold + c(-step, step)), c(0, 1), nrounds = 1)
-    at <- gbt_trees(fit)$threshold[1]
-    x <- data.frame(x = c(at, at + max(abs(at) * 2^-23, 2^-126), NA))
-    expect_single(serve(fit, x), predict(fit, x))
+test_that("values at and beside a threshold go the same way", {
+  expect_same_side <- function(pair, values) {
+    fit <- gbt_fit(data.frame(x = pair), c(0, 1), nrounds = 1)
+    x <- data.frame(x = c(pair, values, NA))
+    expect_single(serve(fit, x), predict(fit, x), toString(pair))
   }
+  for (middle in c(-2, 0, 1, 3, 2^100)) {
+    step <- max(abs(middle), 1) / 4
+    expect_same_side(middle + c(-step, step), middle + -1:1 * max(abs(middle) * 2^-23, 2^-126))
+  }
+  # Halfway between two decimals lies a little above or below the third.
+  for (k in -30:30) expect_same_side((k + c(-1, 1)) / 10, k / 10)
+  # The threshold rounds to one or the other of these pairs.
+  for (shift in c(-0.2, 0.2)) expect_same_side(1 + (c(2, 3) + shift) * 2^-23, NULL)
 })

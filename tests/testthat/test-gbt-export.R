@@ -35,6 +35,14 @@ test_that("what the format cannot hold is an error, and leaves the file as it wa
   expect_identical(readLines(path), "earlier")
 })
 
+test_that("a column that single precision blurs draws a warning, until it is centred", {
+  path <- file.path(withr::local_tempdir(), "model.json")
+  x <- data.frame(longitude = -93.6 + 1:2000 / 20000, day = as.Date("2020-01-01") + 1:200)
+  export <- function(x) gbt_export(gbt_fit(x, sin(1:2000 / 9), nrounds = 30), path)
+  expect_warning(export(x), "`longitude`", class = "espalier_warning_single_precision")
+  expect_no_warning(export(transform(x, longitude = longitude + 93.6)))
+})
+
 test_that("a bad path is an error", {
   fit <- gbt_fit(mpg ~ wt, mtcars, nrounds = 1)
   expect_refusal(gbt_export(fit, NA), "`path` must be")
