@@ -96,6 +96,7 @@ ESP_SHARED gbt_judge gbt_node_judge(const gbt_growth *growth, const gbt_node *no
   judge.min_hessian = rules->min_hessian;
   judge.lower = node->lower;
   judge.upper = node->upper;
+  judge.free_nats = 0;
   judge.rows = node->rows;
   judge.min_rows = growth->params.min_data_in_leaf > 1 ? growth->params.min_data_in_leaf : 0;
   judge.monotone = 0;
@@ -112,6 +113,7 @@ ESP_SHARED gbt_judge gbt_feature_judge(const gbt_growth *growth, const gbt_node 
       gbt_draw_thresholds(&growth->params, node->key, feature, growth->features[feature].bins);
   if (gbt_sorts_levels(&growth->params, &growth->features[feature])) {
     judge.lambda += growth->rules[node->output].cat_l2;
+    judge.free_nats = gbt_free_nats(growth->features[feature].bins);
     if (growth->pool.counts) {
       judge.min_rows = (int32_t)esp_max(judge.min_rows, growth->params.min_data_per_group);
     }

@@ -57,6 +57,7 @@ typedef struct {
   gbt_pair total;
   double lambda, alpha, min_hessian;
   double lower, upper; // bounds on a child's step
+  double free_nats;    // see gbt_free_nats()
   int32_t rows, min_rows;
   int32_t monotone;
   gbt_thresholds thresholds;
@@ -162,8 +163,11 @@ ESP_SHARED void gbt_try_levels(const gbt_judge *judge, int32_t feature, gbt_spli
   gbt_keep_better(best, split);
 }
 
-// About what the search of a few numeric columns takes, and they are not charged for it.
-enum { GBT_FREE_NATS = 7 };
+// What cat_penalty leaves uncharged: about what the search of a few numeric columns takes, as they
+// go free. With many levels it fades, or deep nodes would use them to single out rows.
+ESP_SHARED double gbt_free_nats(int32_t bins) {
+  return esp_clamp(100.0 / bins, 0, 7);
+}
 
 // Tries `picked` of the `ranked` levels, which end at `level`, against the rest.
 ESP_SHARED void gbt_try_run(const gbt_judge *judge, double cat_cost, int32_t feature, bool highest,
@@ -177,7 +181,7 @@ ESP_SHARED void gbt_try_run(const gbt_judge *judge, double cat_cost, int32_t fea
     // Stirling's form of log choose(all, picked); the unranked levels count as one.
     const double all = ranked + 1.0, rest = all - picked;
     const double nats = picked * esp_log(all / picked) + rest * esp_log(all / rest);
-    if (nats > GBT_FREE_NATS) split.score -= cat_cost * (nats - GBT_FREE_NATS);
+    if (nats > judge->free_nats) split.score -= cat_cost * (nats - judge->free_nats);
   }
   gbt_keep_better(best, split);
 }

@@ -19,6 +19,14 @@ test_that("max_thresholds leaves a column with few values alone", {
   expect_false(identical(trees(max_thresholds = 1), trees()))
 })
 
+test_that("cat_penalty keeps deep nodes from singling out rows by a factor of many levels", {
+  withr::local_seed(1)
+  x <- data.frame(a = runif(600), b = runif(600), noise = factor(sample(300, 600, TRUE)))
+  y <- sin(6 * x$a) + x$b + rnorm(600, sd = 0.2)
+  fit <- gbt_fit(x, y, nrounds = 100, cat_l2 = 2, min_data_per_group = 1, cat_penalty = 0.7)
+  expect_lt(mean(stats::na.omit(gbt_trees(fit)$feature) == "noise"), 0.03)
+})
+
 test_that("cat_penalty bars a factor of noise and admits one that matters, on any scale", {
   withr::local_seed(1)
   rows <- 5000
