@@ -20,16 +20,16 @@ extend_fold <- function(fit, held, job, params, metrics, patience = NULL, progre
   )
 }
 
-# The same for every fold, on the job's team if it has one.
+# The same for every fold, each with its own `metrics`, on the job's team if it has one.
 extend_folds <- function(fits, folds, job, params, metrics, patience, progress) {
   if (is.null(job$team)) {
     return(lapply(seq_along(fits), function(k) {
       advance <- progress_within(progress, (k - 1:0) / length(fits))
-      extend_fold(fits[[k]], folds %in% k, job, params, metrics, patience, advance)
+      extend_fold(fits[[k]], folds %in% k, job, params, metrics[[k]], patience, advance)
     }))
   }
   tasks <- lapply(seq_along(fits), function(k) {
-    list(fits[[k]], which(folds == k), params, metrics, patience)
+    list(fits[[k]], which(folds == k), params, metrics[[k]], patience)
   })
   spread(job$team, "extend_held_fold", tasks, progress)
 }
@@ -54,13 +54,18 @@ extend_held_fold <- function(fit, rows, ...) {
 # `patience` rounds. The models advance in stages, and may pass that point. Returns the `fits`, the
 # `last` round that counts, the `best`, its `loss` (less is better) and the number of `stages`.
 #
-# `progress` is given the finished share, and `report` the fits and the last round after each stage.
+# `metrics` may be a function that makes them from a fold's held-out rows. `progress` is given the
+# finished share, and `report` the fits and the last round after each stage.
 train_folds <- function(job, folds, params, metrics, patience = Inf, progress = NULL,
                         report = NULL) {
   count <- max(folds, na.rm = TRUE)
   limit <- params$nrounds
   # A single model stops by itself.
   own_patience <- if (count == 1 && is.finite(patience)) as.integer(patience)
+  metrics <- lapply(seq_len(count), function(k) {
+    if (is.function(metrics)) metrics(folds %in% k) else metrics
+  })
+  sign <- if (metrics[[1]][[1]]$maximise) -1 else 1
   fits <- vector("list", count)
   found <- list(best = 0L)
   done <- stages <- 0L
@@ -73,7 +78,7 @@ train_folds <- function(job, folds, params, metrics, patience = Inf, progress = 
     fits <- extend_folds(fits, folds, job, params, metrics, own_patience, advance)
     done <- done + params$nrounds
     stages <- stages + 1L
-    found <- find_stop(mean_over_folds(fits, 2) * (if (metrics[[1]]$maximise) -1 else 1), patience)
+    found <- find_stop(sign * mean_over_folds(fits, 2), patience)
     if (!is.null(report)) report(fits, found$last)
     if (done == limit || found$last - found$best >= patience) {
       return(c(found, list(fits = fits, stages = stages)))

@@ -23,7 +23,9 @@ rows_with_weight <- function(job) {
 
 # The classes, or up to ten bands of the outcome. Equal outcomes share a band.
 outcome_strata <- function(outcome, nfold) {
-  y <- if (is.matrix(outcome$y)) outcome$y[, ncol(outcome$y)] else outcome$y
+  y <- unclass(outcome$y)
+  # Of censored times, this column tells the events from the rest.
+  if (is.matrix(y)) y <- y[, ncol(y)]
   if (!is.null(outcome$classes)) {
     return(round(y))
   }

@@ -19,7 +19,7 @@ read_metrics <- function(eval_metric, outcome) {
     if (length(eval_metric) == 0) {
       abort(c(
         "No built-in metric suits an R loss of censored times.",
-        "Give {.arg nrounds}, and a function as {.arg eval_metric} if rounds are to be measured."
+        "Give a function as {.arg eval_metric}."
       ))
     }
   }

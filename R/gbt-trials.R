@@ -1,0 +1,97 @@
+# Trials of arguments on held-out rows, and the account of what they cost.
+
+# By estimate. The promise is six times; the rest is for what the estimate misses.
+most_cost_of_trials <- 3.25
+most_trials <- 8
+
+# A search holds the `best` trial so far and the work `spent` on all, beginning with `params`.
+# Those named in `fixed` stay as they are. `rate` is the final fit's learning rate, or NULL if that
+# is free.
+new_search <- function(job, params, fixed, rate, groups, eval_metric, progress) {
+  folds <- trial_folds(job, groups, params$seed, most = if (is.null(rate)) 5 else 2)
+  params$learning_rate <- max(rate, if (count_units(job) < 50000) 0.15 else 0.25)
+  params$nrounds <- as.integer(ceiling(75 / params$learning_rate))
+  search <- list(
+    job = job, folds = folds, held_rows = sum(rows_with_weight(job) & !is.na(folds)),
+    params = params, fixed = fixed, rate = rate, progress = progress, count = 0
+  )
+  if (is.null(job$outcome$loss)) {
+    search$metrics <- read_metrics(NULL, job$outcome)
+  } else if (is.null(eval_metric)) {
+    search$metrics <- path_metrics(job, params)
+    # These keep a state from round to round, which a worker would not send back.
+    search$job$team <- NULL
+  } else {
+    search$metrics <- read_metrics(eval_metric, job$outcome)[1]
+  }
+  first <- run_trial(search, list())
+  replace(search, c("best", "spent", "count"), list(first, first$work, 1))
+}
+
+# Enough of five folds to hold out 2000 rows, and more while they are cheap.
+trial_folds <- function(job, groups, seed, most) {
+  rows <- count_units(job)
+  cells <- as.double(rows) * (length(job$binned$schema$names) + 10) * job$outcome$objective$outputs
+  folds <- draw_folds(min(5L, count_units(job, groups)), job, groups, seed)
+  replace(folds, folds > min(most, max(ceiling(2000 / rows), 5e5 %/% cells)), NA)
+}
+
+# Makes the changes in `steps` in turn, for as long as each lowers the loss by the share `margin`.
+# The first argument of a step is its point. The search tells whether it `moved`.
+climb <- function(search, steps, margin = 0) {
+  search$moved <- FALSE
+  for (step in steps) {
+    if (names(step)[1] %in% search$fixed || !can_afford_trial(search)) break
+    step <- step[!names(step) %in% search$fixed]
+    trial <- run_trial(search, replace(search$best$changes, names(step), step))
+    search$spent <- search$spent + trial$work
+    search$count <- search$count + 1
+    if (!isTRUE(trial$loss < search$best$loss - margin * abs(search$best$loss))) break
+    search[c("best", "moved")] <- list(trial, TRUE)
+  }
+  search
+}
+
+run_trial <- function(search, changes) {
+  params <- replace(search$params, names(changes), changes)
+  trained <- suppressWarnings(
+    train_folds(
+      search$job, search$folds, params, search$metrics,
+      patience = ceiling(3 / params$learning_rate),
+      progress = progress_within(search$progress, (search$count + 0:1) / most_trials)
+    ),
+    classes = "espalier_warning_precision"
+  )
+  work <- Reduce(`+`, lapply(trained$fits, estimate_work))
+  calls <- trained$stages * length(trained$fits)
+  list(
+    changes = changes, loss = trained$loss,
+    # Where the held-out rows leave the metric undefined, about that of the constant defaults.
+    distance = if (is.finite(trained$loss)) trained$best * params$learning_rate else 8,
+    work = work + calls * c(cpu = 5e5, gpu = 20, rounds = 2),
+    round_work = work / work[["rounds"]]
+  )
+}
+
+# Three measures, since any of them may be what takes the time: nanoseconds of one core, roughly;
+# a GPU's launches; and the rounds, for a costly loss. The sums are of integers, and so exact.
+estimate_work <- function(fit) {
+  columns <- length(fit$schema$names)
+  visits <- sum(as.double(fit$forest$rows))
+  rounds <- rounds_held(fit)
+  c(
+    cpu = visits * (columns + 10) / 2 + sum(as.double(fit$forest$size)) * 250 * columns,
+    gpu = rounds * (min(fit$params$max_depth, 12) + 2), rounds = rounds
+  )
+}
+
+# The rounds that a final fit like `trial` needs for the work `spent` to be in proportion.
+rounds_to_justify <- function(spent, trial) {
+  max(spent / trial$round_work) / most_cost_of_trials
+}
+
+# A free learning rate is lowered until the trials are in proportion. A given one limits them.
+can_afford_trial <- function(search) {
+  is.null(search$rate) ||
+    rounds_to_justify(search$spent + search$best$work, search$best) <= final_pace(search)$nrounds
+}
