@@ -18,6 +18,8 @@ reference:
       - gbt_defaults
       - gbt_cv
       - gbt_data
+      - espalier_cluster
+      - gbt_shards
       - predict.espalier_gbt
       - gbt_export
   - title: Explain boosted trees
