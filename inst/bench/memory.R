@@ -1,7 +1,10 @@
 # The peak memory of a fit beyond the user's data, on Linux, beside its budget: 2.5 bytes a stored
 # cell, 64 bytes a row and class, and 1 GB of histograms.
 #
-#   Rscript memory.R device=cuda workloads=tall,wide
+#   MALLOC_MMAP_THRESHOLD_=65536 Rscript memory.R device=cuda workloads=tall
+#
+# It takes one workload, and the setting for glibc, since memory that the process has freed but
+# kept would be reused unseen.
 
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 for (file in c("workloads.R", "harness.R")) source(file.path(here, file))
@@ -24,25 +27,23 @@ card_peak <- function(work) {
   peak - before
 }
 
-host_peak <- function(work, device) {
+host_peak <- function(work, options) {
   invisible(gc())
   writeLines("5", "/proc/self/clear_refs") # resets the peak
   before <- status_bytes("VmRSS")
-  fit_workload(work, device, nrounds = 5)
+  fit_workload(work, options$device, nrounds = options$nrounds)
   status_bytes("VmHWM") - before
 }
 
-options <- read_options(device = "cpu", workloads = c("tall", "wide", "cats", "multi"), scale = 1)
+options <- read_options(device = "cpu", workloads = "tall", scale = 1, nrounds = 5)
 if (options$device != "cpu") stopifnot(espalier::gpu_available())
-paths <- workload_paths(options)
-for (name in options$workloads) {
-  work <- read_workload(paths[[name]])
-  x <- work$train$x
-  cells <- if (is.data.frame(x)) prod(dim(x)) else length(x@x)
-  bytes <- c(
-    host_mb = host_peak(work, options$device),
-    card_mb = if (options$device != "cpu") card_peak(work),
-    budget_mb = 2.5 * cells + 64 * nrow(x) * max(1, nlevels(work$train$y)) + 1e9
-  )
-  report(c(name, options$device), round(bytes / 1e6))
-}
+work <- read_workload(workload_paths(options))
+x <- work$train$x
+cells <- if (is.data.frame(x)) prod(dim(x)) else length(x@x)
+rows <- length(work$train$y)
+bytes <- c(
+  host_mb = host_peak(work, options),
+  card_mb = if (options$device != "cpu") card_peak(work),
+  budget_mb = 2.5 * cells + 64 * rows * max(1, nlevels(work$train$y)) + 1e9
+)
+report(c(options$workloads, options$device), round(bytes / 1e6))

@@ -1,6 +1,7 @@
 #include "gbt/cpu/state.h"
 
 enum { ROWS_PER_TASK = 1024, PIECES_PER_THREAD = 6 };
+enum { FEW_ROWS_PER_THREAD = 1 << 14, LEAST_GROUP_BYTES = 8 };
 
 // Writing a bin to the pool and reading it back takes as long as adding this many cells.
 static const double CELLS_PER_KEPT_BIN = 3;
@@ -37,14 +38,26 @@ static void add_group(gbt_cpu *cpu, int32_t first, int32_t count) {
   cpu->groups[cpu->group_count++] = group;
 }
 
-static void add_dense_groups(gbt_cpu *cpu) {
+// Threads share a node by groups or by rows. Each further group gathers the rows again, but sharing
+// by rows needs whole histograms merged, which costs more where a thread has few rows.
+static int32_t group_bytes(const gbt_task *task, int32_t threads) {
+  int32_t bytes = GBT_GROUP_BYTES;
+  if (task->data.rows > (int64_t)FEW_ROWS_PER_THREAD * threads) return bytes;
+  while (bytes > LEAST_GROUP_BYTES &&
+         2 * esp_ceil_div(task->layout.row_bytes, bytes) * task->objective.outputs < threads) {
+    bytes /= 2;
+  }
+  return bytes;
+}
+
+static void add_dense_groups(gbt_cpu *cpu, int32_t most_bytes) {
   const gbt_layout *layout = &cpu->task->layout;
   const int32_t dense = layout->narrow + layout->wide;
   for (int32_t first = 0, next = 0; first < dense; first = next) {
     for (int32_t bytes = 0, bins = 0; next < dense; next++) {
       bytes += layout->features[layout->order[next]].width;
       bins += layout->features[layout->order[next]].bins;
-      if (next > first && (bytes > GBT_GROUP_BYTES || bins > GBT_GROUP_BINS)) break;
+      if (next > first && (bytes > most_bytes || bins > GBT_GROUP_BINS)) break;
     }
     add_group(cpu, first, next - first);
   }
@@ -98,11 +111,12 @@ static int32_t least_kept_rows(const gbt_task *task) {
 bool gbt_cpu_make_groups(gbt_cpu *cpu) {
   esp_context *context = cpu->context;
   const gbt_layout *layout = &cpu->task->layout;
-  const int64_t narrow_groups = esp_ceil_div(layout->narrow, GBT_GROUP_BYTES);
+  const int32_t bytes = group_bytes(cpu->task, context->threads);
+  const int64_t narrow_groups = esp_ceil_div(layout->narrow, bytes);
   cpu->groups = ESP_NEW(context, gbt_group, narrow_groups + layout->wide + context->threads);
   if (!cpu->groups) return false;
   cpu->least_kept_rows = least_kept_rows(cpu->task);
-  add_dense_groups(cpu);
+  add_dense_groups(cpu, bytes);
   add_sparse_groups(cpu);
   cpu->most_pieces = context->threads > 1 ? PIECES_PER_THREAD * context->threads : 0;
   return esp_parallel_polled(context, esp_ceil_div(cpu->task->data.rows, ROWS_PER_TASK),
