@@ -13,30 +13,59 @@ lost_worker <- function(...) {
   structure(list(how = c(...)), class = "espalier_lost_worker")
 }
 
+dead_worker <- function() {
+  lost_worker("has died, or its connection is closed.")
+}
+
+# Like lapply(), with NULL for an error. One handler serves all items, since this runs for every
+# level of every tree.
+try_each <- function(items, work) {
+  values <- vector("list", length(items))
+  i <- 0L
+  while (i < length(items)) {
+    tryCatch(
+      while (i < length(items)) {
+        i <- i + 1L
+        values[i] <- list(work(items[[i]]))
+      },
+      error = identity
+    )
+  }
+  values
+}
+
 # clusterApply() would give up at the first dead node, without saying which it was, and leave the
 # other nodes' replies to be taken for those of the next call. So its two halves are used apart.
 link_nodes <- function(cluster) {
   send <- utils::getFromNamespace("sendCall", "parallel")
   receive <- utils::getFromNamespace("recvResult", "parallel")
-  attempt <- function(result) tryCatch(list(result), error = function(error) NULL)
-  # A node is "broken" while a message is on its way, in case that is cut short.
+  # A node also counts as "broken" while a message is sent to it, in case that is cut short.
   states <- rep("idle", length(cluster))
   post <- function(k, work, argument) {
     states[k] <<- "broken"
-    if (!is.null(attempt(send(cluster[[k]], work, list(argument))))) states[k] <<- "busy"
+    send(cluster[[k]], work, list(argument))
+    states[k] <<- "busy"
   }
   collect <- function(k) {
-    reply <- if (states[k] == "busy") attempt(receive(cluster[[k]]))
-    states[k] <<- if (is.null(reply)) "broken" else "idle"
-    if (is.null(reply)) lost_worker("has died, or its connection is closed.") else reply[[1]]
+    if (states[k] != "busy") {
+      return(NULL)
+    }
+    reply <- receive(cluster[[k]])
+    states[k] <<- "idle"
+    reply
   }
   call <- function(work, arguments, nodes = seq_along(arguments)) {
-    Map(post, nodes, list(work), arguments)
-    lapply(nodes, collect)
+    try_each(seq_along(nodes), function(i) post(nodes[i], work, arguments[[i]]))
+    replies <- try_each(nodes, collect)
+    lost <- states[nodes] != "idle"
+    states[nodes[lost]] <<- "broken"
+    if (any(lost)) replies[lost] <- list(dead_worker())
+    replies
   }
   part <- function(work, argument) {
-    lapply(which(states == "busy"), collect)
-    if (any(states == "idle")) call(work, list(argument), which(states == "idle"))
+    try_each(which(states == "busy"), collect)
+    idle <- which(states == "idle")
+    call(work, rep(list(argument), length(idle)), idle)
   }
   list(call = call, part = part, ordered = TRUE)
 }
@@ -51,7 +80,7 @@ link_mirai <- function(cluster) {
   if (connected() != length(cluster)) {
     abort_cluster(c(
       "{.arg cluster} has {length(cluster)} node{?s}, but {connected()} {?is/are} connected.",
-      "A mirai cluster must be used whole, with all of its workers running."
+      "Wait until all of its workers have started, or start another cluster."
     ))
   }
   call <- function(work, arguments, seconds = limit) {
@@ -79,6 +108,6 @@ read_mirai <- function(reply, seconds) {
       "If it is only slow, raise the option `espalier.cluster_timeout`."
     )
   } else {
-    lost_worker("has died, or its connection is closed.")
+    dead_worker()
   }
 }

@@ -21,7 +21,10 @@ local_team <- function(cluster, device, nthreads, env = parent.frame()) {
   }
   devices <- rep_len(lapply(device, check_device), size)
   check_threads(nthreads)
-  team <- list2env(list(link = link_cluster(cluster), size = size, ticket = unclass(Sys.time())))
+  team <- list2env(list(
+    link = link_cluster(cluster), size = size, ticket = unclass(Sys.time()),
+    relay = utils::removeSource(relay)
+  ))
   hosts <- greet(team)
   do.call(on.exit, list(as.call(list(dismiss, team)), add = TRUE), envir = env)
   deal(team, "join_team", lapply(devices, function(device) list(device, nthreads, hosts)))
@@ -44,7 +47,8 @@ greet <- function(team) {
     found <- requireNamespace("espalier", quietly = TRUE)
     list(
       ticket = ticket, host = Sys.info()[["nodename"]], process = Sys.getpid(),
-      version = if (found) unname(getNamespaceVersion("espalier")), endian = .Platform$endian
+      version = if (found) unname(getNamespaceVersion("espalier")), endian = .Platform$endian,
+      prompt = "no-delay" %in% getOption("socketOptions")
     )
   }
   environment(introduce) <- baseenv()
@@ -63,7 +67,17 @@ greet <- function(team) {
   if (anyDuplicated(lapply(replies, `[`, c("host", "process")))) {
     abort_cluster("Not all of the {team$size} workers of {.arg cluster} are there to answer.")
   }
+  team$may_stall <- team$link$ordered && !all(vapply(replies, `[[`, NA, "prompt"))
   vapply(replies, `[[`, "", "host")
+}
+
+# TCP holds back the end of a message for up to 40 ms, unless the socket was opened not to.
+advise_on_stalls <- function(team, exchanges, seconds) {
+  if (team$may_stall && seconds > max(5, 0.005 * exchanges)) {
+    message(sprintf(
+      "Messages took %.0f seconds. See ?espalier_cluster for quicker sockets.", seconds
+    ))
+  }
 }
 
 abort_cluster <- function(message, env = parent.frame()) {
@@ -99,24 +113,25 @@ send_out <- function(team, work, arguments, by_number = FALSE) {
     ))
   }
   numbers <- if (by_number) unlist(lapply(answered, `[[`, "number")) else which(!failed)
-  absent <- setdiff(seq_along(replies), numbers)
-  if (length(absent) > 0) {
-    how <- if (any(failed)) replies[failed][[1]]$how else "has died."
+  places <- match(seq_along(replies), numbers)
+  if (anyNA(places)) {
+    # mirai gives a dead worker's message to another.
+    how <- c(replies[failed], list(dead_worker()))[[1]]$how
     abort_cluster(c(
-      "{describe_worker(team, absent[1], by_number || team$link$ordered)} {how[1]}",
+      "{describe_worker(team, which(is.na(places))[1], by_number || team$link$ordered)} {how[1]}",
       if (length(how) > 1) "{how[2]}"
     ))
   }
-  replies[order(numbers)]
+  replies[places]
 }
 
-# Small, since it travels with every order.
+# It travels with every order, so a team keeps a copy without source or byte code.
 relay <- function(order) answer_order(order)
 
 # Gives the workers their `orders`, and passes on new warnings and the first error.
 give_orders <- function(team, orders, by_number = FALSE) {
   team$ticket <- team$ticket + 1
-  replies <- send_out(team, relay, lapply(orders, c, ticket = team$ticket), by_number)
+  replies <- send_out(team, team$relay, lapply(orders, c, ticket = team$ticket), by_number)
   for (raised in do.call(c, lapply(replies, `[[`, "warnings"))) {
     if (!raised$message %in% team$warned) warning(raised)
     team$warned <- union(team$warned, raised$message)
@@ -167,5 +182,5 @@ spread <- function(team, work, tasks, progress = NULL) {
 
 # Frees what the workers hold, as far as they still answer.
 dismiss <- function(team) {
-  team$link$part(relay, list(work = "leave_team", arguments = list()))
+  team$link$part(team$relay, list(work = "leave_team", arguments = list()))
 }

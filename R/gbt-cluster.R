@@ -146,5 +146,6 @@ close_fit <- function(fit, team) {
   if (!is.null(team$failure)) {
     abort_with_model(team$failure, fit, team$last_round - fit$best_round)
   }
+  advise_on_stalls(team, traffic[["exchanges"]], seconds[["exchange"]])
   fit
 }

@@ -3,8 +3,9 @@
 #   Rscript cluster.R workloads=tall workers=1,4 threads=4 depth=6 rounds=100
 #
 # `seconds` is the whole call of gbt_fit() on a binned table, with the dealing of the rows. The
-# figures for a tree are in milliseconds and megabytes. `engine=mirai` takes mirai's clusters, and
-# `nagle=TRUE` leaves a socket cluster's connections as R opens them.
+# figures for a tree are in milliseconds and megabytes. `best_workers` is an estimate, which
+# docs/cluster.md explains. `engine=mirai` takes mirai's clusters, and `nagle=TRUE` leaves a socket
+# cluster's connections as R opens them.
 
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 for (file in c("workloads.R", "harness.R")) source(file.path(here, file))
@@ -53,7 +54,8 @@ for (path in workload_paths(settings)) {
     report(c(basename(path), sprintf("%dx%d", size, settings$threads)), c(
       seconds = run$seconds, speedup = first$seconds / run$seconds,
       tree = 1000 * sum(told$seconds) / trees, 1000 * told$seconds / trees,
-      megabytes = told$bytes / trees / 1e6, exchanges = told$exchanges / trees
+      megabytes = told$bytes / trees / 1e6, exchanges = told$exchanges / trees,
+      best_workers = size * sqrt(told$seconds[[1]] / sum(told$seconds[-1]))
     ))
   }
 }

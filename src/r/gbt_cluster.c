@@ -7,46 +7,40 @@
 #include "gbt/cluster/worker.h"
 #include "r/entry.h"
 
-static SEXP raw_of(const uint64_t *words, int64_t count) {
-  SEXP raw = Rf_allocVector(RAWSXP, count * (int64_t)sizeof *words);
-  memcpy(RAW(raw), words, (size_t)XLENGTH(raw));
+static SEXP raw_of(gbt_packed packed) {
+  SEXP raw = Rf_allocVector(RAWSXP, packed.size);
+  memcpy(RAW(raw), packed.bytes, (size_t)packed.size);
   return raw;
 }
 
-static const uint64_t *words_in(SEXP raw) {
-  return (const void *)RAW_RO(raw);
-}
-
-static int64_t word_count(SEXP raw) {
-  return XLENGTH(raw) / (int64_t)sizeof(uint64_t);
+static gbt_packed packed_in(SEXP raw) {
+  return (gbt_packed){RAW_RO(raw), XLENGTH(raw)};
 }
 
 // The caller -------------------------------------------------------------------------------------
 
 typedef struct {
   gbt_cluster *cluster;
-  const uint64_t *packed;
-  int64_t count;
+  gbt_packed message;
 } exchange_call;
 
 // The R function returns a list of the replies, or NULL if a worker failed.
 static SEXP call_exchange(void *data) {
   const exchange_call *call = data;
   gbt_cluster *cluster = call->cluster;
-  SEXP message = PROTECT(raw_of(call->packed, call->count));
+  SEXP message = PROTECT(raw_of(call->message));
   SEXP replies = PROTECT(Rf_eval(PROTECT(Rf_lang2((SEXP)cluster->data, message)), R_BaseEnv));
   cluster->lost = replies == R_NilValue;
   if (cluster->lost) esp_fail(cluster->context, ESP_ERROR_INTERNAL, "A worker failed.");
   for (int64_t i = 0; i < Rf_xlength(replies); i++) {
-    SEXP reply = VECTOR_ELT(replies, i);
-    gbt_cluster_receive(cluster, words_in(reply), word_count(reply));
+    gbt_cluster_receive(cluster, packed_in(VECTOR_ELT(replies, i)));
   }
   UNPROTECT(3);
   return R_NilValue;
 }
 
-static bool exchange(gbt_cluster *cluster, const uint64_t *packed, int64_t count) {
-  exchange_call call = {cluster, packed, count};
+static bool exchange(gbt_cluster *cluster, gbt_packed message) {
+  exchange_call call = {cluster, message};
   return esp_r_callback(cluster->context, call_exchange, &call);
 }
 
@@ -145,8 +139,10 @@ static SEXP gbt_serve_shard(esp_context *context, SEXP arguments) {
     esp_fail(context, ESP_ERROR_INTERNAL, "The worker's part in the fit has ended.");
     return R_NilValue;
   }
-  const esp_vector *reply = gbt_worker_serve(own->worker, words_in(message), word_count(message));
-  return reply ? raw_of(reply->items, reply->count) : pass_on_failure(context, handle);
+  gbt_packed reply;
+  return gbt_worker_serve(own->worker, packed_in(message), &reply)
+             ? raw_of(reply)
+             : pass_on_failure(context, handle);
 }
 
 static SEXP gbt_close_shard(esp_context *context, SEXP arguments) {

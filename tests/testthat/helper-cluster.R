@@ -5,7 +5,7 @@ local_cluster <- function(size, engine = "parallel", env = parent.frame()) {
   # Workers must find the copy of the package that is being tested.
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep))
   if (engine == "mirai") {
-    testthat::skip_if_not_installed("mirai", "2.0.0")
+    testthat::skip_if_not_installed("mirai", "2.6.0")
     cluster <- mirai::make_cluster(size)
     withr::defer(mirai::stop_cluster(cluster), env)
     return(cluster)

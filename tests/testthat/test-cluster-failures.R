@@ -38,9 +38,18 @@ test_on_engines("the error from a killed worker carries the model so far", funct
     )
   }
   expect_same_fit(finish(data), whole)
-  expect_error(finish(shards, cluster = cluster), class = "espalier_error_cluster")
+  expect_refusal(finish(shards, cluster = cluster), "Worker 2 has died|2 nodes, but 1 is conn")
   rest <- if (engine == "mirai") local_cluster(1, engine) else cluster[1]
   expect_same_fit(finish(shards, cluster = rest), whole)
+})
+
+test_on_engines("a worker may die in the middle of its work", function(engine) {
+  read <- function(file) tools::pskill(Sys.getpid(), tools::SIGKILL)
+  environment(read) <- baseenv()
+  expect_error(
+    fit_with(gbt_shards("any", read), cluster = local_cluster(2, engine)), "orker.* has died",
+    class = "espalier_error_cluster"
+  )
 })
 
 test_that("a failure before the first round leaves the earlier model, if any", {
@@ -83,7 +92,6 @@ test_that("a mirai worker that stops answering is given up in time", {
   expect_match(conditionMessage(error), sprintf("%d .* not answered for 3 seconds", sleeper))
   expect_lt(seconds, 15)
   expect_same_fit(error$model, fit_with(data, nrounds = 3))
-  expect_refusal(fit_with(data, cluster = cluster[1]), "must be used whole")
 })
 
 test_on_engines("an interrupt leaves the cluster usable", function(engine) {

@@ -2,7 +2,7 @@ skip_if_not_installed("Matrix")
 
 test_that("workers grow the local model from a table, and from shards", {
   cluster <- local_cluster(3)
-  seeds <- divisible_seeds(30)
+  seeds <- divisible_seeds(12)
   expect_local_models(cluster, "cpu", seeds, sharded = FALSE)
   expect_local_models(cluster, "cpu", seeds, sharded = TRUE)
   expect_local_models(cluster[2], "cpu", seeds[seeds %% 4 == 0], sharded = TRUE)

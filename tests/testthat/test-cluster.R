@@ -37,8 +37,9 @@ test_that("a fit tells what its workers did", {
   # One for the base score. For each tree, two to scale its gradients and one for each level.
   expect_identical(fit$cluster$exchanges, 1 + 3 * (2 + 3))
   histogram_bytes <- 16 * sum(fit$bins$counts + 1)
-  expect_gt(fit$cluster$bytes, 3 * 3 * histogram_bytes)
-  expect_lt(fit$cluster$bytes, 3 * 3 * 3 * histogram_bytes)
+  # Three workers send two for each of three trees.
+  expect_gt(fit$cluster$bytes, 9 * histogram_bytes / 2)
+  expect_lt(fit$cluster$bytes, 9 * histogram_bytes * 3)
   expect_named(fit$cluster$seconds, c("computing", "exchange", "caller"))
   expect_output(print(fit), "fitted on cluster")
   held <- parallel::clusterEvalQ(cluster, ls(asNamespace("espalier")$worker))
@@ -54,6 +55,38 @@ test_that("a table takes every metric, chosen arguments, and fewer rows than wor
   both(gbt_data(y ~ ., data), nrounds = 3, eval_metric = c("mae", "rmse"))
   both(mpg ~ ., mtcars, learning_rate = 0.5)
   both(mpg ~ ., mtcars[c(1, 5), ], nrounds = 2)
+})
+
+test_that("the trials of a cross-validation are spread too", {
+  cv <- function(...) gbt_cv(dist ~ ., cars, learning_rate = 0.5, seed = 1, device = "cpu", ...)
+  expect_identical(cv(cluster = cluster), cv())
+})
+
+test_that("allocations may fail, in the caller or on a worker, and nothing is left held", {
+  arm <- function(step) {
+    namespace <- asNamespace("espalier")
+    .Call(namespace$ffi_plan_fault, list(kind = "memory", step = step), namespace$runtime())
+  }
+  environment(arm) <- baseenv()
+  fit <- function(...) {
+    gbt_fit(mpg ~ wt + factor, shards, ...,
+      objective = "absolute", nrounds = 1, max_depth = 1, eval_metric = "mae", seed = 1
+    )
+  }
+  shards <- transform(mtcars, factor = factor(carb))
+  expected <- fit()
+  shards <- shards_of(shards)
+  for (arm_there in list(arm, function(step) parallel::clusterCall(cluster[1], arm, step)[[1]])) {
+    for (step in seq(1L, 999L, by = 2L)) {
+      arm_there(step)
+      result <- tryCatch(fit(cluster = cluster[1], nthreads = 1), espalier_error_memory = identity)
+      left <- arm_there(0L)
+      if (left[["held"]] > 0 || !inherits(result, "error")) break
+    }
+    expect_gt(step, 50)
+    expect_identical(left[["held"]], 0L)
+    expect_same_fit(result, expected)
+  }
 })
 
 test_that("folds are spread under any loss, and their warnings come back", {
@@ -79,17 +112,28 @@ test_that("what a cluster cannot do is refused by name", {
   expect_refusal(gbt_cv(y ~ ., shards_of(data), cluster = cluster), "does not take")
 })
 
+test_that("advice on sockets comes only where they may have stalled for long", {
+  team_of <- function(cluster) local_team(cluster, "cpu", 1)
+  expect_silent(advise_on_stalls(team_of(cluster), exchanges = 900, seconds = 20))
+  parallel::clusterEvalQ(cluster[1], options(socketOptions = NULL))
+  expect_message(advise_on_stalls(team_of(cluster), 900, 20), "20 seconds.*espalier_cluster")
+  expect_silent(advise_on_stalls(team_of(cluster), 9000, 20))
+})
+
 test_that("damaged replies are refused", {
   metrics <- read_metrics("rmse", read_outcome(1, "y", 1, NULL))
-  words <- function(...) writeBin(as.integer(rbind(c(...), 0)), raw())
+  word <- function(value) writeBin(c(as.integer(value), 0L), raw(), endian = "little")
+  run <- function(mask, width, ...) c(word(mask), as.raw(c(width, ...)))
   measure <- function(reply) {
     task <- list(exchange = function(message) list(reply), metrics = metrics)
     .Call(ffi_gbt_cluster_metrics, task, runtime())
   }
-  # Two sums of 68 words make three runs.
-  expect_identical(measure(words(136, 1, 4, 16, 16, 0)), 2)
-  short <- list(raw(), words(135, 0, 0, 0), words(136, 0, 0), words(136, 0, 0, 3, 1))
-  for (reply in c(short, list(words(136, 0, 0, 256, 1), words(136, 0, 0, 0, 1)))) {
+  # Two sums of 68 words make three runs. A weight of 4 and a squared error of 16 travel doubled.
+  start <- c(run(1, 1, 8), run(16, 1, 32))
+  expect_identical(measure(c(start, run(0, 1), word(136))), 2)
+  last_runs <- list(NULL, run(3, 1, 1), run(256, 1, 1), run(0, 1, 1), run(0, 0), run(1, 9, 1:9))
+  damaged <- lapply(last_runs, function(last) c(start, last, word(136)))
+  for (reply in c(damaged, list(raw(), c(start, run(0, 1), word(135))))) {
     expect_error(measure(reply), "wrong size", class = "espalier_error_internal")
   }
 })

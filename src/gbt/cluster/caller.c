@@ -5,7 +5,7 @@ gbt_cluster *gbt_cluster_new(esp_context *context) {
   if (!cluster) return NULL;
   cluster->context = context;
   cluster->message = esp_vector_new(context, sizeof(uint64_t));
-  cluster->packed = esp_vector_new(context, sizeof(uint64_t));
+  cluster->packed = esp_vector_new(context, 1);
   cluster->reply = esp_vector_new(context, sizeof(uint64_t));
   cluster->orders = esp_vector_new(context, sizeof(gbt_order));
   cluster->level_sets = esp_vector_new(context, sizeof(uint32_t));
@@ -26,12 +26,11 @@ void gbt_cluster_request(gbt_cluster *cluster, gbt_request request) {
 
 const void *gbt_cluster_ask(gbt_cluster *cluster, int64_t reply_bytes, bool largest) {
   esp_context *context = cluster->context;
-  esp_vector *message = cluster->message, *packed = cluster->packed;
   cluster->largest = largest;
   const uint64_t *reply = gbt_wire_zeros(context, cluster->reply, gbt_wire_words(reply_bytes));
-  if (!reply || !gbt_wire_pack(context, message->items, message->count, packed)) return NULL;
-  message->count = 0;
-  return cluster->exchange(cluster, packed->items, packed->count) ? reply : NULL;
+  const gbt_packed message = gbt_wire_pack(context, cluster->message, cluster->packed);
+  cluster->message->count = 0;
+  return esp_ok(context) && cluster->exchange(cluster, message) ? reply : NULL;
 }
 
 bool gbt_cluster_ask_into(gbt_cluster *cluster, void *reply, int64_t bytes, bool largest) {
@@ -40,9 +39,8 @@ bool gbt_cluster_ask_into(gbt_cluster *cluster, void *reply, int64_t bytes, bool
   return merged != NULL;
 }
 
-bool gbt_cluster_receive(gbt_cluster *cluster, const uint64_t *packed, int64_t count) {
-  const esp_vector *reply = cluster->reply;
-  return gbt_wire_merge(packed, count, cluster->largest, reply->items, reply->count) ||
+bool gbt_cluster_receive(gbt_cluster *cluster, gbt_packed reply) {
+  return gbt_wire_merge(reply, cluster->largest, cluster->reply) ||
          esp_fail(cluster->context, ESP_ERROR_INTERNAL, "A worker's reply has the wrong size.");
 }
 

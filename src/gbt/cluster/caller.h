@@ -5,8 +5,8 @@
 #include "gbt/cluster/protocol.h"
 
 struct gbt_cluster {
-  // Sends every worker the packed words, and gives each reply to gbt_cluster_receive().
-  bool (*exchange)(gbt_cluster *cluster, const uint64_t *packed, int64_t count);
+  // Sends every worker the message, and gives each reply to gbt_cluster_receive().
+  bool (*exchange)(gbt_cluster *cluster, gbt_packed message);
   const void *data;
   esp_context *context;
   bool lost; // the failure was a worker's, and the rounds so far are sound
@@ -31,7 +31,7 @@ const void *gbt_cluster_ask(gbt_cluster *cluster, int64_t reply_bytes, bool larg
 // The same, into memory of the caller's.
 bool gbt_cluster_ask_into(gbt_cluster *cluster, void *reply, int64_t bytes, bool largest);
 
-bool gbt_cluster_receive(gbt_cluster *cluster, const uint64_t *packed, int64_t count);
+bool gbt_cluster_receive(gbt_cluster *cluster, gbt_packed reply);
 
 void gbt_cluster_put_trees(gbt_cluster *cluster, const gbt_growth *growth, int32_t nodes);
 

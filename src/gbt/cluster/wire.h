@@ -1,6 +1,7 @@
-// What travels between the caller and the workers: 64-bit words, of which many are zero. Each run
-// of 64 is packed as a mask of those that are not, and then those. Both ends have the same version
-// of the package and the same byte order, so structs without pointers travel as they are.
+// What travels between the caller and the workers: 64-bit words, of which many are zero and few
+// need all their bytes. Each run of 64 is packed as a mask of those that are not zero, the bytes
+// that the largest needs, and then so many of each. Both ends have the same version of the package
+// and the same byte order, so structs without pointers travel as they are.
 #ifndef ESP_GBT_CLUSTER_WIRE_H
 #define ESP_GBT_CLUSTER_WIRE_H
 
@@ -14,12 +15,19 @@ static inline int64_t gbt_wire_words(int64_t bytes) {
 // Makes `words` hold `count` zeros. Returns them, or NULL on failure.
 uint64_t *gbt_wire_zeros(esp_context *context, esp_vector *words, int64_t count);
 
-// Replaces the contents of `packed`, whose first word is `count`.
-bool gbt_wire_pack(esp_context *context, const uint64_t *words, int64_t count, esp_vector *packed);
+typedef struct {
+  const uint8_t *bytes;
+  int64_t size;
+} gbt_packed;
+
+// Packs into `room`, a vector of bytes. The size is 0 on failure.
+gbt_packed gbt_wire_pack(esp_context *context, const esp_vector *words, esp_vector *room);
+
+// How many words were packed.
+int64_t gbt_wire_count(gbt_packed packed);
 
 // Adds the packed words to `words`, or keeps the `largest` of each two. A word may hold two 32-bit
-// counts of rows: no sum of those carries. False if they are not `count` words.
-bool gbt_wire_merge(const uint64_t *packed, int64_t packed_count, bool largest, uint64_t *words,
-                    int64_t count);
+// counts of rows: no sum of those carries. False if they are not as many.
+bool gbt_wire_merge(gbt_packed packed, bool largest, const esp_vector *words);
 
 #endif

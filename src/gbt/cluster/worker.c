@@ -1,7 +1,6 @@
 #include "gbt/cluster/worker.h"
 
 #include "gbt/boost.h"
-#include "gbt/cluster/protocol.h"
 #include "gbt/cluster/shard.h"
 #include "gbt/constant.h"
 #include "gbt/refit.h"
@@ -33,7 +32,7 @@ gbt_worker *gbt_worker_new(esp_context *context, gbt_task *task) {
                          .watched_weight = gbt_sum_weights(&task->watch.outcome),
                          .message = esp_vector_new(context, sizeof(uint64_t)),
                          .reply = esp_vector_new(context, sizeof(uint64_t)),
-                         .packed = esp_vector_new(context, sizeof(uint64_t)),
+                         .packed = esp_vector_new(context, 1),
                          .ranges = esp_vector_new(context, sizeof(gbt_range)),
                          .jobs = esp_vector_new(context, sizeof(gbt_job)),
                          .summands = esp_vector_new(context, sizeof(gbt_range))};
@@ -232,18 +231,17 @@ static bool carry_out(gbt_worker *worker, gbt_request request) {
   return worker->steps->advance(worker->engine, &worker->round);
 }
 
-const esp_vector *gbt_worker_serve(gbt_worker *worker, const uint64_t *packed, int64_t count) {
+bool gbt_worker_serve(gbt_worker *worker, gbt_packed message, gbt_packed *reply) {
   esp_context *context = worker->context;
-  const int64_t words = (int64_t)packed[0];
-  uint64_t *const message = gbt_wire_zeros(context, worker->message, words);
-  if (!message) return NULL;
-  if (!gbt_wire_merge(packed, count, false, message, words)) {
-    esp_fail(context, ESP_ERROR_INTERNAL, "The caller's message has the wrong size.");
-    return NULL;
+  const int64_t count = gbt_wire_count(message);
+  uint64_t *const words = count > 0 ? gbt_wire_zeros(context, worker->message, count) : NULL;
+  if (!words || !gbt_wire_merge(message, false, worker->message)) {
+    return esp_fail(context, ESP_ERROR_INTERNAL, "The caller's message has the wrong size.");
   }
-  for (worker->unread = message; worker->unread < message + words;) {
-    if (!carry_out(worker, *(const gbt_request *)take(worker, 1, sizeof(gbt_request)))) return NULL;
+  for (worker->unread = words; worker->unread < words + count;) {
+    if (!carry_out(worker, *(const gbt_request *)take(worker, 1, sizeof(gbt_request))))
+      return false;
   }
-  const esp_vector *reply = worker->reply;
-  return gbt_wire_pack(context, reply->items, reply->count, worker->packed) ? worker->packed : NULL;
+  *reply = gbt_wire_pack(context, worker->reply, worker->packed);
+  return esp_ok(context);
 }

@@ -2,14 +2,14 @@
 #ifndef ESP_GBT_CLUSTER_WORKER_H
 #define ESP_GBT_CLUSTER_WORKER_H
 
-#include "gbt/engine.h"
+#include "gbt/cluster/protocol.h"
 
 typedef struct gbt_worker gbt_worker;
 
 // The context and the task must last as long as the worker. NULL on failure.
 gbt_worker *gbt_worker_new(esp_context *context, gbt_task *task);
 
-// Carries out a packed message. Returns the packed reply, or NULL on failure.
-const esp_vector *gbt_worker_serve(gbt_worker *worker, const uint64_t *packed, int64_t count);
+// Carries out a message. The reply lasts until the next.
+bool gbt_worker_serve(gbt_worker *worker, gbt_packed message, gbt_packed *reply);
 
 #endif
