@@ -75,7 +75,8 @@ explore <- function(search) {
 # The `learning_rate` and `nrounds` of the final fit. It sees more rows than the trials, in smaller
 # steps, and so can go further; the more so under squared error, where too far costs little.
 final_pace <- function(search) {
-  distance <- search$best$distance * if (search$job$outcome$objective$name == "squared") 1.4 else 1.2
+  further <- if (search$job$outcome$objective$name == "squared") 1.4 else 1.2
+  distance <- search$best$distance * further
   rate <- search$rate
   if (is.null(rate)) {
     cheap <- min(distance / 0.02, 2e9 / search$best$round_work[["cpu"]])

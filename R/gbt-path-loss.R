@@ -16,7 +16,7 @@ path_metrics <- function(job, params) {
 }
 
 path_loss <- function(loss, links) {
-  gradient_at <- function(links, y) check_derivatives(loss(links, y), length(links))[seq_along(links)]
+  gradient_at <- function(at, y) check_derivatives(loss(at, y), length(at))[seq_along(at)]
   gradient <- NULL
   losses <- 0
   function(link, y, weights) {

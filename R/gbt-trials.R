@@ -64,11 +64,13 @@ run_trial <- function(search, changes) {
   )
   work <- Reduce(`+`, lapply(trained$fits, estimate_work))
   calls <- trained$stages * length(trained$fits)
+  # An R loss is measured in R too, which the final fit is spared.
+  measuring <- if (is.null(search$job$outcome$loss)) 1 else 1.6
   list(
     changes = changes, loss = trained$loss,
     # Where the held-out rows leave the metric undefined, about that of the constant defaults.
     distance = if (is.finite(trained$loss)) trained$best * params$learning_rate else 8,
-    work = work + calls * c(cpu = 5e5, gpu = 20, rounds = 2),
+    work = work * measuring + calls * c(cpu = 5e5, gpu = 20, rounds = 2),
     round_work = work / work[["rounds"]]
   )
 }

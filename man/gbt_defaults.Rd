@@ -9,6 +9,47 @@ the arguments that you leave unset are chosen from the data. \code{print()} show
 names them, and \code{fit$params} holds them with all the others, so a refit with those is the same
 model. The choice depends on the data and \code{seed} alone.
 }
+\section{Rules}{
+
+The choice starts from \code{max_depth = 6}, \code{subsample = 0.8}, \code{max_thresholds = 8},
+\code{min_child_weight = 0.1} and \code{colsample_bynode = 0.6}, or 0.4 with more than ten predictors. With
+factors, \code{cat_smooth} and \code{cat_l2} are 2, \code{cat_penalty} is 0.7, which keeps a factor of noise
+from winning splits, and \code{min_data_per_group} is 1, or 3 if a factor has more than 30 levels. The
+penalties scale with the weights, as the constant defaults do.
+}
+
+\section{Trials}{
+
+Up to eight short fits, at a high learning rate, are stopped early on held-out rows: five folds
+of a small table, and one fifth of a large one. Queries are held out whole. Each trial makes one
+change, which is kept if it lowers the loss's default metric (see \link{gbt_metrics}):
+\enumerate{
+\item All thresholds and more columns, which suit sharp steps.
+\item A depth of 3, 2 and 1, or of 9.
+\item With more than 30 levels, a lower \code{cat_penalty} with wider splits, or else a higher one.
+\item Only two thresholds, which suit smooth effects.
+}
+
+The best trial's learning rate times its rounds tells how far to go. The final fit uses all rows,
+and goes a little further in smaller steps. An \code{eval_set} has no say in the choice.
+
+An R loss is judged by the first \code{eval_metric}, or without one by the integral of its gradient.
+The trials call it on parts of the rows, so it must get all it needs from its two arguments.
+}
+
+\section{Cost}{
+
+The trials cost at most six times the final fit, by a count of their work, and usually two to
+four times. If you give \code{learning_rate}, they are cut short to stay within that, though the first
+always runs. The same holds with \code{early_stopping_rounds}, which then decides the rounds, up to
+10,000, at a learning rate of 0.05.
+
+The trials hold out rows at random. If rows come in groups or in order of time, they overrate a
+flexible model; use \code{\link[=gbt_cv]{gbt_cv()}} with \code{fold_by}, or an \code{eval_set} with early stopping.
+
+Later releases may choose differently. \code{fit$params} pins a choice.
+}
+
 \examples{
 fit <- gbt_fit(mpg ~ ., data = mtcars, seed = 1)
 fit

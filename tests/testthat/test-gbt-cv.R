@@ -1,7 +1,8 @@
 # With so few distinct values, a part of the table has the bins of the whole.
 grid <- withr::with_seed(1, {
   x <- data.frame(a = sample(6, 240, TRUE), b = sample(4, 240, TRUE), f = gl(3, 1, 240))
-  transform(x, y = sin(a) + b / 2 + (f == 2) + rnorm(240), w = runif(240), id = sample(30, 240, TRUE))
+  x <- transform(x, y = sin(a) + b / 2 + (f == 2) + rnorm(240))
+  transform(x, w = runif(240), id = sample(30, 240, TRUE))
 })
 thirds <- rep(1:3, each = 80)
 
@@ -100,7 +101,9 @@ test_that("a held-out outcome has no say in its own prediction", {
 })
 
 test_that("reporting changes nothing, and print() gives the result", {
-  run <- function(...) gbt_cv(y ~ a + b, grid, nrounds = 30, early_stopping_rounds = 25, seed = 1, ...)
+  run <- function(...) {
+    gbt_cv(y ~ a + b, grid, nrounds = 30, early_stopping_rounds = 25, seed = 1, ...)
+  }
   lines <- capture_messages(cv <- run(verbose = 10))
   expect_identical(lines, sprintf("Round %d: rmse %.6g\n", 1:3 * 10L, cv$history$rmse[1:3 * 10]))
   expect_identical(cv, run())

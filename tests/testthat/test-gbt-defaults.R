@@ -53,7 +53,8 @@ test_that("the choice is the same on every device, number of threads and form of
 test_that("choosing draws one number from R's generator, and ignores the scale of the weights", {
   after <- function(...) withr::with_seed(1, list(gbt_fit(mpg ~ ., mtcars, ...), runif(1)))
   expect_identical(after()[[2]], after(nrounds = 1)[[2]])
-  expect_identical(predict(after(weights = rep(2^-20, 32))[[1]], mtcars), predict(after()[[1]], mtcars))
+  light <- after(weights = rep(2^-20, 32))[[1]]
+  expect_identical(predict(light, mtcars), predict(after()[[1]], mtcars))
 })
 
 test_that("what is given stays, and with nrounds nothing is chosen", {
@@ -112,9 +113,8 @@ test_that("the trials grow at most six times the final fit's rounds and nodes", 
   size <- function(fit) c(length(fit$forest$size), sum(fit$forest$size))
   record <- function(fit, init) grown <<- cbind(grown, size(fit) - size(init))
   package <- asNamespace("espalier")
-  suppressMessages(
-    trace("train_trees", exit = bquote(.(record)(returnValue(), init)), print = FALSE, where = package)
-  )
+  exit <- bquote(.(record)(returnValue(), init))
+  suppressMessages(trace("train_trees", exit = exit, print = FALSE, where = package))
   withr::defer(suppressMessages(untrace("train_trees", where = package)))
   for (y in list(rnorm(300), x$V1 + rnorm(300, sd = 0.2), x$V1 * x$V2 > 0.3)) {
     for (rate in list(NULL, 0.02, 0.1)) {
