@@ -9,37 +9,73 @@ for (name in ls(namespace)) {
   if (is.function(f)) copy[[name]] <- as.function(c(formals(f), body(f)), envir = copy)
 }
 
-# A call whose result has a shape seen before would make the same allocations again.
-shape_of <- function(x) {
-  if (is.list(x)) paste0("(", toString(unique(vapply(x, shape_of, ""))), ")") else typeof(x)
+with_torture <- function(on, code) {
+  before <- gctorture(on)
+  on.exit(gctorture(before))
+  code
+}
+
+# A call with arguments of a shape seen before would make the same allocations again.
+shape_of <- function(arguments) {
+  flags <- unlist(Filter(isTRUE, c(arguments, arguments[["table"]])))
+  toString(c(
+    vapply(arguments, typeof, ""), names(flags), typeof(arguments[["params"]][["objective"]]),
+    utils::head(arguments[["message"]], 1)
+  ))
 }
 
 tortured <- list()
+torturing <- TRUE
 copy$.Call <- function(entry, arguments, runtime) {
-  expected <- .Call(entry, arguments, runtime)
-  shape <- paste(shape_of(expected), is.function(arguments$params$objective))
-  if (!shape %in% tortured[[entry$name]]) {
-    tortured[[entry$name]] <<- c(tortured[[entry$name]], shape)
-    gctorture(TRUE)
-    actual <- .Call(entry, arguments, runtime)
-    gctorture(FALSE)
-    if (!identical(actual, expected)) stop(entry$name, " gives another result under gctorture().")
+  shape <- shape_of(arguments)
+  is_new <- torturing && !shape %in% tortured[[entry$name]]
+  tortured[[entry$name]] <<- union(tortured[[entry$name]], shape)
+  exchange <- arguments[["shard"]][["exchange"]]
+  if (!is.null(exchange)) {
+    arguments$shard$exchange <- function(message) with_torture(FALSE, exchange(message))
   }
-  expected
+  force(runtime)
+  with_torture(is_new, .Call(entry, arguments, runtime))
+}
+
+# A cluster whose one worker is this process.
+copy$link_cluster <- function(cluster) {
+  list(
+    call = function(work, arguments) lapply(arguments, work),
+    part = function(work, argument) work(argument), ordered = TRUE
+  )
 }
 
 # Compiling a callback under torture would take minutes.
 invisible(compiler::enableJIT(0))
 sys.source("tests/testthat/helper-tour.R", copy)
-evalq(envir = copy, {
-  device <- if (gpu_available()) "cuda" else "cpu"
-  for (job in core_tour(100)) suppressWarnings(job(device), classes = "espalier_warning")
-  .Call(ffi_plan_fault, list(kind = "none", step = 0L), runtime())
+jobs <- evalq(envir = copy, {
+  on_cluster <- function(x, ...) {
+    cluster <- structure(list(NULL), class = "cluster")
+    function(device) tour_fit(list(x = x, ..., cluster = cluster), device)$forest
+  }
+  data <- with(tour_table(100), cbind(x, y))
   drawn <- list(seed = 1L, replicate = 1L, rows = 9L, group = 1L, count = 9L)
-  invisible(.Call(ffi_lingam_drawn_rows, drawn, runtime()))
+  c(core_tour(100), list(
+    dealt = on_cluster(data[1:4], y = data$y, eval_metric = "mae"),
+    shards = on_cluster(gbt_shards(list(data), identity), formula = y ~ .),
+    fault = function(device) .Call(ffi_plan_fault, list(kind = "none", step = 0L), runtime()),
+    drawn = function(device) .Call(ffi_lingam_drawn_rows, drawn, runtime())
+  ))
 })
 
+device <- if (copy$gpu_available()) "cuda" else "cpu"
+for (name in names(jobs)) {
+  results <- lapply(c(TRUE, FALSE), function(on) {
+    torturing <<- on
+    suppressWarnings(jobs[[name]](device), classes = "espalier_warning")
+  })
+  if (!identical(results[[1]], results[[2]], ignore.environment = TRUE)) {
+    stop(name, " gives another result under gctorture().")
+  }
+}
+
 missed <- setdiff(ls(namespace, pattern = "^ffi_"), names(tortured))
-if (copy$device == "cpu") missed <- grep("^ffi_gpu_", missed, value = TRUE, invert = TRUE)
+if (device == "cpu") missed <- grep("^ffi_gpu_", missed, value = TRUE, invert = TRUE)
 if (length(missed) > 0) stop("The tour does not reach ", toString(missed), ".")
 cat(length(tortured), "entry points passed under gctorture(), in", sum(lengths(tortured)), "calls\n")

@@ -17,7 +17,7 @@ tour_table <- function(rows) {
 }
 
 tour_fit <- function(case, device = "cpu") {
-  depth <- if (nrow(case$x) > 100) 5 else 2
+  depth <- if (NROW(case$x) > 100) 5 else 2
   settings <- list(nrounds = 2, max_depth = depth, min_data_per_group = 1, seed = 1, device = device)
   fit <- do.call(gbt_fit, c(case, settings[setdiff(names(settings), names(case))]))
   fit$device <- "either"
