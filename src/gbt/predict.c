@@ -42,7 +42,7 @@ ESP_SHARED bool walk_top(const walk_job *job, int32_t root, int64_t first, int32
   reached->nodes[0] = root;
   reached->count = 1;
   bool finished = true;
-  for (uint8_t place = 0; place < reached->count; place++) {
+  for (uint8_t place = 0; place < (uint8_t)reached->count; place++) {
     const uint8_t next = (uint8_t)reached->count;
     const gbt_route route = job->trees->routes[reached->nodes[place]];
     if (route.left == reached->nodes[place]) continue;

@@ -24,7 +24,7 @@ static SEXP gbt_numbers(esp_context *context, SEXP arguments) {
     converted = REAL(esp_r_add(result, 0, REALSXP, count));
   }
   bool in_range = true;
-  for (int64_t i = 0; i < count; i++) {
+  for (int64_t i = 0; i < count && (column.reals || column.integers); i++) {
     const double value = gbt_stored_value(&column, i);
     if (converted) converted[i] = value;
     in_range &= (value >= lowest) & (value <= highest);

@@ -31,7 +31,7 @@ static void store(const gbt_growth *growth, const gbt_job *job, int32_t side, gb
   if (which == 0 || !job->subtract) {
     const gbt_histogram to = gbt_slot(growth, job->slots[which], 0);
     memcpy(to.sums, from.sums, bins * sizeof *to.sums);
-    if (to.counts) memcpy(to.counts, from.counts, bins * sizeof *to.counts);
+    if (to.counts && from.counts) memcpy(to.counts, from.counts, bins * sizeof *to.counts);
     return;
   }
   const gbt_histogram to = gbt_slot(growth, job->slots[0], 0);

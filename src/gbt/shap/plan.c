@@ -40,6 +40,7 @@ static double cover_share(const gbt_shap_task *task, int32_t left, int32_t side)
 }
 
 // Returns the subtree's mean. `features` counts the distinct ones above it.
+// NOLINTNEXTLINE(misc-no-recursion)
 static double survey(gbt_shap_plan *plan, tree_size *size, int32_t node, int32_t depth,
                      int32_t features) {
   const gbt_shap_task *task = plan->planner->task;
@@ -154,6 +155,7 @@ static double passing(gbt_quadrature_point point, double share) {
   return point.at + point.rest * share;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 static void add_steps(gbt_shap_plan *plan, const gbt_quadrature_point *points, int32_t node,
                       int32_t depth) {
   gbt_shap_planner *planner = plan->planner;

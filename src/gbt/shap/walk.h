@@ -44,8 +44,10 @@ typedef struct {
 #define GBT_EACH_LANE(tile, statement) { const int32_t lane = (tile)->lane; statement; }
 #define GBT_EACH_POINT for (int32_t k = 0; k < GBT_POINTS; k++)
 #else
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define GBT_EACH_LANE(tile, statement) \
   { _Pragma("omp simd") for (int32_t lane = 0; lane < GBT_TILE_ROWS; lane++) statement; }
+// NOLINTEND(bugprone-macro-parentheses)
 #define GBT_EACH_POINT _Pragma("GCC unroll 4") for (int32_t k = 0; k < GBT_POINTS; k++)
 #endif
 // clang-format on
