@@ -1,9 +1,9 @@
 # Tables of predictors, and the schema by which a fit reads later ones.
 #
 # A table is what the core reads: list(rows, sparse, values, picks), where `picks` says which column
-# of `values` each predictor is. A schema has the predictors' `names`, `kinds`, `levels` and `units`,
-# which of them were `empty`, whether the user `named` them, and the `calls` of those that a formula
-# computes.
+# of `values` each predictor is. A schema has the predictors' `names`, `kinds`, `levels` and
+# `units`, which of them were `empty`, whether the user `named` them, and the `calls` of those that
+# a formula computes.
 
 # A data frame, a matrix of numbers or a dgCMatrix.
 check_predictors <- function(x, arg) {
@@ -24,7 +24,7 @@ gbt_limits <- c(rows = 2e9, columns = 2^24, classes = 65535)
 check_extent <- function(count, what, arg) {
   if (count > gbt_limits[[what]]) {
     sizes <- format(c(count, gbt_limits[[what]]), big.mark = ",", scientific = FALSE, trim = TRUE)
-    abort("{.arg {arg}} has {sizes[1]} {what}, and the limit is {sizes[2]}.")
+    abort(sprintf("{.arg {arg}} has %s {what}, and the limit is %s.", sizes[1], sizes[2]))
   }
 }
 

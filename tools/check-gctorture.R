@@ -30,15 +30,16 @@ copy$.Call <- function(entry, arguments, runtime) {
   shape <- shape_of(arguments)
   is_new <- torturing && !shape %in% tortured[[entry$name]]
   tortured[[entry$name]] <<- union(tortured[[entry$name]], shape)
-  exchange <- arguments[["shard"]][["exchange"]]
-  if (!is.null(exchange)) {
-    arguments$shard$exchange <- function(message) with_torture(FALSE, exchange(message))
-  }
   force(runtime)
   with_torture(is_new, .Call(entry, arguments, runtime))
 }
 
 # A cluster whose one worker is this process.
+exchange_with <- copy$new_exchange
+copy$new_exchange <- function(team) {
+  exchange <- exchange_with(team)
+  function(...) with_torture(FALSE, exchange(...))
+}
 copy$link_cluster <- function(cluster) {
   list(
     call = function(work, arguments) lapply(arguments, work),
@@ -59,6 +60,10 @@ jobs <- evalq(envir = copy, {
   c(core_tour(100), list(
     dealt = on_cluster(data[1:4], y = data$y, eval_metric = "mae"),
     shards = on_cluster(gbt_shards(list(data), identity), formula = y ~ .),
+    measured = on_cluster(
+      gbt_shards(list(data), identity),
+      formula = y ~ ., eval_metric = "mae", init_model = gbt_fit(y ~ ., data, nrounds = 1, seed = 1)
+    ),
     fault = function(device) .Call(ffi_plan_fault, list(kind = "none", step = 0L), runtime()),
     drawn = function(device) .Call(ffi_lingam_drawn_rows, drawn, runtime())
   ))
@@ -78,4 +83,4 @@ for (name in names(jobs)) {
 missed <- setdiff(ls(namespace, pattern = "^ffi_"), names(tortured))
 if (device == "cpu") missed <- grep("^ffi_gpu_", missed, value = TRUE, invert = TRUE)
 if (length(missed) > 0) stop("The tour does not reach ", toString(missed), ".")
-cat(length(tortured), "entry points passed under gctorture(), in", sum(lengths(tortured)), "calls\n")
+cat(length(tortured), "entry points passed, in", sum(lengths(tortured)), "calls\n")

@@ -18,8 +18,8 @@ tour_table <- function(rows) {
 
 tour_fit <- function(case, device = "cpu") {
   depth <- if (NROW(case$x) > 100) 5 else 2
-  settings <- list(nrounds = 2, max_depth = depth, min_data_per_group = 1, seed = 1, device = device)
-  fit <- do.call(gbt_fit, c(case, settings[setdiff(names(settings), names(case))]))
+  settings <- list(nrounds = 2, max_depth = depth, min_data_per_group = 1, seed = 1)
+  fit <- do.call(gbt_fit, c(case, settings[!names(settings) %in% names(case)], device = device))
   fit$device <- "either"
   fit
 }
@@ -65,7 +65,8 @@ loss_tour_cases <- function(rows) {
     )
   )
   shared <- list(x = data$x, weights = (1 + tour_draws(rows, 389, 4)) / 4, eval_set = 0.25)
-  Map(function(case, loss) utils::modifyList(c(shared, objective = loss), case), cases, names(cases))
+  complete <- function(case, loss) utils::modifyList(c(shared, objective = loss), case)
+  Map(complete, cases, names(cases))
 }
 
 tree_tour <- function(rows) {
@@ -130,7 +131,8 @@ wide_tour <- function() {
     }
   }
   chain <- tour_fit(list(x = diag(70), y = 1:70, nrounds = 1, max_depth = 0, reg_lambda = 0))
-  explain <- function(type) function(device) predict(chain, diag(70)[34:36, ], type, device = device)
+  some <- diag(70)[34:36, ]
+  explain <- function(type) function(device) predict(chain, some, type, device = device)
   causal <- lingam_fit(x[1:200, 1:6], device = "cpu")
   list(
     twelve = fit_columns(12), all = fit_columns(24), contrib = explain("contrib"),

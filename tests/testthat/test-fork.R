@@ -7,7 +7,9 @@ fork_after <- function(device, children) {
   callr::r(function(device, children) {
     x <- matrix(sin(seq_len(1e5)), 5000)
     work <- function(device, nthreads) {
-      fit <- espalier::gbt_fit(x, x[, 1], nrounds = 3, seed = 1, device = device, nthreads = nthreads)
+      fit <- espalier::gbt_fit(x, x[, 1],
+        nrounds = 3, seed = 1, device = device, nthreads = nthreads
+      )
       predict(fit, x, device = device, nthreads = nthreads)
     }
     list(parent = work(device, 2), children = parallel::mclapply(children, function(child) {

@@ -39,7 +39,8 @@ spoil_element <- function(value) {
 spoil <- function(value) {
   if (is.list(value) && length(value) > 0 && runif(1) < 0.95) {
     at <- sample.int(length(value), 1, prob = log(2 + lengths(lapply(value, unlist))))
-    return(structure(replace(unclass(value), at, list(spoil(value[[at]]))), class = oldClass(value)))
+    spoilt <- replace(unclass(value), at, list(spoil(value[[at]])))
+    return(structure(spoilt, class = oldClass(value)))
   }
   if (is.atomic(value) && length(value) > 0 && runif(1) < 0.6) {
     return(spoil_element(value))
@@ -54,7 +55,9 @@ test_on_devices("any damage to a fit gives a result or a refusal", function(devi
   data <- with(tour_table(60), cbind(x, grade = ordered(y %/% 6), y = y, class = factor(y %/% 9)))
   formulas <- list(y ~ . - class + log(fine + 1) + offset(fine / 100), class ~ . - y)
   fits <- lapply(formulas, function(formula) {
-    gbt_fit(formula, data, nrounds = 2, max_depth = 3, min_data_per_group = 1, eval_set = 0.2, seed = 1)
+    gbt_fit(formula, data,
+      nrounds = 2, max_depth = 3, min_data_per_group = 1, eval_set = 0.2, seed = 1
+    )
   })
   uses <- expression(
     predict(fit, data, device = device), predict(fit, data[1, ], "class", device = device),

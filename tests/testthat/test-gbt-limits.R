@@ -2,8 +2,9 @@ test_that("a table past a limit is refused before any work", {
   # R does not store a sequence until its memory is asked for.
   rows <- 2000000001L
   tall <- new_frame(list(x = seq_len(rows)), rows)
-  expect_refusal(gbt_fit(tall, tall$x), "`x` has 2,000,000,001 rows, and the limit is 2,000,000,000")
-  expect_refusal(predict(gbt_fit(list2DF(list(x = 1:9)), 1:9, nrounds = 1), tall), "`newdata` has 2,")
+  expect_refusal(gbt_fit(tall, tall$x), "`x` has 2,000,000,001 rows.* limit is 2,000,000,000")
+  fit <- gbt_fit(data.frame(x = 1:9), 1:9, nrounds = 1)
+  expect_refusal(predict(fit, tall), "`newdata` has 2,000,000,001 rows")
   expect_refusal(gbt_fit(matrix(0, 0, 2^24 + 1), 1), "`x` has 16,777,217 columns")
   expect_refusal(gbt_fit(iris[1:2, ], factor(1:2, 1:65536)), "`y` has 65,536 classes")
 })

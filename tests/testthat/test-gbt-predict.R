@@ -30,7 +30,7 @@ test_that("the first rounds of a fit are the shorter fit, and none is the base s
   expect_equal(c(predict(fit(nrounds = 1, base_score = given), iris[1, ], nrounds = 0)), given)
 })
 
-test_on_devices("results keep their shape for no rows, one row and an empty class", function(device) {
+test_on_devices("results keep their shape for no rows, one row, an empty class", function(device) {
   fit <- gbt_fit(Species ~ ., iris[51:150, ], nrounds = 5, device = device)
   numbers <- gbt_fit(Sepal.Length ~ ., iris, nrounds = 5, device = device)
   for (rows in list(integer(), 150)) {

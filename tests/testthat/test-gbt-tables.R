@@ -121,7 +121,7 @@ test_that("numbers and dates that arrived as text, and identifiers, draw a warni
   warns("day", format(as.Date("2024-01-01") + i %% 9, "%d.%m.%Y"), "holds dates as text")
   warns("y", paste0(i %% 20, ",5"), "holds numbers as text")
   warns("person", paste0("p", i), "looks like an identifier")
-  for (name in c("id", "customer_id", "PassengerId", "X")) warns(name, i, "looks like an identifier")
+  for (name in c("id", "user_id", "PassengerId", "X")) warns(name, i, "looks like an identifier")
 })
 
 test_that("labels and numbers that are meant as such draw none", {

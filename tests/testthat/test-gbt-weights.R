@@ -4,7 +4,7 @@ wave <- function(rows) {
   list(x = x, y = sin(6 * x$a) + (x$b < "d") + rnorm(rows, sd = 0.1), nrounds = 10, seed = 1)
 }
 
-test_on_devices("with the default penalties, the scale of weights does not matter", function(device) {
+test_on_devices("with default penalties, the scale of weights does not matter", function(device) {
   case <- wave(500)
   expected <- fit_model(case, device)$links
   for (weight in c(1e-6, 1e7, 1e-100, 1e100)) {
