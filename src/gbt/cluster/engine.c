@@ -28,17 +28,18 @@ static gbt_order make_order(const gbt_cpu *cpu, const gbt_job *job) {
 static void store(const gbt_growth *growth, const gbt_job *job, int32_t side, gbt_histogram from) {
   const int32_t which = gbt_job_node(job, 0) != job->first + side;
   const size_t bins = (size_t)growth->slot_bins;
+  const bool counted = growth->pool.counts && from.counts;
   if (which == 0 || !job->subtract) {
     const gbt_histogram to = gbt_slot(growth, job->slots[which], 0);
     memcpy(to.sums, from.sums, bins * sizeof *to.sums);
-    if (to.counts && from.counts) memcpy(to.counts, from.counts, bins * sizeof *to.counts);
+    if (counted) memcpy(to.counts, from.counts, bins * sizeof *to.counts);
     return;
   }
   const gbt_histogram to = gbt_slot(growth, job->slots[0], 0);
   const gbt_histogram parent = gbt_slot(growth, job->slots[1], 0);
   for (size_t bin = 0; bin < bins; bin++) {
     to.sums[bin] = gbt_subtract(parent.sums[bin], from.sums[bin]);
-    if (to.counts) to.counts[bin] = parent.counts[bin] - from.counts[bin];
+    if (counted) to.counts[bin] = parent.counts[bin] - from.counts[bin];
   }
 }
 
