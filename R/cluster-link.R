@@ -37,6 +37,9 @@ try_each <- function(items, work) {
 # clusterApply() would give up at the first dead node, without saying which it was, and leave the
 # other nodes' replies to be taken for those of the next call. So its two halves are used apart.
 link_nodes <- function(cluster) {
+  if (anyDuplicated(unclass(cluster))) {
+    abort("{.arg cluster} lists a worker more than once.")
+  }
   send <- utils::getFromNamespace("sendCall", "parallel")
   receive <- utils::getFromNamespace("recvResult", "parallel")
   # A node also counts as "broken" while a message is sent to it, in case that is cut short.
@@ -83,14 +86,28 @@ link_mirai <- function(cluster) {
       "Wait until all of its workers have started, or start another cluster."
     ))
   }
+  calls <- 0
   call <- function(work, arguments, seconds = limit) {
-    tasks <- lapply(arguments, function(argument) {
-      mirai::mirai(work(argument),
-        .args = list(work = work, argument = argument), .timeout = ceiling(1000 * seconds),
-        .compute = attr(cluster, "id")
-      )
-    })
-    lapply(tasks, function(task) read_mirai(mirai::call_mirai(task)$data, seconds))
+    deadline <- unclass(Sys.time()) + seconds
+    stamp <- c(deadline, calls <<- calls + 1)
+    post <- function(argument) {
+      do.call(mirai::mirai, list(
+        once_per_stamp,
+        .args = list(work = work, argument = argument, stamp = stamp),
+        .timeout = ceiling(1000 * seconds), .compute = attr(cluster, "id")
+      ))
+    }
+    replies <- vector("list", length(arguments))
+    due <- seq_along(arguments)
+    while (length(due) > 0) {
+      tasks <- lapply(arguments[due], post)
+      replies[due] <- lapply(tasks, await_mirai, seconds)
+      due <- which(vapply(replies, is.null, NA))
+      if (length(due) > 0 && (connected() < length(arguments) || Sys.time() > deadline)) {
+        return(replace(replies, due, list(dead_worker())))
+      }
+    }
+    replies
   }
   part <- function(work, argument) {
     call(work, rep(list(argument), connected()), seconds = min(limit, 2))
@@ -98,7 +115,14 @@ link_mirai <- function(cluster) {
   list(call = call, part = part, ordered = FALSE)
 }
 
-read_mirai <- function(reply, seconds) {
+# mirai hands messages to its workers in turn, but now and then passes one over, and another gets
+# two. That one declines the second, which is sent again.
+once_per_stamp <- quote(
+  if (!identical(options(espalier.stamp = stamp)[[1]], stamp)) work(argument)
+)
+
+await_mirai <- function(task, seconds) {
+  reply <- mirai::call_mirai(task)$data
   timed_out <- 5L
   if (!mirai::is_error_value(reply)) {
     reply

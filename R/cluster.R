@@ -64,9 +64,6 @@ greet <- function(team) {
       abort_cluster("The worker with {describe_process(reply)} has another byte order.")
     }
   }
-  if (anyDuplicated(lapply(replies, `[`, c("host", "process")))) {
-    abort_cluster("Not all of the {team$size} workers of {.arg cluster} are there to answer.")
-  }
   team$may_stall <- team$link$ordered && !all(vapply(replies, `[[`, NA, "prompt"))
   vapply(replies, `[[`, "", "host")
 }
@@ -115,7 +112,6 @@ send_out <- function(team, work, arguments, by_number = FALSE) {
   numbers <- if (by_number) unlist(lapply(answered, `[[`, "number")) else which(!failed)
   places <- match(seq_along(replies), numbers)
   if (anyNA(places)) {
-    # mirai gives a dead worker's message to another.
     how <- c(replies[failed], list(dead_worker()))[[1]]$how
     abort_cluster(c(
       "{describe_worker(team, which(is.na(places))[1], by_number || team$link$ordered)} {how[1]}",
@@ -162,9 +158,6 @@ deal <- function(team, work, parts) {
   orders <- Map(list, work = list(work), arguments = parts, number = seq_along(parts))
   replies <- give_orders(team, orders)
   team$members <- vapply(replies, describe_process, "")
-  if (anyDuplicated(team$members)) {
-    abort_cluster("Not all of the {team$size} workers of {.arg cluster} are there to answer.")
-  }
   lapply(replies, `[[`, "value")
 }
 

@@ -81,6 +81,23 @@ test_on_engines("a worker with another version is refused", function(engine) {
   )
 })
 
+test_that("a mirai worker that is passed over still gets its message", {
+  cluster <- local_cluster(2, "mirai")
+  link <- link_cluster(cluster)
+  processes <- worker_processes(cluster)
+  # Another's message comes between our two, so one worker's turn comes twice.
+  posts <- 0
+  post <- mirai::mirai
+  testthat::local_mocked_bindings(.package = "mirai", mirai = function(...) {
+    if ((posts <<- posts + 1) == 2) post(0, .compute = attr(cluster, "id"))[]
+    post(...)
+  })
+  name_process <- function(argument) Sys.getpid()
+  environment(name_process) <- baseenv()
+  expect_setequal(unlist(link$call(name_process, list(1, 2))), processes)
+  expect_gt(posts, 2)
+})
+
 test_that("a mirai worker that stops answering is given up in time", {
   cluster <- local_cluster(2, "mirai")
   sleeper <- worker_processes(cluster)[1]

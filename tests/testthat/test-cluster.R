@@ -108,6 +108,7 @@ test_that("what a cluster cannot do is refused by name", {
   expect_refusal(fit(y ~ ., data, device = c("cpu", "cpu")), "one for each of 3 workers")
   expect_refusal(fit(y ~ ., data, device = c("cpu", "cpu", "gpu")), "`device` must be")
   expect_refusal(fit(y ~ ., data, device = c("cpu", "cuda:99", "cpu")), "Worker 2.*\n.*cuda:99")
+  expect_refusal(gbt_fit(y ~ ., data, cluster = cluster[c(1, 1)]), "more than once")
   expect_refusal(gbt_fit(y ~ ., data, cluster = 4), "`cluster` must come from")
   expect_refusal(gbt_cv(y ~ ., shards_of(data), cluster = cluster), "does not take")
 })
