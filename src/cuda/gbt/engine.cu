@@ -9,7 +9,7 @@
 namespace {
 
 constexpr int64_t LOG_BYTES = 32 << 20, MOST_ROUNDS_HELD = 512, MOST_LEVEL_WORDS = 1 << 28;
-constexpr int64_t MOST_RECORDED_STEPS = 64;
+constexpr int64_t MOST_RECORDED_STEPS = 256;
 constexpr int32_t STEPS_PER_POLL = 8;
 
 struct Trainer : Engine {
