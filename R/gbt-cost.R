@@ -11,8 +11,9 @@ training_seconds_saved <- function(task, nthreads) {
   adding <- depth * (params$colsample_bytree * params$subsample * cells / 2 + 4 * rows)
   searching <- 4 * nodes * params$colsample_bytree * sum(task$bins$counts)
   nanoseconds <- task$objective$outputs * (adding + searching)
-  # Threads scale less than fully, and the card does the work of about 300 cores.
-  on_cpu <- nanoseconds / (1e9 * thread_count(nthreads)^0.85)
+  # On tables small enough for the choice to be close, threads gain about their square root. The
+  # card does the work of about 300 cores.
+  on_cpu <- nanoseconds / (1e9 * sqrt(thread_count(nthreads)))
   params$nrounds * (on_cpu - nanoseconds / 3e11 - steps * 4e-5)
 }
 

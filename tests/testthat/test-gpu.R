@@ -48,6 +48,22 @@ test_that("\"auto\" takes the GPU only for work that gains from it", {
   expect_identical(gbt_fit(mpg ~ ., mtcars, nrounds = 5)$device, "cpu")
 })
 
+test_that("the estimate for \"auto\" turns where the measured times cross", {
+  skip_if_not(gpu_info()$openmp, "no OpenMP")
+  params <- gbt_fit(mpg ~ ., mtcars, nrounds = 100, max_depth = 6)$params
+  saved <- function(rows) {
+    task <- list(
+      params = params, objective = list(outputs = 1), bins = list(counts = rep(min(rows, 255), 28)),
+      codes = list(rows = rows, dense = raw(28 * rows))
+    )
+    training_seconds_saved(task, nthreads = 16)
+  }
+  expect_lt(saved(100), 0)
+  expect_gt(saved(1000), 0)
+  expect_lt(saved(1e5), cuda_start_seconds)
+  expect_gt(saved(1e6), cuda_start_seconds)
+})
+
 test_that("the number of threads follows the argument, then the option", {
   skip_if_not(gpu_info()$openmp, "no OpenMP")
   withr::local_options(espalier.nthreads = 1)
