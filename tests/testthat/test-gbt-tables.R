@@ -137,10 +137,11 @@ test_that("the model does not depend on the locale's sort order", {
   data <- with_column("town", c("a", "B", "c", "D"))
   expected <- withr::with_collate("C", table_fit(data))
   suppressWarnings(withr::local_collate("C.UTF-8"))
-  if (capabilities("ICU")) {
-    try(icuSetCollate(locale = "en_US"), silent = TRUE) # ICU may lack its tables
-    withr::defer(icuSetCollate(locale = "default"))
-  }
-  skip_if_not(identical(sort(c("B", "a")), c("a", "B")), "no locale that sorts a before B")
+  # R may lack ICU, or ICU its tables.
+  try_quietly <- function(code) suppressWarnings(try(code, silent = TRUE))
+  try_quietly(icuSetCollate(locale = "en_US"))
+  withr::defer(try_quietly(icuSetCollate(locale = "default")))
+  sorted <- try_quietly(sort(c("B", "a")))
+  skip_if_not(identical(sorted, c("a", "B")), "no locale that sorts a before B")
   expect_identical(table_fit(data), expected)
 })
