@@ -1,8 +1,9 @@
-# Lints all R code. The package must be installed, and the tests' helpers in sight, for lintr to
-# know which names are defined.
+# Lints all R code. The package must be installed, and the helpers of the tests and benchmarks in
+# sight, for lintr to know which names are defined.
 invisible(loadNamespace("espalier"))
 library(testthat)
 invisible(source_test_helpers("tests/testthat", env = globalenv()))
+for (file in c("harness.R", "tables.R", "workloads.R")) source(file.path("inst/bench", file))
 
 lints <- c(lintr::lint_package(), lintr::lint_dir("tools", relative_path = FALSE))
 for (lint in lints) print(lint)

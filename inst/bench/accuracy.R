@@ -11,7 +11,6 @@ here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE
 source(file.path(here, "tables.R"))
 source(file.path(here, "harness.R"))
 
-# nolint start: object_usage_linter. It cannot see what is sourced.
 measure_espalier <- function(table, options) {
   figures <- vapply(seq_len(table$folds), function(k) {
     held <- table$fold == k
@@ -66,7 +65,6 @@ report_group <- function(group, options) {
   line("Geometric mean over CatBoost", "", "", means, rep("", 4))
   cat("\n")
 }
-# nolint end
 
 options <- read_options(groups = names(table_groups), nthreads = 2, seed = 1, peers = character())
 if (length(options$peers) == 0) {

@@ -3,7 +3,7 @@
 #
 #   Rscript kernels.R workloads=tall,wide cells_per_s=1679e9 bytes_per_s=2979e9
 #
-# The ceilings are the card's best rates of histogram cells and of bytes copied; these are an H100's.
+# The ceilings are an H100's best rates of histogram cells and of bytes copied.
 
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 for (file in c("workloads.R", "harness.R")) source(file.path(here, file))
@@ -65,6 +65,7 @@ for (name in options$workloads) {
   floors <- floor_seconds(readRDS(saved), options)
   for (step in names(seconds)) {
     micros <- 1e6 * c(us = seconds[[step]], floor_us = unname(floors[step])) / options$nrounds
-    report(c(name, format(step, width = 10)), round(c(micros, percent = 100 * seconds[[step]] / sum(seconds))))
+    percent <- 100 * seconds[[step]] / sum(seconds)
+    report(c(name, format(step, width = 10)), round(c(micros, percent = percent)))
   }
 }

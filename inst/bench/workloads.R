@@ -67,7 +67,8 @@ sampled_workload <- function(rows) {
   )
   list(
     x = setNames(x, paste0("x", seq_along(x))), y = rnorm(rows, -0.05),
-    weights = pmax(0, rnorm(rows, 7.25e6, 1.25e7)), test = seq_len(rows) > rows / 1.1, params = params
+    weights = pmax(0, rnorm(rows, 7.25e6, 1.25e7)), test = seq_len(rows) > rows / 1.1,
+    params = params
   )
 }
 

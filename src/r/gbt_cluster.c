@@ -125,7 +125,7 @@ static SEXP gbt_open_shard(esp_context *context, SEXP arguments) {
     }
     if (!own->worker) pass_on_failure(context, handle);
   } else {
-    esp_fail(context, ESP_ERROR_MEMORY, "Cannot allocate %zu bytes of memory.", sizeof *own);
+    esp_fail(context, ESP_ERROR_MEMORY, "Cannot allocate the memory for a shard.");
   }
   UNPROTECT(1);
   return handle;
