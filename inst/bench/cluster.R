@@ -5,7 +5,8 @@
 # `seconds` is the whole call of gbt_fit() on a binned table, with the dealing of the rows. The
 # figures for a tree are in milliseconds and megabytes. `best_workers` is an estimate, which
 # docs/cluster.md explains. `engine=mirai` takes mirai's clusters, and `nagle=TRUE` leaves a socket
-# cluster's connections as R opens them.
+# cluster's connections as R opens them. `engine=none` gives all the threads to one local fit, which
+# shows the most that the machine can gain from them.
 
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 for (file in c("workloads.R", "harness.R")) source(file.path(here, file))
@@ -32,6 +33,30 @@ with_cluster <- function(size, work) {
   work(cluster)
 }
 
+time_fit <- function(work, size) {
+  fit_on <- function(...) {
+    timed(function() {
+      fit_workload(work, settings$device,
+        nrounds = settings$rounds, max_depth = settings$depth, ...
+      )
+    })
+  }
+  if (settings$engine == "none") {
+    return(fit_on(nthreads = size * settings$threads))
+  }
+  with_cluster(size, function(cluster) fit_on(nthreads = settings$threads, cluster = cluster))
+}
+
+describe_traffic <- function(fit, size) {
+  told <- fit$cluster
+  trees <- length(fit$forest$size)
+  c(
+    tree = 1000 * sum(told$seconds) / trees, 1000 * told$seconds / trees,
+    megabytes = told$bytes / trees / 1e6, exchanges = told$exchanges / trees,
+    best_workers = size * sqrt(told$seconds[[1]] / sum(told$seconds[-1]))
+  )
+}
+
 for (path in workload_paths(settings)) {
   work <- read_workload(path)
   work$train <- list(do.call(espalier::gbt_data, work$train))
@@ -39,23 +64,12 @@ for (path in workload_paths(settings)) {
   invisible(gc())
   first <- NULL
   for (size in settings$workers) {
-    run <- with_cluster(size, function(cluster) {
-      timed(function() {
-        fit_workload(work, settings$device,
-          nrounds = settings$rounds, max_depth = settings$depth, nthreads = settings$threads,
-          cluster = cluster
-        )
-      })
-    })
+    run <- time_fit(work, size)
     if (is.null(first)) first <- run
     stopifnot(identical(run$result$forest, first$result$forest))
-    told <- run$result$cluster
-    trees <- length(run$result$forest$size)
-    report(c(basename(path), sprintf("%dx%d", size, settings$threads)), c(
+    report(c(basename(path), settings$engine, sprintf("%dx%d", size, settings$threads)), c(
       seconds = run$seconds, speedup = first$seconds / run$seconds,
-      tree = 1000 * sum(told$seconds) / trees, 1000 * told$seconds / trees,
-      megabytes = told$bytes / trees / 1e6, exchanges = told$exchanges / trees,
-      best_workers = size * sqrt(told$seconds[[1]] / sum(told$seconds[-1]))
+      if (settings$engine != "none") describe_traffic(run$result, size)
     ))
   }
 }
