@@ -55,9 +55,14 @@ refuse_repeats <- function(names, wanted, arg) {
 match_columns <- function(wanted, names, arg) {
   picks <- match(wanted, names)
   if (anyNA(picks)) {
+    lacking <- wanted[is.na(picks)][1]
+    # The likeliest come first, such as the name that read.csv() makes of it.
+    others <- c(setdiff(names, wanted), intersect(names, wanted))
+    letters_of <- function(name) gsub("[^A-Za-z0-9]", "", name, useBytes = TRUE)
+    others <- others[order(letters_of(others) != letters_of(lacking))]
     abort(c(
-      "{.arg {arg}} has no column named {.var {wanted[is.na(picks)][1]}}.",
-      if (length(names) > 0) "It has {quote_all(utils::head(names, 40), width = 160)}."
+      "{.arg {arg}} has no column named {.var {lacking}}.",
+      if (length(names) > 0) "It has {quote_all(utils::head(others, 40), width = 160)}."
     ))
   }
   refuse_repeats(names, wanted, arg)

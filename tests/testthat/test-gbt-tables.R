@@ -133,6 +133,12 @@ test_that("labels and numbers that are meant as such draw none", {
   expect_no_warning(table_fit(cbind(clean_table(), meant)))
 })
 
+test_that("a column that read.csv() renamed is the first that the error offers", {
+  data <- list2DF(list(rooms = 1:9, "area (m2)" = 9:1))
+  fit <- gbt_fit(data, 1:9, nrounds = 1)
+  expect_refusal(predict(fit, data.frame(id = 1, data)), 'It has "area..m2.", "id", "rooms"')
+})
+
 test_that("the model does not depend on the locale's sort order", {
   data <- with_column("town", c("a", "B", "c", "D"))
   expected <- withr::with_collate("C", table_fit(data))
