@@ -88,7 +88,8 @@ test_that("a mirai worker that is passed over still gets its message", {
   # Another's message comes between our two, so one worker's turn comes twice.
   posts <- 0
   post <- mirai::mirai
-  testthat::local_mocked_bindings(.package = "mirai", mirai = function(...) {
+  withr::defer(utils::assignInNamespace("mirai", post, "mirai"))
+  utils::assignInNamespace("mirai", ns = "mirai", function(...) {
     if ((posts <<- posts + 1) == 2) post(0, .compute = attr(cluster, "id"))[]
     post(...)
   })

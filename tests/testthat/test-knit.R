@@ -1,6 +1,7 @@
 test_that("a document with cached chunks knits twice to the same numbers", {
   skip_if_not_installed("knitr")
   skip_if_not_installed("callr")
+  skip_if_not_installed("codetools") # for knitr's cache
   folder <- withr::local_tempdir()
   chunk <- function(header, ...) c(paste0("```{r ", header, "}"), ..., "```")
   writeLines(con = file.path(folder, "report.Rmd"), c(
@@ -22,7 +23,8 @@ test_that("a document with cached chunks knits twice to the same numbers", {
   ))
   knit <- function() {
     readLines(file.path(folder, callr::r(wd = folder, function() {
-      knitr::opts_chunk$set(error = FALSE)
+      # Not every R has a PNG device.
+      knitr::opts_chunk$set(error = FALSE, dev = "pdf")
       knitr::knit("report.Rmd", quiet = TRUE)
     })))
   }
