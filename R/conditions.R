@@ -15,6 +15,11 @@ format_message <- function(message, env) {
   paste(cli::ansi_strip(gsub("\\s*\n\\s*", " ", lines)), collapse = "\n")
 }
 
+# cli::pluralize() would need the glue package.
+count_of <- function(count, noun) {
+  paste(format(count, big.mark = ",", scientific = FALSE), paste0(noun, if (count != 1) "s"))
+}
+
 # Called from C, after everything that the failed call held has been released.
 abort_from_core <- function(kind, message) {
   if (kind == "gpu_lost") {

@@ -16,10 +16,6 @@ print_facts <- function(title, facts) {
   writeLines(c(title, paste(labels[-1], gsub("\n", paste0("\n ", labels[1]), facts, fixed = TRUE))))
 }
 
-count_of <- function(count, noun) {
-  paste(format(count, big.mark = ",", scientific = FALSE), paste0(noun, if (count != 1) "s"))
-}
-
 describe_loss <- function(fit) {
   own <- fit$objective[-(1:2)]
   classes <- toString(encodeString(as.character(fit$classes)), width = 60)

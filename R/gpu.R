@@ -56,7 +56,7 @@ print.espalier_gpu_info <- function(x, ...) {
   writeLines(c(
     paste("CUDA build:", if (is.na(x$cuda)) "no" else paste0(x$cuda, ", for ", kernels)),
     if (!is.na(x$driver)) paste("Driver:     runs CUDA up to", x$driver),
-    paste("OpenMP:    ", if (x$openmp) cli::pluralize("{x$threads} thread{?s}") else "no"),
+    paste("OpenMP:    ", if (x$openmp) count_of(x$threads, "thread") else "no"),
     paste("Vectors:   ", x$simd),
     sprintf(
       "%-11s %s, %s, %.1f GB, %s", paste0(cards$device, ":"), cards$name, cards$architecture,
@@ -159,7 +159,8 @@ gpu_problem <- function(card) {
     return(found$problem)
   }
   if (card >= count) {
-    return(cli::pluralize("There is no card {card}: CUDA sees {count} card{?s}, numbered from 0."))
+    seen <- count_of(count, "card")
+    return(paste0("There is no card ", card, ": CUDA sees ", seen, ", numbered from 0."))
   }
   tryCatch(
     {

@@ -115,12 +115,12 @@ print.espalier_lingam_bootstrap <- function(x, ...) {
   failed <- nrow(x$failures)
   writeLines(c(
     paste0(
-      cli::pluralize("Bootstrap of a causal graph: {ncol(x$orders)} replicate{?s}"),
+      "Bootstrap of a causal graph: ", count_of(ncol(x$orders), "replicate"),
       if (failed) sprintf(" (and %d that failed)", failed), ", seed ", x$params$seed
     ),
-    cli::pluralize(
-      "{nrow(x$graphs)} distinct graph{?s}; the most frequent is in ",
-      "{round(100 * x$graphs$probability[1], 1)}% of the replicates"
+    paste0(
+      count_of(nrow(x$graphs), "distinct graph"), "; the most frequent is in ",
+      round(100 * x$graphs$probability[1], 1), "% of the replicates"
     )
   ))
   print_edges(x$edges[setdiff(names(x$edges), c("positive", "negative"))])

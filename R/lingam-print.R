@@ -24,8 +24,8 @@ describe_lingam <- function(fit) {
   params <- fit$params
   sizes <- c(
     sprintf("%d variables", ncol(fit$data)), sprintf("%d rows", nrow(fit$data)),
-    if (is_lingam_var(fit)) cli::pluralize("{fit$lags} lag{?s}"),
-    if (!is.null(fit$group)) cli::pluralize("{nlevels(fit$group)} group{?s}"),
+    if (is_lingam_var(fit)) count_of(fit$lags, "lag"),
+    if (!is.null(fit$group)) count_of(nlevels(fit$group), "group"),
     if (!is.null(params$prior)) paste(if (params$soft_prior) "soft" else "hard", "prior")
   )
   sprintf(
@@ -40,7 +40,7 @@ print_order <- function(description, order, most = 50) {
 }
 
 print_edges <- function(edges, most = 20) {
-  cat("\n", cli::pluralize("{nrow(edges)} edge{?s}"), if (nrow(edges)) ":", "\n", sep = "")
+  cat("\n", count_of(nrow(edges), "edge"), if (nrow(edges)) ":", "\n", sep = "")
   if (nrow(edges)) {
     print(utils::head(edges, most), digits = 3, row.names = FALSE)
   }
