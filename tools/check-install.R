@@ -4,6 +4,8 @@
 #
 #   Rscript tools/check-install.R [git]
 
+source("tools/install.R")
+
 install_tarball <- function(checkout) {
   stopifnot(tools::Rcmd(c("build", "--no-build-vignettes", shQuote(checkout))) == 0)
   utils::install.packages("cli", quiet = TRUE)
@@ -19,8 +21,9 @@ readme_code <- function(checkout) {
 }
 
 checkout <- normalizePath(".")
+# remotes is loaded while its library is still in reach.
 install_git <- if (identical(commandArgs(TRUE), "git")) remotes::install_git
-if ("@CRAN@" %in% getOption("repos")) utils::chooseCRANmirror(ind = 1, local.only = TRUE)
+ensure_cran_mirror()
 
 setwd(tempdir())
 dir.create("library")

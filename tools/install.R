@@ -5,6 +5,10 @@ described_packages <- function(fields) {
   trimws(sub("[(].*", "", entries))
 }
 
+ensure_cran_mirror <- function() {
+  if ("@CRAN@" %in% getOption("repos")) utils::chooseCRANmirror(ind = 1, local.only = TRUE)
+}
+
 install_checkout <- function(extra_packages) {
   dir.create(".library", showWarnings = FALSE)
   .libPaths(c(".library", .libPaths()))
@@ -12,7 +16,7 @@ install_checkout <- function(extra_packages) {
   wanted <- c(described_packages("Imports"), extra_packages)
   lacking <- function() setdiff(wanted, .packages(all.available = TRUE))
   if (length(lacking()) > 0) {
-    if ("@CRAN@" %in% getOption("repos")) utils::chooseCRANmirror(ind = 1, local.only = TRUE)
+    ensure_cran_mirror()
     utils::install.packages(lacking(), Ncpus = 2)
   }
   if (length(lacking()) > 0) {

@@ -3,7 +3,7 @@ source("tools/install.R")
 
 # conda-forge lacks shapviz, which needs no compiling.
 if (!requireNamespace("shapviz", quietly = TRUE)) {
-  if ("@CRAN@" %in% getOption("repos")) utils::chooseCRANmirror(ind = 1, local.only = TRUE)
+  ensure_cran_mirror()
   utils::install.packages("shapviz", lib = .Library, quiet = TRUE)
 }
 
