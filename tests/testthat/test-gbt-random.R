@@ -13,6 +13,16 @@ test_that("the number of threads does not change the model", {
   expect_gt(mean(splits > 0), 0.6)
 })
 
+test_that("threads that share a large node's blocks of rows give one thread's model", {
+  withr::local_seed(1)
+  rows <- 200003
+  x <- data.frame(matrix(rnorm(10 * rows), rows), town = random_factor(rows, 300))
+  case <- list(x = x, y = x$X1 + rnorm(rows), nrounds = 2, max_depth = 4, min_data_in_leaf = 5)
+  expected <- fit_model(c(case, seed = 1), nthreads = 1)
+  expect_gt(count_splits(expected$trees), 20)
+  expect_same_model(fit_model(c(case, seed = 1), nthreads = several_threads(3)), expected)
+})
+
 test_that("the vector path and the size of the histogram pool do not change the model", {
   settings <- list(
     c(ESPALIER_SIMD = "baseline"), c(ESPALIER_SIMD = "avx2"),

@@ -1,6 +1,6 @@
 #include "gbt/cpu/state.h"
 
-enum { ROWS_PER_TASK = 1024, PIECES_PER_THREAD = 6 };
+enum { ROWS_PER_TASK = 1024, PIECES_PER_THREAD = 16 };
 enum { FEW_ROWS_PER_THREAD = 1 << 14, LEAST_GROUP_BYTES = 8 };
 
 // Writing a bin to the pool and reading it back takes as long as adding this many cells.

@@ -1,7 +1,10 @@
 // The histograms of a batch of nodes: each is summed whole, merged from pieces, or subtracted.
 #include "gbt/cpu/state.h"
 
-enum { LEAST_PIECE_ROWS = 2048 };
+enum { LEAST_PIECE_ROWS = 2048, BLOCK_ROWS = 16384 };
+
+// In nanoseconds: clearing and merging a piece costs little beside so much work.
+static const double AMPLE_PIECE = 1e6;
 
 typedef enum { CLEAR, ADD, SUBTRACT } operation;
 
@@ -51,21 +54,30 @@ static void clear(const gbt_cpu *cpu, const gbt_group *group, int32_t output, gb
   combine(cpu, group, output, CLEAR, bins, bins, bins);
 }
 
-static void sum_piece(const gbt_cpu *cpu, const gbt_piece *piece, gbt_scratch *scratch) {
-  const gbt_node *node = &cpu->growth.nodes[piece->node];
-  const gbt_summand sum = {&cpu->groups[piece->group],
+// Adds one of a node's equal `blocks` of rows to a group's bins.
+static void add_block(const gbt_cpu *cpu, const gbt_node *node, const gbt_group *group,
+                      int64_t block, int64_t blocks, gbt_histogram bins, gbt_scratch *scratch) {
+  const int64_t begin = node->rows * block / blocks, end = node->rows * (block + 1) / blocks;
+  const gbt_summand sum = {group,
                            cpu->pairs + node->output * cpu->task->data.rows,
-                           gbt_cpu_rows(cpu, node->output, node->depth) + piece->begin,
-                           piece->rows,
+                           gbt_cpu_rows(cpu, node->output, node->depth) + node->begin + begin,
+                           (int32_t)(end - begin),
                            node->output,
-                           piece->histogram};
-  clear(cpu, sum.group, node->output, sum.histogram);
+                           bins};
   gbt_cpu_add_rows(cpu, &sum, scratch);
 }
 
-static void sum_listed_piece(void *data, int64_t index, int32_t thread) {
+static void sum_piece(void *data, int64_t index, int32_t thread) {
   const gbt_cpu *cpu = data;
-  sum_piece(cpu, &cpu->pieces[index], &cpu->scratch[thread]);
+  const gbt_piece *piece = &cpu->pieces[index];
+  const gbt_node *node = &cpu->growth.nodes[piece->node];
+  const gbt_group *group = &cpu->groups[piece->group];
+  clear(cpu, group, node->output, piece->histogram);
+  for (;;) {
+    const int32_t block = __atomic_fetch_add(&piece->first->blocks_taken, 1, __ATOMIC_RELAXED);
+    if (block >= piece->blocks) return;
+    add_block(cpu, node, group, block, piece->blocks, piece->histogram, &cpu->scratch[thread]);
+  }
 }
 
 // In nanoseconds for a row: the gather, and an addition for each feature.
@@ -80,13 +92,15 @@ static void list_pieces(gbt_cpu *cpu, int32_t index, int32_t g, double share) {
   if (group->row_bytes == 0) return;
   const int64_t worthwhile = node->rows / esp_max(LEAST_PIECE_ROWS, group->bins / group->count);
   const int64_t wanted = (int64_t)ceil(node->rows * row_cost(group) / share);
-  const int64_t count = esp_min(esp_min(wanted, worthwhile), cpu->most_pieces - cpu->piece_count);
-  for (int64_t k = 0; count > 1 && k < count; k++) {
-    const int32_t begin = (int32_t)(node->rows * k / count),
-                  end = (int32_t)(node->rows * (k + 1) / count);
-    const int64_t first_bin = (int64_t)cpu->piece_count * cpu->piece_bins;
-    cpu->pieces[cpu->piece_count++] = (gbt_piece){index, g, node->begin + begin, end - begin,
-                                                  gbt_histogram_at(cpu->piece_pool, first_bin)};
+  const int64_t most = esp_min(cpu->context->threads, cpu->most_pieces - cpu->piece_count);
+  const int64_t count = esp_min(esp_min(wanted, worthwhile), most);
+  if (count < 2) return;
+  const int32_t blocks = (int32_t)esp_max(count, node->rows / BLOCK_ROWS);
+  gbt_piece *const first = cpu->pieces + cpu->piece_count;
+  for (int64_t k = 0; k < count; k++) {
+    const int64_t first_bin = (int64_t)cpu->piece_count++ * cpu->piece_bins;
+    first[k] =
+        (gbt_piece){index, g, blocks, 0, first, gbt_histogram_at(cpu->piece_pool, first_bin)};
   }
 }
 
@@ -100,7 +114,9 @@ void gbt_cpu_sum_pieces(gbt_cpu *cpu) {
       rows += cpu->growth.nodes[gbt_job_node(job, which)].rows;
     }
   }
-  const double share = 1 + rows * cost / (2 * cpu->context->threads);
+  // Threads may wait for the last task, so ample work is shared out more finely.
+  const double per_thread = rows * cost / cpu->context->threads;
+  const double share = 1 + fmin(per_thread / 2, fmax(per_thread / 8, AMPLE_PIECE));
   for (const gbt_job *job = cpu->jobs; job < cpu->jobs + cpu->job_count; job++) {
     for (int32_t which = 0; which < gbt_summed_nodes(job); which++) {
       const int32_t index = gbt_job_node(job, which);
@@ -108,20 +124,22 @@ void gbt_cpu_sum_pieces(gbt_cpu *cpu) {
       for (int32_t g = 0; g < cpu->group_count; g++) list_pieces(cpu, index, g, share);
     }
   }
-  esp_parallel(cpu->context->threads, cpu->piece_count, sum_listed_piece, cpu);
+  esp_parallel(cpu->context->threads, cpu->piece_count, sum_piece, cpu);
 }
 
-static bool merge_pieces(const gbt_cpu *cpu, const gbt_piece *whole) {
-  const gbt_group *group = &cpu->groups[whole->group];
-  const int32_t output = cpu->growth.nodes[whole->node].output;
-  bool found = false;
+// From the node's pieces if it has any, and otherwise from its rows.
+static void sum_node(const gbt_cpu *cpu, int32_t index, int32_t g, gbt_histogram bins,
+                     gbt_scratch *scratch) {
+  const gbt_node *node = &cpu->growth.nodes[index];
+  const gbt_group *group = &cpu->groups[g];
+  clear(cpu, group, node->output, bins);
+  bool merged = false;
   for (const gbt_piece *piece = cpu->pieces; piece < cpu->pieces + cpu->piece_count; piece++) {
-    if (piece->node != whole->node || piece->group != whole->group) continue;
-    if (!found) clear(cpu, group, output, whole->histogram);
-    combine(cpu, group, output, ADD, whole->histogram, whole->histogram, piece->histogram);
-    found = true;
+    if (piece->node != index || piece->group != g) continue;
+    combine(cpu, group, node->output, ADD, bins, bins, piece->histogram);
+    merged = true;
   }
-  return found;
+  if (!merged) add_block(cpu, node, group, 0, 1, bins, scratch);
 }
 
 // Bins that nothing reads after the search stay in the thread's cache. A factor's are read again
@@ -142,8 +160,7 @@ void gbt_cpu_histograms(const gbt_cpu *cpu, const gbt_job *job, int32_t g, gbt_s
     const gbt_node *node = &cpu->growth.nodes[index];
     histograms[which] = place_bins(cpu, node, group, scratch->histograms[which]);
     if (which < gbt_summed_nodes(job)) {
-      const gbt_piece whole = {index, g, node->begin, node->rows, histograms[which]};
-      if (!cpu->task->cluster && !merge_pieces(cpu, &whole)) sum_piece(cpu, &whole, scratch);
+      if (!cpu->task->cluster) sum_node(cpu, index, g, histograms[which], scratch);
     } else {
       combine(cpu, group, job->output, SUBTRACT, histograms[which],
               gbt_slot(&cpu->growth, node->slot, group->first_bin), histograms[0]);

@@ -38,9 +38,12 @@ typedef struct {
   gbt_histogram histogram;
 } gbt_summand;
 
-// Some rows of a large node, summed apart so that several threads can share the node.
-typedef struct {
-  int32_t node, group, begin, rows;
+// One thread's sums of a group, for a large node that several threads share. They take its rows a
+// block at a time, so that they end together however their speeds differ.
+typedef struct gbt_piece {
+  int32_t node, group, blocks;
+  int32_t blocks_taken; // counted in the first piece of the node and group
+  struct gbt_piece *first;
   gbt_histogram histogram;
 } gbt_piece;
 
