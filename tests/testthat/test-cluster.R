@@ -46,6 +46,33 @@ test_that("a fit tells what its workers did", {
   expect_identical(unlist(held), character())
 })
 
+test_that("threads sleep while their process waits for another, and end with the fit", {
+  skip_if_not(gpu_info()$openmp && dir.exists("/proc/self/task"), "no OpenMP, or not Linux")
+  restless <- withr::with_envvar(c(OMP_WAIT_POLICY = "active"), local_cluster(1))
+  process <- parallel::clusterCall(restless, Sys.getpid)[[1]]
+  # R is running, and S sleeping.
+  thread_states <- function() {
+    Sys.sleep(0.2)
+    files <- file.path(dir(sprintf("/proc/%d/task", process), full.names = TRUE), "stat")
+    unname(sub(".*[)] (.).*", "\\1", vapply(files, readLines, "")))
+  }
+  before <- thread_states()
+  during <- NULL
+  many_rows <- data[rep(seq_len(nrow(data)), 20), ]
+  withCallingHandlers(
+    gbt_fit(y ~ ., many_rows,
+      nrounds = 1, verbose = 1, cluster = restless, device = "cpu", nthreads = 2
+    ),
+    message = function(message) {
+      during <<- thread_states()
+      invokeRestart("muffleMessage")
+    }
+  )
+  expect_gt(length(during), length(before))
+  expect_identical(unique(during), "S")
+  expect_identical(thread_states(), before)
+})
+
 test_that("a table takes every metric, chosen arguments, and fewer rows than workers", {
   both <- function(...) {
     expect_same_fit(gbt_fit(..., seed = 1, cluster = cluster), gbt_fit(..., seed = 1))

@@ -114,6 +114,7 @@ gbt_engine *gbt_cluster_engine(esp_context *context, const gbt_task *task) {
   gbt_engine *engine = gbt_cpu_engine(context, task);
   if (!engine) return NULL;
   gbt_cpu *cpu = (gbt_cpu *)engine;
+  cpu->crew = esp_crew_new(context);
   cpu->bins_in_pool = true;
   // However small a node, subtracting spares the exchange of a histogram.
   cpu->least_kept_rows = 0;
@@ -125,5 +126,5 @@ gbt_engine *gbt_cluster_engine(esp_context *context, const gbt_task *task) {
   engine->measure = task->watch.separate ? NULL : measure;
   gbt_cluster_request(cluster, (gbt_request){.kind = GBT_ASK_START});
   gbt_cluster_put(cluster, task->base_links, task->objective.outputs, sizeof(double));
-  return engine;
+  return esp_ok(context) ? engine : NULL;
 }

@@ -1,5 +1,6 @@
 #include "gbt/cluster/worker.h"
 
+#include "base/crew.h"
 #include "gbt/boost.h"
 #include "gbt/cluster/shard.h"
 #include "gbt/constant.h"
@@ -8,6 +9,7 @@
 struct gbt_worker {
   esp_context *context;
   gbt_task *task;
+  esp_crew *crew;     // NULL on a card, which is tied to the thread that chose it
   gbt_engine *engine; // NULL until the base links are known
   const gbt_shard_steps *steps;
   gbt_host_refit *refit;
@@ -39,6 +41,7 @@ gbt_worker *gbt_worker_new(esp_context *context, gbt_task *task) {
 #ifdef ESP_CUDA
   if (context->device != ESP_CPU) worker->steps = &gbt_cuda_shard_steps;
 #endif
+  if (context->device == ESP_CPU) worker->crew = esp_crew_new(context);
   if (gbt_refits(task->objective.loss)) worker->refit = gbt_host_refit_new(context, task);
   return esp_ok(context) ? worker : NULL;
 }
@@ -231,17 +234,23 @@ static bool carry_out(gbt_worker *worker, gbt_request request) {
   return worker->steps->advance(worker->engine, &worker->round);
 }
 
+static void carry_out_message(void *data) {
+  gbt_worker *worker = data;
+  worker->unread = worker->message->items;
+  const uint64_t *const end = worker->unread + worker->message->count;
+  while (worker->unread < end) {
+    if (!carry_out(worker, *(const gbt_request *)take(worker, 1, sizeof(gbt_request)))) return;
+  }
+}
+
 bool gbt_worker_serve(gbt_worker *worker, gbt_packed message, gbt_packed *reply) {
   esp_context *context = worker->context;
   const int64_t count = gbt_wire_count(message);
-  uint64_t *const words = count > 0 ? gbt_wire_zeros(context, worker->message, count) : NULL;
-  if (!words || !gbt_wire_merge(message, false, worker->message)) {
+  if (count <= 0 || !gbt_wire_zeros(context, worker->message, count) ||
+      !gbt_wire_merge(message, false, worker->message)) {
     return esp_fail(context, ESP_ERROR_INTERNAL, "The caller's message has the wrong size.");
   }
-  for (worker->unread = words; worker->unread < words + count;) {
-    if (!carry_out(worker, *(const gbt_request *)take(worker, 1, sizeof(gbt_request))))
-      return false;
-  }
+  esp_crew_run(worker->crew, carry_out_message, worker);
   *reply = gbt_wire_pack(context, worker->reply, worker->packed);
   return esp_ok(context);
 }

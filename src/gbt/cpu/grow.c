@@ -105,16 +105,14 @@ static void search_group(void *data, int64_t task, int32_t thread) {
   }
 }
 
-static void search(gbt_cpu *cpu) {
+static void search(void *data) {
+  gbt_cpu *cpu = data;
   const gbt_growth *growth = &cpu->growth;
   double work = 0;
-  for (int32_t i = 0; i < cpu->job_count; i++) {
-    if (!cpu->jobs[i].searched) continue;
-    // The caller of a cluster is slow to start threads: they go on spinning, on cores that local
-    // workers may need.
-    work += cpu->task->cluster ? 0.05 * growth->slot_bins
-                               : 0.3 * cpu->jobs[i].total_rows * growth->params.tree_columns +
-                                     3.0 * growth->slot_bins;
+  for (const gbt_job *job = cpu->jobs; job < cpu->jobs + cpu->job_count; job++) {
+    const double cells =
+        cpu->task->cluster ? 0 : (double)job->total_rows * growth->params.tree_columns;
+    if (job->searched) work += 0.3 * cells + 3.0 * growth->slot_bins;
   }
   esp_parallel(esp_threads_for(cpu->context, work), (int64_t)cpu->job_count * cpu->group_count,
                search_group, cpu);
@@ -193,7 +191,7 @@ bool gbt_cpu_grow(gbt_cpu *cpu) {
     const int32_t trees = (int32_t)esp_min(cpu->capacity.trees, outputs - first);
     plant(cpu, first, trees);
     while (cpu->job_count > 0 && esp_poll(cpu->context, ESP_NO_PROGRESS) && fill_jobs(cpu)) {
-      search(cpu);
+      esp_crew_run(cpu->crew, search, cpu);
       choose(cpu);
       if (esp_ok(cpu->context)) plan(cpu, first, trees);
     }

@@ -2,6 +2,7 @@
 #ifndef ESP_GBT_CPU_STATE_H
 #define ESP_GBT_CPU_STATE_H
 
+#include "base/crew.h"
 #include "base/threads.h"
 #include "gbt/engine.h"
 
@@ -71,6 +72,7 @@ typedef struct {
   gbt_capacity capacity;
   gbt_growth growth;
   gbt_scratch *scratch;
+  esp_crew *crew; // searches for the caller of a cluster; otherwise NULL
   int32_t round;
   uint32_t faults;
 
