@@ -34,8 +34,8 @@ test_on_engines("a cluster gives the local fit, cross-validation and bootstrap",
 test_that("a fit tells what its workers did", {
   fit <- gbt_fit(y ~ ., data, nrounds = 3, max_depth = 2, cluster = cluster, device = "cpu")
   expect_identical(fit$cluster$workers, data.frame(rows = rep(1000L, 3), device = "cpu"))
-  # One for the base score. For each tree, two to scale its gradients and one for each level.
-  expect_identical(fit$cluster$exchanges, 1 + 3 * (2 + 3))
+  # One for the base score. For each tree, one to scale its gradients and one for each level.
+  expect_identical(fit$cluster$exchanges, 1 + 3 * (1 + 3))
   histogram_bytes <- 16 * sum(fit$bins$counts + 1)
   # Three workers send two for each of three trees.
   expect_gt(fit$cluster$bytes, 9 * histogram_bytes / 2)

@@ -27,6 +27,7 @@ void gbt_cluster_request(gbt_cluster *cluster, gbt_request request) {
 const void *gbt_cluster_ask(gbt_cluster *cluster, int64_t reply_bytes, bool largest) {
   esp_context *context = cluster->context;
   cluster->largest = largest;
+  cluster->reply->count = 0;
   const uint64_t *reply = gbt_wire_zeros(context, cluster->reply, gbt_wire_words(reply_bytes));
   const gbt_packed message = gbt_wire_pack(context, cluster->message, cluster->packed);
   cluster->message->count = 0;

@@ -43,31 +43,63 @@ static void store(const gbt_growth *growth, const gbt_job *job, int32_t side, gb
   }
 }
 
-bool gbt_cluster_fill_jobs(gbt_cpu *cpu) {
-  gbt_cluster *cluster = cpu->task->cluster;
-  const gbt_growth *growth = &cpu->growth;
-  const int32_t count = cpu->job_count;
+// Room for the orders of the next request. NULL on failure.
+static gbt_order *start_orders(const gbt_cpu *cpu, int32_t count) {
+  const gbt_cluster *cluster = cpu->task->cluster;
   cluster->orders->count = cluster->level_sets->count = 0;
-  gbt_order *orders = esp_vector_grow(cpu->context, cluster->orders, count);
-  if (!orders) return false;
-  for (int32_t i = 0; i < count; i++) orders[i] = make_order(cpu, &cpu->jobs[i]);
+  return esp_vector_grow(cpu->context, cluster->orders, count);
+}
+
+static gbt_level_reply lay_out_reply(const gbt_cpu *cpu) {
+  const esp_vector *orders = cpu->task->cluster->orders;
+  return gbt_lay_out_level(orders->items, (int32_t)orders->count, cpu->growth.slot_bins,
+                           cpu->capacity.counts_rows);
+}
+
+// Adds the orders to the next message. Returns the bytes of their reply.
+static int64_t request_level(const gbt_cpu *cpu) {
+  gbt_cluster *cluster = cpu->task->cluster;
+  const int32_t count = (int32_t)cluster->orders->count;
   const int64_t level_words = cluster->level_sets->count;
   gbt_cluster_request(cluster, (gbt_request){GBT_ASK_LEVEL, 0, count, level_words});
-  gbt_cluster_put(cluster, orders, count, sizeof *orders);
+  gbt_cluster_put(cluster, cluster->orders->items, count, sizeof(gbt_order));
   gbt_cluster_put(cluster, cluster->level_sets->items, level_words, sizeof(uint32_t));
+  return lay_out_reply(cpu).end * (int64_t)sizeof(uint64_t);
+}
 
-  const gbt_level_reply parts =
-      gbt_lay_out_level(orders, count, growth->slot_bins, cpu->capacity.counts_rows);
-  if (!gbt_cluster_ask(cluster, parts.end * (int64_t)sizeof(uint64_t), false)) return false;
-  uint64_t *reply = cluster->reply->items;
+// A round's first jobs are known before their totals, so one round trip fetches both.
+static int64_t request_first_roots(const gbt_cpu *cpu) {
+  gbt_order *orders = start_orders(cpu, cpu->capacity.trees);
+  if (!orders) return 0;
+  for (int32_t k = 0; k < cpu->capacity.trees; k++) {
+    orders[k] = (gbt_order){gbt_leaf_route(k), GBT_NONE, k, k, 0, {true, false}};
+  }
+  return request_level(cpu);
+}
+
+static bool ask_for_jobs(const gbt_cpu *cpu) {
+  gbt_order *orders = start_orders(cpu, cpu->job_count);
+  if (!orders) return false;
+  for (int32_t i = 0; i < cpu->job_count; i++) orders[i] = make_order(cpu, &cpu->jobs[i]);
+  return gbt_cluster_ask(cpu->task->cluster, request_level(cpu), false) != NULL;
+}
+
+bool gbt_cluster_fill_jobs(gbt_cpu *cpu) {
+  const bool first_roots = cpu->jobs[0].first == 0;
+  if (!first_roots && !ask_for_jobs(cpu)) return false;
+  const gbt_cluster *cluster = cpu->task->cluster;
+  const gbt_growth *growth = &cpu->growth;
+  const gbt_order *orders = cluster->orders->items;
+  const gbt_level_reply parts = lay_out_reply(cpu);
+  uint64_t *reply = (uint64_t *)cluster->reply->items + cluster->reply->count - parts.end;
   gbt_histogram next = gbt_level_histograms(reply, parts);
-  for (int32_t i = 0; i < count; i++) {
+  for (int32_t i = 0; i < cpu->job_count; i++) {
     gbt_job *job = &cpu->jobs[i];
     memcpy(job->rows, reply + i, sizeof job->rows);
     gbt_fill_nodes(growth, job);
     for (int32_t side = 0; side < 2; side++) {
       if (!orders[i].summed[side]) continue;
-      store(growth, job, side, next);
+      if (job->searched) store(growth, job, side, next);
       next = gbt_histogram_at(next, growth->slot_bins);
     }
   }
@@ -79,7 +111,11 @@ bool gbt_cluster_sample(const gbt_cpu *cpu, gbt_stage stage, const void *before,
   const int32_t outputs = cpu->task->objective.outputs;
   gbt_cluster_request(cluster, (gbt_request){.kind = GBT_ASK_SAMPLE, .step = (int32_t)stage});
   if (before) gbt_cluster_put(cluster, before, gbt_stage_bytes(stage - 1, outputs), 1);
-  if (!gbt_cluster_ask_into(cluster, after, gbt_stage_bytes(stage, outputs), false)) return false;
+  const int64_t bytes = gbt_stage_bytes(stage, outputs);
+  const int64_t root_bytes = stage == GBT_QUANTISE ? request_first_roots(cpu) : 0;
+  const void *counts = gbt_cluster_ask(cluster, bytes + root_bytes, false);
+  if (!counts) return false;
+  memcpy(after, counts, (size_t)bytes);
   // A census's top is the one figure that is not a sum.
   for (int32_t k = 0; (stage == GBT_WEIGH || stage == GBT_DRAW) && k < 2 * outputs; k++) {
     gbt_census *census = (gbt_census *)after + k;

@@ -5,8 +5,8 @@
 // so the model cannot depend on how the rows are divided. All decisions are the caller's: a worker
 // never searches, and knows a node only as a range of its own rows.
 //
-// A message is a series of requests, of which only the last has a reply. A request is a header and
-// then the arrays that its kind lists.
+// A message is a series of requests, each a header and then the arrays that its kind lists. Their
+// replies come back as one, in the same order.
 #ifndef ESP_GBT_CLUSTER_PROTOCOL_H
 #define ESP_GBT_CLUSTER_PROTOCOL_H
 

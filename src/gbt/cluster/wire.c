@@ -28,8 +28,6 @@ static inline uint64_t unfold_sign(uint64_t folded) {
 }
 
 uint64_t *gbt_wire_zeros(esp_context *context, esp_vector *words, int64_t count) {
-  if (!esp_ok(context)) return NULL;
-  words->count = 0;
   uint64_t *zeros = esp_vector_grow(context, words, count);
   if (zeros) memset(zeros, 0, (size_t)count * sizeof *zeros);
   return zeros;

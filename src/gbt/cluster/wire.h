@@ -12,7 +12,7 @@ static inline int64_t gbt_wire_words(int64_t bytes) {
   return 2 * esp_ceil_div(bytes, 16);
 }
 
-// Makes `words` hold `count` zeros. Returns them, or NULL on failure.
+// Appends `count` zeros to `words`. Returns them, or NULL on failure.
 uint64_t *gbt_wire_zeros(esp_context *context, esp_vector *words, int64_t count);
 
 typedef struct {

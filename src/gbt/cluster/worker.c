@@ -52,13 +52,13 @@ static void *take(gbt_worker *worker, int64_t count, size_t size) {
   return items;
 }
 
-static void *start_reply(gbt_worker *worker, int64_t count, size_t size) {
+static void *add_reply(gbt_worker *worker, int64_t count, size_t size) {
   return gbt_wire_zeros(worker->context, worker->reply, gbt_wire_words(count * (int64_t)size));
 }
 
 static bool sum_for_constant(gbt_worker *worker, gbt_request request) {
   const double *links = take(worker, worker->task->objective.outputs, sizeof *links);
-  esp_sum *sums = start_reply(worker, request.count, sizeof *sums);
+  esp_sum *sums = add_reply(worker, request.count, sizeof *sums);
   return sums &&
          gbt_constant_sums(worker->context, worker->task, request.step, links, request.count, sums);
 }
@@ -79,7 +79,7 @@ static bool sample(gbt_worker *worker, gbt_stage stage) {
   const int32_t outputs = worker->task->objective.outputs;
   const bool first = stage == gbt_first_stage(&worker->task->params);
   const void *before = first ? NULL : take(worker, gbt_stage_bytes(stage - 1, outputs), 1);
-  void *after = start_reply(worker, gbt_stage_bytes(stage, outputs), 1);
+  void *after = add_reply(worker, gbt_stage_bytes(stage, outputs), 1);
   if (!after || (first && !worker->engine->derive(worker->engine)) ||
       !worker->steps->sample(worker->engine, stage, before, after)) {
     return false;
@@ -150,7 +150,7 @@ static bool fill_level(gbt_worker *worker, gbt_request request) {
   const gbt_capacity *capacity = worker->steps->capacity(worker->engine);
   const gbt_level_reply parts =
       gbt_lay_out_level(orders, request.count, worker->task->layout.bins, capacity->counts_rows);
-  uint64_t *reply = start_reply(worker, parts.end, sizeof *reply);
+  uint64_t *reply = add_reply(worker, parts.end, sizeof *reply);
   if (!reply) return false;
   for (int32_t done = 0; done < request.count; done += capacity->batch) {
     const int32_t count = (int32_t)esp_min(capacity->batch, request.count - done);
@@ -191,7 +191,7 @@ static bool tally_for_refit(gbt_worker *worker, gbt_request request) {
     }
   }
   const gbt_refit *refit = gbt_refit_tally(worker->refit, request.step, nodes);
-  int64_t *totals = start_reply(worker, refit->bins, sizeof *totals);
+  int64_t *totals = add_reply(worker, refit->bins, sizeof *totals);
   if (totals) memcpy(totals, refit->totals, (size_t)refit->bins * sizeof *totals);
   return totals != NULL;
 }
@@ -199,7 +199,7 @@ static bool tally_for_refit(gbt_worker *worker, gbt_request request) {
 static bool measure(gbt_worker *worker) {
   const gbt_watch *watch = &worker->task->watch;
   const double *links = current_links(worker);
-  esp_sum *sums = start_reply(worker, 1 + watch->metric_count, sizeof *sums);
+  esp_sum *sums = add_reply(worker, 1 + watch->metric_count, sizeof *sums);
   if (!sums) return false;
   sums[0] = worker->watched_weight;
   for (int32_t k = 0; links && k < watch->metric_count && esp_ok(worker->context); k++) {
@@ -246,6 +246,7 @@ static void carry_out_message(void *data) {
 bool gbt_worker_serve(gbt_worker *worker, gbt_packed message, gbt_packed *reply) {
   esp_context *context = worker->context;
   const int64_t count = gbt_wire_count(message);
+  worker->message->count = worker->reply->count = 0;
   if (count <= 0 || !gbt_wire_zeros(context, worker->message, count) ||
       !gbt_wire_merge(message, false, worker->message)) {
     return esp_fail(context, ESP_ERROR_INTERNAL, "The caller's message has the wrong size.");
