@@ -3,7 +3,7 @@
 // A function that can fail returns false (or NULL) after recording why. Failure is sticky: later
 // allocations return NULL, so a run of them needs one check, esp_ok(), at its end. Nothing is
 // freed on an error path, because the context releases whatever it owns however the call ends.
-// These functions are not for use within a parallel loop.
+// Only the thread that made a context may use these functions.
 #ifndef ESP_BASE_CONTEXT_H
 #define ESP_BASE_CONTEXT_H
 

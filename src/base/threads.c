@@ -5,11 +5,14 @@
 #include <omp.h>
 #endif
 
+#include "base/crew.h"
+
 // Waking a thread and waiting for it costs a few microseconds.
 static const double WORK_PER_THREAD = 1e4;
 static const double WORK_BETWEEN_POLLS = 1e8;
 
 static int64_t loading_process;
+static esp_crew *crew_on_duty;
 
 void esp_threads_init(void) {
   loading_process = getpid();
@@ -37,15 +40,25 @@ int32_t esp_threads_for(const esp_context *context, double work) {
   return work < 2 * WORK_PER_THREAD + 1e3 * context->threads ? 1 : context->threads;
 }
 
+void esp_with_crew(esp_crew *crew, void (*work)(void *job), void *job) {
+  crew_on_duty = crew;
+  work(job);
+  crew_on_duty = NULL;
+}
+
 static void run_range(int32_t threads, int64_t begin, int64_t end, esp_task *task, void *job) {
+  const bool shared = threads > 1 && end - begin > 1;
+  if (shared && crew_on_duty) {
+    esp_crew_loop(crew_on_duty, threads, begin, end, task, job);
+    return;
+  }
 #ifdef _OPENMP
-  if (threads > 1 && end - begin > 1) {
+  if (shared) {
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
     for (int64_t index = begin; index < end; index++) task(job, index, omp_get_thread_num());
     return;
   }
 #endif
-  (void)threads;
   for (int64_t index = begin; index < end; index++) task(job, index, 0);
 }
 

@@ -25,6 +25,11 @@ void esp_parallel(int32_t threads, int64_t count, esp_task *task, void *job);
 bool esp_parallel_polled(esp_context *context, int64_t count, double work, esp_task *task,
                          void *job);
 
+// Does work(job) with its loops on a crew (crew.h), unless that is NULL. The work must not call R,
+// which might start loops of its own.
+typedef struct esp_crew esp_crew;
+void esp_with_crew(esp_crew *crew, void (*work)(void *job), void *job);
+
 ESP_END_C
 
 #endif

@@ -1,4 +1,5 @@
 // A CPU engine without rows, whose sums come from the workers.
+#include "base/crew.h"
 #include "gbt/cluster/caller.h"
 #include "gbt/cpu/state.h"
 

@@ -191,7 +191,7 @@ bool gbt_cpu_grow(gbt_cpu *cpu) {
     const int32_t trees = (int32_t)esp_min(cpu->capacity.trees, outputs - first);
     plant(cpu, first, trees);
     while (cpu->job_count > 0 && esp_poll(cpu->context, ESP_NO_PROGRESS) && fill_jobs(cpu)) {
-      esp_crew_run(cpu->crew, search, cpu);
+      esp_with_crew(cpu->crew, search, cpu);
       choose(cpu);
       if (esp_ok(cpu->context)) plan(cpu, first, trees);
     }

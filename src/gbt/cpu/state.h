@@ -2,7 +2,6 @@
 #ifndef ESP_GBT_CPU_STATE_H
 #define ESP_GBT_CPU_STATE_H
 
-#include "base/crew.h"
 #include "base/threads.h"
 #include "gbt/engine.h"
 
