@@ -1,12 +1,11 @@
 # Times a workload on clusters of local workers, and shows where the time goes.
 #
-#   Rscript cluster.R workloads=tall workers=1,4 threads=4 depth=6 rounds=100
+#   Rscript cluster.R workloads=tall workers=1,4 threads=4 depth=6 rounds=100 engine=mirai,parallel
 #
 # `seconds` is the whole call of gbt_fit() on a binned table, with the dealing of the rows. The
 # figures for a tree are in milliseconds and megabytes. `best_workers` is an estimate, which
-# docs/cluster.md explains. `engine=mirai` takes mirai's clusters, and `nagle=TRUE` leaves a socket
-# cluster's connections as R opens them. `engine=none` gives all the threads to one local fit, which
-# shows the most that the machine can gain from them.
+# docs/cluster.md explains. `nagle=TRUE` leaves a socket cluster's connections as R opens them.
+# `engine=none` gives all the threads to one local fit, which shows what the machine gains from them.
 
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 for (file in c("workloads.R", "harness.R")) source(file.path(here, file))
@@ -16,8 +15,8 @@ settings <- read_options(
   device = "cpu", engine = "parallel", nagle = FALSE
 )
 
-with_cluster <- function(size, work) {
-  if (settings$engine == "mirai") {
+with_cluster <- function(engine, size, work) {
+  if (engine == "mirai") {
     cluster <- mirai::make_cluster(size)
   } else {
     prompt <- quote(options(socketOptions = "no-delay"))
@@ -33,7 +32,7 @@ with_cluster <- function(size, work) {
   work(cluster)
 }
 
-time_fit <- function(work, size) {
+time_fit <- function(work, engine, size) {
   fit_on <- function(...) {
     timed(function() {
       fit_workload(work, settings$device,
@@ -41,10 +40,12 @@ time_fit <- function(work, size) {
       )
     })
   }
-  if (settings$engine == "none") {
+  if (engine == "none") {
     return(fit_on(nthreads = size * settings$threads))
   }
-  with_cluster(size, function(cluster) fit_on(nthreads = settings$threads, cluster = cluster))
+  with_cluster(engine, size, function(cluster) {
+    fit_on(nthreads = settings$threads, cluster = cluster)
+  })
 }
 
 describe_traffic <- function(fit, size) {
@@ -57,19 +58,23 @@ describe_traffic <- function(fit, size) {
   )
 }
 
+compare_sizes <- function(work, name, engine) {
+  first <- NULL
+  for (size in settings$workers) {
+    run <- time_fit(work, engine, size)
+    if (is.null(first)) first <- run
+    stopifnot(identical(run$result$forest, first$result$forest))
+    report(c(name, engine, sprintf("%dx%d", size, settings$threads)), c(
+      seconds = run$seconds, speedup = first$seconds / run$seconds,
+      if (engine != "none") describe_traffic(run$result, size)
+    ))
+  }
+}
+
 for (path in workload_paths(settings)) {
   work <- read_workload(path)
   work$train <- list(do.call(espalier::gbt_data, work$train))
   work$test <- NULL
   invisible(gc())
-  first <- NULL
-  for (size in settings$workers) {
-    run <- time_fit(work, size)
-    if (is.null(first)) first <- run
-    stopifnot(identical(run$result$forest, first$result$forest))
-    report(c(basename(path), settings$engine, sprintf("%dx%d", size, settings$threads)), c(
-      seconds = run$seconds, speedup = first$seconds / run$seconds,
-      if (settings$engine != "none") describe_traffic(run$result, size)
-    ))
-  }
+  for (engine in settings$engine) compare_sizes(work, basename(path), engine)
 }
