@@ -1,8 +1,8 @@
 // Threads that sleep between loops, for a process that takes turns with others.
 //
-// OpenMP's threads spin for milliseconds after a loop, and only the environment of a process's
-// start can stop that. On a cluster they would hold cores that the next process needs, and a loop
-// would wait for any of its own threads that woke on such a core.
+// OpenMP's threads spin for milliseconds after a loop, which a running process cannot switch off.
+// On a cluster they would hold cores that the next process needs, and a loop would wait for any of
+// its own threads that woke on such a core.
 #ifndef ESP_BASE_CREW_H
 #define ESP_BASE_CREW_H
 
