@@ -5,7 +5,7 @@
 # `seconds` is the whole call of gbt_fit() on a binned table, with the dealing of the rows. The
 # figures for a tree are in milliseconds and megabytes. `best_workers` is an estimate, which
 # docs/cluster.md explains. `nagle=TRUE` leaves a socket cluster's connections as R opens them.
-# `engine=none` gives all the threads to one local fit, which shows what the machine gains from them.
+# `engine=none` gives all the threads to one local fit, to show what the machine gains from them.
 
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 for (file in c("workloads.R", "harness.R")) source(file.path(here, file))
