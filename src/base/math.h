@@ -16,14 +16,14 @@
 // Adding this to a small number rounds it to an integer, which lands in the low bits of the sum.
 #define ESP_ROUNDER 0x1.8p52
 
-ESP_SHARED double esp_clamp(double x, double lower, double upper) {
+ESP_INLINE double esp_clamp(double x, double lower, double upper) {
   const double raised = x < lower ? lower : x;
   return raised > upper ? upper : raised;
 }
 
 // The same as a cast. AVX2 has no such instruction, but can vectorise this: the two halves become
 // doubles exactly, and only their sum is rounded.
-ESP_SHARED double esp_to_double(int64_t x) {
+ESP_INLINE double esp_to_double(int64_t x) {
 #ifdef __CUDA_ARCH__
   return (double)x;
 #else
@@ -34,16 +34,16 @@ ESP_SHARED double esp_to_double(int64_t x) {
 }
 
 // 2^exponent, for exponents from -1022 to 1023.
-ESP_SHARED double esp_pow2(int64_t exponent) {
+ESP_INLINE double esp_pow2(int64_t exponent) {
   return esp_from_bits((uint64_t)(exponent + 1023) << 52);
 }
 
 // The same for an exponent that is held as `exponent + ESP_ROUNDER`.
-ESP_SHARED double esp_pow2_rounded(double rounded) {
+ESP_INLINE double esp_pow2_rounded(double rounded) {
   return esp_from_bits((esp_bits(rounded) + 1023) << 52);
 }
 
-ESP_SHARED double esp_exp(double x) {
+ESP_INLINE double esp_exp(double x) {
   const double bounded = esp_clamp(x, -750.0, 710.0);
   const double k = (bounded * 0x1.71547652b82fep0 + ESP_ROUNDER) - ESP_ROUNDER;
   const double r = (bounded - k * ESP_LN2_HIGH) - k * ESP_LN2_LOW;
@@ -59,7 +59,7 @@ ESP_SHARED double esp_exp(double x) {
   return series * esp_pow2_rounded(half) * esp_pow2_rounded(rest);
 }
 
-ESP_SHARED double esp_log(double x) {
+ESP_INLINE double esp_log(double x) {
   const bool subnormal = x < 0x1p-1022;
   // x = 2^k m, with m between sqrt(1/2) and sqrt(2).
   const uint64_t root_half = 0x3fe6a09e667f3bcdU;
@@ -78,7 +78,7 @@ ESP_SHARED double esp_log(double x) {
 }
 
 // log(1 + x) for finite x above -1. The second term restores what rounding 1 + x lost.
-ESP_SHARED double esp_log1p(double x) {
+ESP_INLINE double esp_log1p(double x) {
   const double sum = 1.0 + x;
   return esp_log(sum) + (x - (sum - 1.0)) / sum;
 }

@@ -11,11 +11,12 @@
 #error "espalier cannot be built with -ffast-math: its results depend on IEEE 754 rounding."
 #endif
 
-// Marks arithmetic that both devices run. Forced inlining lets vector loops absorb it.
+// A function that is always inlined, so that loops over it can vectorise. nvcc compiles it for both
+// the host and the GPU, which is how the two devices come to share their arithmetic.
 #ifdef __CUDACC__
-#define ESP_SHARED static __host__ __device__ __forceinline__
+#define ESP_INLINE static __host__ __device__ __forceinline__
 #else
-#define ESP_SHARED static inline __attribute__((always_inline))
+#define ESP_INLINE static inline __attribute__((always_inline))
 #endif
 
 #ifdef __cplusplus
@@ -26,25 +27,25 @@
 #define ESP_END_C
 #endif
 
-ESP_SHARED int64_t esp_min(int64_t a, int64_t b) {
+ESP_INLINE int64_t esp_min(int64_t a, int64_t b) {
   return a < b ? a : b;
 }
 
-ESP_SHARED int64_t esp_max(int64_t a, int64_t b) {
+ESP_INLINE int64_t esp_max(int64_t a, int64_t b) {
   return a > b ? a : b;
 }
 
-ESP_SHARED int64_t esp_ceil_div(int64_t a, int64_t b) {
+ESP_INLINE int64_t esp_ceil_div(int64_t a, int64_t b) {
   return (a + b - 1) / b;
 }
 
-ESP_SHARED uint64_t esp_bits(double x) {
+ESP_INLINE uint64_t esp_bits(double x) {
   uint64_t bits;
   memcpy(&bits, &x, sizeof bits);
   return bits;
 }
 
-ESP_SHARED double esp_from_bits(uint64_t bits) {
+ESP_INLINE double esp_from_bits(uint64_t bits) {
   double x;
   memcpy(&x, &bits, sizeof x);
   return x;

@@ -6,31 +6,31 @@
 #include "base/portable.h"
 
 // The finaliser of SplitMix64 (Steele, Lea and Flood, 2014).
-ESP_SHARED uint64_t esp_mix(uint64_t x) {
+ESP_INLINE uint64_t esp_mix(uint64_t x) {
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
   x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
   return x ^ (x >> 31);
 }
 
 // The random word at `position` under `key`. It serves in turn as a key for further positions.
-ESP_SHARED uint64_t esp_random(uint64_t key, uint64_t position) {
+ESP_INLINE uint64_t esp_random(uint64_t key, uint64_t position) {
   return esp_mix(key + (position + 1) * 0x9e3779b97f4a7c15U);
 }
 
 // Uniform on [0, 1).
-ESP_SHARED double esp_uniform(uint64_t word) {
+ESP_INLINE double esp_uniform(uint64_t word) {
   return esp_from_bits((word >> 12) | 0x3ff0000000000000U) - 1.0;
 }
 
 // Uniform on 0, ..., bound - 1.
-ESP_SHARED uint32_t esp_below(uint64_t word, uint32_t bound) {
+ESP_INLINE uint32_t esp_below(uint64_t word, uint32_t bound) {
   return (uint32_t)(((word >> 32) * bound + (((word & 0xffffffffU) * bound) >> 32)) >> 32);
 }
 
 // Where a random permutation of 0, ..., count - 1 sends `index`, found without building it, by the
 // swap-or-not shuffle (Hoang, Morris and Rogaway, 2012). The opening rotation makes every
 // position exactly equally likely.
-ESP_SHARED uint32_t esp_permute(uint64_t key, uint32_t index, uint32_t count) {
+ESP_INLINE uint32_t esp_permute(uint64_t key, uint32_t index, uint32_t count) {
   index += esp_below(esp_random(key, 0), count);
   if (index >= count) index -= count;
   for (uint32_t pass = 1; pass <= 10; pass++) {

@@ -26,7 +26,7 @@ ESP_END_C
 #define ESP_TARGET_AVX512
 #endif
 
-// From `ESP_SHARED void name(parameters)`, defines the table `name_on[context->simd](arguments)`.
+// From `ESP_INLINE void name(parameters)`, defines the table `name_on[context->simd](arguments)`.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define ESP_VECTORISE(name, parameters, arguments)                                                 \
   static void name##_baseline parameters {                                                         \

@@ -7,12 +7,12 @@
 ESP_BEGIN_C
 
 // An integer that sorts as the number does, with -0 just below 0.
-ESP_SHARED uint64_t esp_sort_key(double value) {
+ESP_INLINE uint64_t esp_sort_key(double value) {
   const uint64_t bits = esp_bits(value);
   return bits ^ (-(bits >> 63) | (uint64_t)1 << 63);
 }
 
-ESP_SHARED double esp_sort_value(uint64_t key) {
+ESP_INLINE double esp_sort_value(uint64_t key) {
   return esp_from_bits(key ^ (((key >> 63) - 1) | (uint64_t)1 << 63));
 }
 

@@ -20,7 +20,7 @@ typedef struct {
   int64_t digits[3];
 } esp_sum_term;
 
-ESP_SHARED esp_sum_term esp_sum_digits(double x) {
+ESP_INLINE esp_sum_term esp_sum_digits(double x) {
   const uint64_t bits = esp_bits(x), exponent = (bits >> 52) & 0x7ff;
   const uint64_t mantissa = (bits & 0xfffffffffffffU) | (exponent ? (uint64_t)1 << 52 : 0);
   const uint64_t position = exponent ? exponent - 1 : 0, shift = position % 32;
@@ -34,7 +34,7 @@ ESP_SHARED esp_sum_term esp_sum_digits(double x) {
 }
 
 // Infinity and NaN count as numbers of at least 2^1024.
-ESP_SHARED void esp_sum_add(esp_sum *sum, double x) {
+ESP_INLINE void esp_sum_add(esp_sum *sum, double x) {
   const esp_sum_term term = esp_sum_digits(x);
   for (int32_t k = 0; k < 3; k++) sum->limbs[term.first + k] += term.digits[k];
 }

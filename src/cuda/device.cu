@@ -48,7 +48,7 @@ void release_memory(void *memory) {
   discard_error(cudaFree(*static_cast<void **>(memory)));
 }
 
-ESP_SHARED double probe_answer(double x) {
+ESP_INLINE double probe_answer(double x) {
   return esp_log(1.0 + esp_exp(x));
 }
 

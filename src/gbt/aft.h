@@ -17,17 +17,17 @@ typedef struct {
   double log, slope, curvature;
 } gbt_density;
 
-ESP_SHARED double gbt_softplus(double z) {
+ESP_INLINE double gbt_softplus(double z) {
   return esp_log1p(esp_exp(-fabs(z))) + (z > 0 ? z : 0);
 }
 
 // log(1 - exp(-x)) for positive x.
-ESP_SHARED double gbt_log_complement(double x) {
+ESP_INLINE double gbt_log_complement(double x) {
   if (x > 0x1p-10) return esp_log1p(-esp_exp(-x));
   return esp_log(x) + x * (x * (1.0 / 24) - 0.5);
 }
 
-ESP_SHARED gbt_density gbt_aft_density(gbt_aft_error error, double z) {
+ESP_INLINE gbt_density gbt_aft_density(gbt_aft_error error, double z) {
   gbt_density density = {-z * z / 2 - 0.91893853320467274178, z, 1};
   if (error == GBT_AFT_LOGISTIC) {
     density.log = z - 2 * gbt_softplus(z);
@@ -44,7 +44,7 @@ ESP_SHARED gbt_density gbt_aft_density(gbt_aft_error error, double z) {
 // log P(Z > z) for a standard normal, to about 1e-13: near zero from the series of the integral
 // over the density, and further out from Laplace's continued fraction for the tail over the
 // density.
-ESP_SHARED double gbt_log_normal_tail(double z) {
+ESP_INLINE double gbt_log_normal_tail(double z) {
   const double size = fabs(z), log_density = gbt_aft_density(GBT_AFT_NORMAL, z).log;
   if (size < 3) {
     double series = 1;
@@ -57,7 +57,7 @@ ESP_SHARED double gbt_log_normal_tail(double z) {
 }
 
 // The log of the probability above z, or below it.
-ESP_SHARED double gbt_aft_log_tail(gbt_aft_error error, double z, bool above) {
+ESP_INLINE double gbt_aft_log_tail(gbt_aft_error error, double z, bool above) {
   if (error == GBT_AFT_NORMAL) return gbt_log_normal_tail(above ? z : -z);
   if (error == GBT_AFT_LOGISTIC) return -gbt_softplus(above ? z : -z);
   return above ? -esp_exp(z) : z < -40 ? z : gbt_log_complement(esp_exp(z));
@@ -65,7 +65,7 @@ ESP_SHARED double gbt_aft_log_tail(gbt_aft_error error, double z, bool above) {
 
 // For an error between `low` and `high`. The probability is that of the tail in which the interval
 // lies, less the part beyond its far end.
-ESP_SHARED gbt_aft_terms gbt_aft_interval(gbt_aft_error error, double low, double high) {
+ESP_INLINE gbt_aft_terms gbt_aft_interval(gbt_aft_error error, double low, double high) {
   const bool above = low + high > 0;
   const double near = above ? low : high, far = above ? high : low;
   const bool closed = fabs(far) < (error == GBT_AFT_EXTREME && above ? 700 : 1e100);
@@ -86,7 +86,7 @@ ESP_SHARED gbt_aft_terms gbt_aft_interval(gbt_aft_error error, double low, doubl
 
 // The derivatives of a censored row that is absurdly far from its link would cancel to nothing, so
 // they are taken as if it were at a limit. `exact` forgoes that, for the sake of the loss.
-ESP_SHARED gbt_aft_terms gbt_aft(gbt_aft_error error, double scale, double link, double lower,
+ESP_INLINE gbt_aft_terms gbt_aft(gbt_aft_error error, double scale, double link, double lower,
                                  double upper, bool exact) {
   const double log_lower = esp_log(lower), log_upper = lower == upper ? log_lower : esp_log(upper);
   const double low = (log_lower - link) / scale, high = (log_upper - link) / scale;
@@ -110,7 +110,7 @@ ESP_SHARED gbt_aft_terms gbt_aft(gbt_aft_error error, double scale, double link,
   return terms;
 }
 
-ESP_SHARED double gbt_aft_median(gbt_aft_error error) {
+ESP_INLINE double gbt_aft_median(gbt_aft_error error) {
   return error == GBT_AFT_EXTREME ? -0.36651292058166432701 : 0; // log(log(2))
 }
 

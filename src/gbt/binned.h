@@ -39,24 +39,24 @@ typedef struct {
   int32_t *entries;
 } gbt_binned;
 
-ESP_SHARED int64_t gbt_stride(int64_t rows) {
+ESP_INLINE int64_t gbt_stride(int64_t rows) {
   // An odd number of cache lines keeps a row's codes out of each other's cache sets.
   return 64 * (esp_ceil_div(rows, 64) | 1);
 }
 
 // There is always one column, for a leaf's route to read, and room to read a vector from any code.
-ESP_SHARED int64_t gbt_dense_bytes(const gbt_layout *layout, int64_t rows) {
+ESP_INLINE int64_t gbt_dense_bytes(const gbt_layout *layout, int64_t rows) {
   return esp_max(1, layout->row_bytes) * gbt_stride(rows) + 64;
 }
 
-ESP_SHARED uint32_t gbt_dense_code(const uint8_t *codes, int32_t width, int64_t row) {
+ESP_INLINE uint32_t gbt_dense_code(const uint8_t *codes, int32_t width, int64_t row) {
   if (width == 1) return codes[row];
   if (width == 2) return ((const uint16_t *)(const void *)codes)[row];
   return ((const uint32_t *)(const void *)codes)[row];
 }
 
 // The index of the first of `count` ascending values that is not below `target`.
-ESP_SHARED int32_t gbt_lower_bound(const int32_t *values, int32_t count, int32_t target) {
+ESP_INLINE int32_t gbt_lower_bound(const int32_t *values, int32_t count, int32_t target) {
   int32_t first = 0;
   while (count > 0) {
     const int32_t half = count / 2;
@@ -67,7 +67,7 @@ ESP_SHARED int32_t gbt_lower_bound(const int32_t *values, int32_t count, int32_t
   return first;
 }
 
-ESP_SHARED uint32_t gbt_sparse_code(const gbt_binned *data, int32_t index, int64_t row) {
+ESP_INLINE uint32_t gbt_sparse_code(const gbt_binned *data, int32_t index, int64_t row) {
   const gbt_feature *feature = &data->features[index];
   const int32_t *entries = data->entries + data->row_starts[row];
   const int32_t count = data->row_starts[row + 1] - data->row_starts[row];

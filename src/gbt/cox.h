@@ -22,13 +22,13 @@ typedef struct {
 
 // A scan holds running totals within runs of its values, then likewise of the runs' totals, and so
 // on up to a single total.
-ESP_SHARED int64_t gbt_scan_room(int64_t count) {
+ESP_INLINE int64_t gbt_scan_room(int64_t count) {
   int64_t room = count;
   for (; count > 1; room += count) count = esp_ceil_div(count, GBT_SCAN_RUN);
   return room;
 }
 
-ESP_SHARED void gbt_scan_run(double *level, int64_t count, int64_t run, bool largest) {
+ESP_INLINE void gbt_scan_run(double *level, int64_t count, int64_t run, bool largest) {
   const int64_t begin = run * GBT_SCAN_RUN, end = esp_min(begin + GBT_SCAN_RUN, count);
   double total = level[begin];
   for (int64_t i = begin + 1; i < end; i++) {
@@ -39,7 +39,7 @@ ESP_SHARED void gbt_scan_run(double *level, int64_t count, int64_t run, bool lar
 }
 
 // The sum of the values up to and including `last`.
-ESP_SHARED double gbt_scan_sum(const double *level, int64_t count, int64_t last) {
+ESP_INLINE double gbt_scan_sum(const double *level, int64_t count, int64_t last) {
   double total = level[last];
   while (last >= GBT_SCAN_RUN) {
     level += count;
@@ -52,7 +52,7 @@ ESP_SHARED double gbt_scan_sum(const double *level, int64_t count, int64_t last)
 
 typedef enum { GBT_PEAKS, GBT_RISKS, GBT_HAZARDS, GBT_SQUARES, GBT_COX_SCANS } gbt_cox_scan;
 
-ESP_SHARED int64_t gbt_cox_scratch(int64_t count) {
+ESP_INLINE int64_t gbt_cox_scratch(int64_t count) {
   return GBT_COX_SCANS * gbt_scan_room(count);
 }
 
@@ -74,20 +74,20 @@ typedef struct {
 } gbt_cox_pass;
 
 // Relative to the largest, and bounded so that the square of a risk set's sum stays in range.
-ESP_SHARED double gbt_cox_log_risk(const gbt_cox_pass *pass, double link) {
+ESP_INLINE double gbt_cox_log_risk(const gbt_cox_pass *pass, double link) {
   return esp_clamp(link - *pass->peak, -300, 0);
 }
 
-ESP_SHARED double gbt_cox_risk_set(const gbt_cox *cox, const gbt_cox_pass *pass, int64_t place) {
+ESP_INLINE double gbt_cox_risk_set(const gbt_cox *cox, const gbt_cox_pass *pass, int64_t place) {
   return gbt_scan_sum(pass->scans[GBT_RISKS], cox->count, cox->last_tied[place]);
 }
 
-ESP_SHARED double gbt_event_weight(const gbt_outcome *outcome, int64_t row) {
+ESP_INLINE double gbt_event_weight(const gbt_outcome *outcome, int64_t row) {
   return outcome->y[outcome->rows + row] < (double)INFINITY ? gbt_weight(outcome, row) : 0;
 }
 
 // Rows of weight zero keep the derivatives that they have.
-ESP_SHARED void gbt_cox_item(const gbt_cox *cox, const gbt_cox_pass *pass,
+ESP_INLINE void gbt_cox_item(const gbt_cox *cox, const gbt_cox_pass *pass,
                              const gbt_outcome *outcome, const double *links, int64_t item,
                              gbt_derivative *derivatives) {
   if (pass->step >= GBT_COX_LARGEST) {

@@ -17,7 +17,7 @@ typedef struct {
 } edge_index;
 
 // Never falls as the value rises, which is all that the search relies on.
-ESP_SHARED int32_t bucket_of(const edge_index *index, double value) {
+ESP_INLINE int32_t bucket_of(const edge_index *index, double value) {
   const double place = (value - index->lowest) * index->buckets_per_unit;
   const double raised = place > 0 ? place : 0;
   return (int32_t)(raised < BUCKETS - 1 ? raised : BUCKETS - 1);
@@ -47,7 +47,7 @@ static void index_edges(const gbt_layout *layout, int32_t feature, int64_t value
 }
 
 // Binary searches in step, which hides each one's chain of dependent loads.
-ESP_SHARED void search_edges(const edge_index *restrict index, const double *restrict values,
+ESP_INLINE void search_edges(const edge_index *restrict index, const double *restrict values,
                              int32_t count, uint32_t *restrict codes) {
   int32_t below[BATCH];
 #pragma omp simd

@@ -57,37 +57,37 @@ typedef struct {
 
 // Each output has two lists of row numbers. A node's rows are a range of the list for its depth's
 // parity, and the partition writes its children's to the same range of the other.
-ESP_SHARED int64_t gbt_row_list(int32_t output, int32_t depth, int64_t rows) {
+ESP_INLINE int64_t gbt_row_list(int32_t output, int32_t depth, int64_t rows) {
   return (2 * (int64_t)output + depth % 2) * rows;
 }
 
-ESP_SHARED gbt_histogram gbt_slot(const gbt_growth *growth, int32_t slot, int32_t bin) {
+ESP_INLINE gbt_histogram gbt_slot(const gbt_growth *growth, int32_t slot, int32_t bin) {
   return gbt_histogram_at(growth->pool, (int64_t)slot * growth->slot_bins + bin);
 }
 
-ESP_SHARED int32_t gbt_rank(const gbt_growth *growth, int32_t output, int32_t feature) {
+ESP_INLINE int32_t gbt_rank(const gbt_growth *growth, int32_t output, int32_t feature) {
   return growth->ranks[(int64_t)output * growth->feature_count + feature];
 }
 
-ESP_SHARED bool gbt_tree_uses(const gbt_growth *growth, int32_t output, int32_t feature) {
+ESP_INLINE bool gbt_tree_uses(const gbt_growth *growth, int32_t output, int32_t feature) {
   return gbt_rank(growth, output, feature) < growth->params.tree_columns;
 }
 
-ESP_SHARED bool gbt_sorts_levels(const gbt_params *params, const gbt_feature *feature) {
+ESP_INLINE bool gbt_sorts_levels(const gbt_params *params, const gbt_feature *feature) {
   return feature->categorical && feature->bins - 1 > params->max_cat_to_onehot;
 }
 
 // Whether a limit on rows can rule out a split on the feature. If not, its counts may be left zero.
-ESP_SHARED bool gbt_counts_rows(const gbt_params *params, const gbt_feature *feature) {
+ESP_INLINE bool gbt_counts_rows(const gbt_params *params, const gbt_feature *feature) {
   return params->min_data_in_leaf > 1 ||
          (params->min_data_per_group > 1 && gbt_sorts_levels(params, feature));
 }
 
-ESP_SHARED bool gbt_is_bounded(const gbt_growth *growth) {
+ESP_INLINE bool gbt_is_bounded(const gbt_growth *growth) {
   return growth->constraints.monotone || growth->params.max_delta_step > 0;
 }
 
-ESP_SHARED gbt_judge gbt_node_judge(const gbt_growth *growth, const gbt_node *node) {
+ESP_INLINE gbt_judge gbt_node_judge(const gbt_growth *growth, const gbt_node *node) {
   const gbt_rules *rules = &growth->rules[node->output];
   gbt_judge judge;
   judge.total = node->sum;
@@ -105,7 +105,7 @@ ESP_SHARED gbt_judge gbt_node_judge(const gbt_growth *growth, const gbt_node *no
   return judge;
 }
 
-ESP_SHARED gbt_judge gbt_feature_judge(const gbt_growth *growth, const gbt_node *node,
+ESP_INLINE gbt_judge gbt_feature_judge(const gbt_growth *growth, const gbt_node *node,
                                        int32_t feature) {
   gbt_judge judge = gbt_node_judge(growth, node);
   if (growth->constraints.monotone) judge.monotone = growth->constraints.monotone[feature];
@@ -121,12 +121,12 @@ ESP_SHARED gbt_judge gbt_feature_judge(const gbt_growth *growth, const gbt_node 
   return judge;
 }
 
-ESP_SHARED double gbt_node_step(const gbt_judge *judge, gbt_pair sum) {
+ESP_INLINE double gbt_node_step(const gbt_judge *judge, gbt_pair sum) {
   return sum.h > 0 ? gbt_step(judge, (double)sum.g, (double)sum.h) : 0;
 }
 
 // Whether one interaction group holds the feature and all that the path to the node splits on.
-ESP_SHARED bool gbt_may_interact(const gbt_growth *growth, const gbt_node *node, int32_t feature) {
+ESP_INLINE bool gbt_may_interact(const gbt_growth *growth, const gbt_node *node, int32_t feature) {
   const int32_t *groups = growth->constraints.groups;
   const int64_t words = growth->constraints.group_words;
   for (int64_t word = 0; word < words; word++) {
@@ -143,24 +143,24 @@ ESP_SHARED bool gbt_may_interact(const gbt_growth *growth, const gbt_node *node,
 }
 
 // For a feature of the given rank that the tree uses.
-ESP_SHARED bool gbt_node_tries(const gbt_growth *growth, const gbt_node *node, int32_t feature,
+ESP_INLINE bool gbt_node_tries(const gbt_growth *growth, const gbt_node *node, int32_t feature,
                                int32_t rank) {
   return gbt_node_draws_column(&growth->params, growth->rules[node->output].key, node->depth,
                                node->key, rank) &&
          gbt_may_interact(growth, node, feature);
 }
 
-ESP_SHARED bool gbt_has_room_to_split(const gbt_growth *growth, const gbt_node *node) {
+ESP_INLINE bool gbt_has_room_to_split(const gbt_growth *growth, const gbt_node *node) {
   return node->depth < growth->params.max_depth &&
          (double)node->sum.h >= 2 * growth->rules[node->output].min_hessian;
 }
 
-ESP_SHARED bool gbt_may_split(const gbt_growth *growth, const gbt_node *node) {
+ESP_INLINE bool gbt_may_split(const gbt_growth *growth, const gbt_node *node) {
   return gbt_has_room_to_split(growth, node) && node->rows / 2 >= growth->params.min_data_in_leaf;
 }
 
 // Stores a node, whose sum, bounds, key and place in the tree are set, as a leaf.
-ESP_SHARED void gbt_add_leaf(const gbt_growth *growth, int32_t index, gbt_node node) {
+ESP_INLINE void gbt_add_leaf(const gbt_growth *growth, int32_t index, gbt_node node) {
   const gbt_scale scale = growth->rules[node.output].scale;
   const gbt_judge judge = gbt_node_judge(growth, &node);
   node.split = gbt_no_split();
@@ -176,11 +176,11 @@ ESP_SHARED void gbt_add_leaf(const gbt_growth *growth, int32_t index, gbt_node n
 }
 
 // How many of a job's nodes, smallest first, are summed from their rows. Each needs a free slot.
-ESP_SHARED int32_t gbt_summed_nodes(const gbt_job *job) {
+ESP_INLINE int32_t gbt_summed_nodes(const gbt_job *job) {
   return job->searched ? job->count - job->subtract : 0;
 }
 
-ESP_SHARED gbt_job gbt_root_job(const gbt_growth *growth, int32_t index, int32_t output,
+ESP_INLINE gbt_job gbt_root_job(const gbt_growth *growth, int32_t index, int32_t output,
                                 gbt_pair sum, int32_t rows) {
   const gbt_rules *rules = &growth->rules[output];
   const gbt_node root = {sum,
@@ -206,7 +206,7 @@ ESP_SHARED gbt_job gbt_root_job(const gbt_growth *growth, int32_t index, int32_t
 }
 
 // Puts an open node's split in force, with its children at `first`.
-ESP_SHARED gbt_job gbt_split_job(const gbt_growth *growth, int32_t index, int32_t first) {
+ESP_INLINE gbt_job gbt_split_job(const gbt_growth *growth, int32_t index, int32_t first) {
   const gbt_node parent = growth->nodes[index];
   const gbt_split *split = &parent.split;
   const gbt_pair sums[2] = {split->left, gbt_subtract(parent.sum, split->left)};
@@ -250,12 +250,12 @@ ESP_SHARED gbt_job gbt_split_job(const gbt_growth *growth, int32_t index, int32_
 }
 
 // The node that uses slots[which], once the rows are counted.
-ESP_SHARED int32_t gbt_job_node(const gbt_job *job, int32_t which) {
+ESP_INLINE int32_t gbt_job_node(const gbt_job *job, int32_t which) {
   return job->first + (which ^ (job->count == 2 && job->rows[1] < job->rows[0]));
 }
 
 // Hands the job's rows and slots to its nodes.
-ESP_SHARED void gbt_fill_nodes(const gbt_growth *growth, const gbt_job *job) {
+ESP_INLINE void gbt_fill_nodes(const gbt_growth *growth, const gbt_job *job) {
   for (int32_t which = 0; which < job->count; which++) {
     const int32_t index = gbt_job_node(job, which);
     const bool right = index != job->first;
@@ -267,7 +267,7 @@ ESP_SHARED void gbt_fill_nodes(const gbt_growth *growth, const gbt_job *job) {
 }
 
 // Records a node's best split, and says whether it is worth making.
-ESP_SHARED bool gbt_accept_split(const gbt_growth *growth, gbt_node *node, gbt_split best) {
+ESP_INLINE bool gbt_accept_split(const gbt_growth *growth, gbt_node *node, gbt_split best) {
   if (!(best.score > GBT_NO_SCORE)) return false;
   const gbt_rules *rules = &growth->rules[node->output];
   const gbt_judge judge = gbt_node_judge(growth, node);
@@ -281,7 +281,7 @@ ESP_SHARED bool gbt_accept_split(const gbt_growth *growth, gbt_node *node, gbt_s
 }
 
 // Under max_leaves a tree splits one node at a time: the first of its open nodes in this order.
-ESP_SHARED bool gbt_splits_sooner(const gbt_growth *growth, int32_t first, int32_t second) {
+ESP_INLINE bool gbt_splits_sooner(const gbt_growth *growth, int32_t first, int32_t second) {
   if (first == GBT_NONE || second == GBT_NONE) return first != GBT_NONE;
   const gbt_node *a = &growth->nodes[first], *b = &growth->nodes[second];
   if (!growth->params.loss_guided && a->depth != b->depth) return a->depth < b->depth;

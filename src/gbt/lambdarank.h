@@ -26,18 +26,18 @@ typedef struct __attribute__((aligned(16))) {
 } gbt_document;
 
 // Relevance is a whole number from 0 to 31.
-ESP_SHARED gbt_document gbt_make_document(const double *scores, const double *y, int32_t row) {
+ESP_INLINE gbt_document gbt_make_document(const double *scores, const double *y, int32_t row) {
   const gbt_document document = {scores[row], row, ((uint32_t)1 << (int32_t)y[row]) - 1};
   return document;
 }
 
-ESP_SHARED bool gbt_ranks_above(gbt_document a, gbt_document b) {
+ESP_INLINE bool gbt_ranks_above(gbt_document a, gbt_document b) {
   return (a.score > b.score) | ((a.score == b.score) & (a.row < b.row));
 }
 
 // A step of a merge sort of one query: moves a document from its sorted run of `width` to its
 // place in the run of twice that.
-ESP_SHARED void gbt_merge_document(const gbt_document *from, int64_t size, int64_t width,
+ESP_INLINE void gbt_merge_document(const gbt_document *from, int64_t size, int64_t width,
                                    int64_t rank, gbt_document *to) {
   const int64_t own = rank & -width, other = esp_min(own ^ width, size);
   int64_t above = 0;
@@ -51,14 +51,14 @@ ESP_SHARED void gbt_merge_document(const gbt_document *from, int64_t size, int64
 }
 
 // With the odds in place of the score, a pair needs no exponential.
-ESP_SHARED gbt_document gbt_with_odds(const gbt_document *ranked, int64_t rank) {
+ESP_INLINE gbt_document gbt_with_odds(const gbt_document *ranked, int64_t rank) {
   gbt_document document = ranked[rank];
   document.score = esp_exp(esp_clamp(document.score - ranked[0].score, -700, 0));
   return document;
 }
 
 // Counts the pairs with a row in the first `top` ranks. `ranked` are the query's, with their odds.
-ESP_SHARED gbt_derivative gbt_lambda(const gbt_queries *queries, int32_t query,
+ESP_INLINE gbt_derivative gbt_lambda(const gbt_queries *queries, int32_t query,
                                      const gbt_document *ranked, int32_t rank, int32_t top) {
   const int32_t size = queries->starts[query + 1] - queries->starts[query];
   const gbt_document own = ranked[rank];

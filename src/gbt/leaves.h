@@ -7,13 +7,13 @@
 ESP_BEGIN_C
 
 // Leaves are numbered as in a fit: within their tree, from 1.
-ESP_SHARED int32_t gbt_leaf_number(const gbt_trees *trees, int32_t tree, const gbt_binned *data,
+ESP_INLINE int32_t gbt_leaf_number(const gbt_trees *trees, int32_t tree, const gbt_binned *data,
                                    int64_t row) {
   return gbt_find_leaf(trees, tree, data, row) - trees->roots[tree] + 1;
 }
 
 // The result has a column for each tree: all the rounds of one output, then those of the next.
-ESP_SHARED int32_t gbt_tree_in_column(const gbt_trees *trees, int64_t column) {
+ESP_INLINE int32_t gbt_tree_in_column(const gbt_trees *trees, int64_t column) {
   const int32_t rounds = trees->count / trees->outputs;
   return (int32_t)(column % rounds * trees->outputs + column / rounds);
 }

@@ -29,19 +29,19 @@ typedef struct {
 } gbt_metric;
 
 // Whether the metric is a weighted mean of a term for each row.
-ESP_SHARED bool gbt_is_pointwise(gbt_metric metric, const gbt_objective *objective) {
+ESP_INLINE bool gbt_is_pointwise(gbt_metric metric, const gbt_objective *objective) {
   return metric.kind <= GBT_ERROR_RATE && objective->loss != GBT_COX;
 }
 
 // In the functions of one row, `links` points at its first link, and the others follow at `stride`.
 
-ESP_SHARED int32_t gbt_likeliest_class(const double *links, int64_t stride, int32_t classes) {
+ESP_INLINE int32_t gbt_likeliest_class(const double *links, int64_t stride, int32_t classes) {
   int32_t best = 0;
   for (int32_t k = 1; k < classes; k++) best = links[k * stride] > links[best * stride] ? k : best;
   return best;
 }
 
-ESP_SHARED double gbt_log_loss(const double *links, int64_t stride, int32_t outputs, double y) {
+ESP_INLINE double gbt_log_loss(const double *links, int64_t stride, int32_t outputs, double y) {
   if (outputs == 1) {
     const double link = links[0];
     return esp_log1p(esp_exp(-fabs(link))) + (link > 0 ? 1 - y : -y) * link;
@@ -52,12 +52,12 @@ ESP_SHARED double gbt_log_loss(const double *links, int64_t stride, int32_t outp
   return esp_log(total) + (largest - links[(int32_t)y * stride]);
 }
 
-ESP_SHARED double gbt_x_log_x(double x) {
+ESP_INLINE double gbt_x_log_x(double x) {
   return x > 0 ? x * esp_log(x) : 0;
 }
 
 // The mean over the quantiles. Each link stands for the quantile that it has once they are sorted.
-ESP_SHARED double gbt_pinball(const gbt_objective *objective, const double *links, int64_t stride,
+ESP_INLINE double gbt_pinball(const gbt_objective *objective, const double *links, int64_t stride,
                               double y) {
   double total = 0;
   for (int32_t k = 0; k < objective->outputs; k++) {
@@ -71,13 +71,13 @@ ESP_SHARED double gbt_pinball(const gbt_objective *objective, const double *link
   return total / objective->outputs;
 }
 
-ESP_SHARED double gbt_tweedie_deviance(double power, double link, double y) {
+ESP_INLINE double gbt_tweedie_deviance(double power, double link, double y) {
   const double low = 1 - power, high = 2 - power;
   return 2 * (esp_exp(high * esp_log(y)) / (low * high) - y * esp_exp(low * link) / low +
               esp_exp(high * link) / high);
 }
 
-ESP_SHARED double gbt_deviance(const gbt_objective *objective, const double *links, const double *y,
+ESP_INLINE double gbt_deviance(const gbt_objective *objective, const double *links, const double *y,
                                int64_t stride) {
   const double shape = gbt_shape(objective, 0), link = *links, error = fabs(link - *y);
   switch (objective->loss) {
@@ -104,7 +104,7 @@ ESP_SHARED double gbt_deviance(const gbt_objective *objective, const double *lin
   }
 }
 
-ESP_SHARED double gbt_unweighted_term(gbt_metric_kind kind, const gbt_objective *objective,
+ESP_INLINE double gbt_unweighted_term(gbt_metric_kind kind, const gbt_objective *objective,
                                       const double *links, const double *y, int64_t stride) {
   const int32_t outputs = objective->outputs;
   if (kind == GBT_DEVIANCE) return gbt_deviance(objective, links, y, stride);
@@ -118,7 +118,7 @@ ESP_SHARED double gbt_unweighted_term(gbt_metric_kind kind, const gbt_objective 
 }
 
 // For a row of positive weight. The devices' NaNs differ in sign, so they become infinities.
-ESP_SHARED double gbt_metric_term(gbt_metric_kind kind, const gbt_objective *objective,
+ESP_INLINE double gbt_metric_term(gbt_metric_kind kind, const gbt_objective *objective,
                                   const gbt_outcome *outcome, const double *links, int64_t row) {
   const double term =
       gbt_weight(outcome, row) *

@@ -42,19 +42,19 @@ typedef struct {
   const int32_t *queries;
 } gbt_outcome;
 
-ESP_SHARED bool gbt_refits(gbt_loss loss) {
+ESP_INLINE bool gbt_refits(gbt_loss loss) {
   return loss >= GBT_ABSOLUTE && loss <= GBT_QUANTILE;
 }
 
-ESP_SHARED bool gbt_has_log_link(gbt_loss loss) {
+ESP_INLINE bool gbt_has_log_link(gbt_loss loss) {
   return loss >= GBT_POISSON && loss <= GBT_AFT;
 }
 
-ESP_SHARED bool gbt_is_censored(gbt_loss loss) {
+ESP_INLINE bool gbt_is_censored(gbt_loss loss) {
   return loss == GBT_COX || loss == GBT_AFT;
 }
 
-ESP_SHARED double gbt_shape(const gbt_objective *objective, int32_t output) {
+ESP_INLINE double gbt_shape(const gbt_objective *objective, int32_t output) {
   return objective->shapes ? objective->shapes[output] : 0;
 }
 
@@ -66,39 +66,39 @@ typedef struct __attribute__((aligned(16))) {
 // Keeps Newton steps finite where a probability has reached 0 or 1.
 #define GBT_LEAST_PROBABILITY 1e-16
 
-ESP_SHARED double gbt_weight(const gbt_outcome *outcome, int64_t row) {
+ESP_INLINE double gbt_weight(const gbt_outcome *outcome, int64_t row) {
   return outcome->weights ? outcome->weights[row] : 1.0;
 }
 
-ESP_SHARED gbt_derivative gbt_weighted(double g, double h, double weight) {
+ESP_INLINE gbt_derivative gbt_weighted(double g, double h, double weight) {
   const gbt_derivative derivative = {weight > 0 ? g * weight : 0, weight > 0 ? h * weight : 0};
   return derivative;
 }
 
-ESP_SHARED double gbt_sigmoid(double link) {
+ESP_INLINE double gbt_sigmoid(double link) {
   return 1.0 / (1.0 + esp_exp(-link));
 }
 
 // AFT's response is the median time, whose log lies this far from the link.
-ESP_SHARED double gbt_median_shift(const gbt_objective *objective) {
+ESP_INLINE double gbt_median_shift(const gbt_objective *objective) {
   return objective->loss == GBT_AFT ? objective->shapes[0] * gbt_aft_median(objective->aft_error)
                                     : 0;
 }
 
 // The inverse link of a loss with one output.
-ESP_SHARED double gbt_response(const gbt_objective *objective, double link) {
+ESP_INLINE double gbt_response(const gbt_objective *objective, double link) {
   if (gbt_has_log_link(objective->loss)) return esp_exp(link + gbt_median_shift(objective));
   return objective->loss == GBT_LOGISTIC ? gbt_sigmoid(link) : link;
 }
 
-ESP_SHARED double gbt_class_curvature(double probability) {
+ESP_INLINE double gbt_class_curvature(double probability) {
   const double variance = probability * (1.0 - probability);
   return variance < GBT_LEAST_PROBABILITY ? GBT_LEAST_PROBABILITY : variance;
 }
 
 // For the losses of one link and one number. Those that refit their leaves use the gradient only to
 // shape the tree, by least squares, so their hessian is 1.
-ESP_SHARED gbt_derivative gbt_pointwise(gbt_loss loss, double shape, double link, double y,
+ESP_INLINE gbt_derivative gbt_pointwise(gbt_loss loss, double shape, double link, double y,
                                         double weight) {
   double g = link - y, h = 1;
   if (loss == GBT_LOGISTIC) {
@@ -125,7 +125,7 @@ ESP_SHARED gbt_derivative gbt_pointwise(gbt_loss loss, double shape, double link
   return gbt_weighted(g, h, weight);
 }
 
-ESP_SHARED gbt_derivative gbt_aft_derivative(const gbt_objective *objective,
+ESP_INLINE gbt_derivative gbt_aft_derivative(const gbt_objective *objective,
                                              const gbt_outcome *outcome, int64_t row, double link) {
   const gbt_aft_terms terms = gbt_aft(objective->aft_error, objective->shapes[0], link,
                                       outcome->y[row], outcome->y[outcome->rows + row], false);
@@ -134,7 +134,7 @@ ESP_SHARED gbt_derivative gbt_aft_derivative(const gbt_objective *objective,
 
 // `share` is exp(link - the row's largest link), and `total` its sum over the classes in order.
 // Twice the diagonal of the Hessian bounds the whole, which lets all classes step at once.
-ESP_SHARED gbt_derivative gbt_softmax(double share, double total, bool observed, double weight) {
+ESP_INLINE gbt_derivative gbt_softmax(double share, double total, bool observed, double weight) {
   const double probability = share / total;
   return gbt_weighted(probability - (observed ? 1.0 : 0.0), 2.0 * gbt_class_curvature(probability),
                       weight);

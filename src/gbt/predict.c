@@ -27,12 +27,12 @@ typedef struct {
   int32_t count;
 } __attribute__((aligned(64))) frontier;
 
-ESP_SHARED bool is_byte_cut(gbt_route route) {
+ESP_INLINE bool is_byte_cut(gbt_route route) {
   return route.width == 1 && route.test <= GBT_MISSING_RIGHT;
 }
 
 // Returns whether every row has reached a leaf.
-ESP_SHARED bool walk_top(const walk_job *job, int32_t root, int64_t first, int32_t rows,
+ESP_INLINE bool walk_top(const walk_job *job, int32_t root, int64_t first, int32_t rows,
                          frontier *reached) {
   const int32_t most_tests = rows < LEAST_ROWS_FOR_TOP        ? 0
                              : job->simd == ESP_SIMD_BASELINE ? MOST_TOP_TESTS / 2
@@ -78,7 +78,7 @@ typedef struct {
 } twig;
 
 // False if the tree goes further, or has other tests than cuts of bytes.
-ESP_SHARED bool make_twig(const walk_job *job, int32_t node, int64_t first, twig *made) {
+ESP_INLINE bool make_twig(const walk_job *job, int32_t node, int64_t first, twig *made) {
   const gbt_route *routes = job->trees->routes;
   int32_t nodes[7] = {node};
   for (int32_t k = 0; k < 3; k++) {
@@ -97,7 +97,7 @@ ESP_SHARED bool make_twig(const walk_job *job, int32_t node, int64_t first, twig
   return true;
 }
 
-ESP_SHARED bool walk_twigs(const walk_job *job, const frontier *reached, int64_t first,
+ESP_INLINE bool walk_twigs(const walk_job *job, const frontier *reached, int64_t first,
                            int32_t rows, double *restrict scores) {
   twig twigs[MOST_PLACES];
   const twig *twig_at[MOST_PLACES];
@@ -119,7 +119,7 @@ ESP_SHARED bool walk_twigs(const walk_job *job, const frontier *reached, int64_t
 }
 
 // gbt_goes_left() without the branches that a mix of routes would mispredict.
-ESP_SHARED bool dense_goes_left(const gbt_route *route, const uint32_t *level_sets,
+ESP_INLINE bool dense_goes_left(const gbt_route *route, const uint32_t *level_sets,
                                 const gbt_binned *data, int64_t row) {
   uint32_t word;
   memcpy(&word, data->dense + route->column * data->stride + row * route->width, sizeof word);
@@ -132,7 +132,7 @@ ESP_SHARED bool dense_goes_left(const gbt_route *route, const uint32_t *level_se
   return (in_set & has_set) | ((code - route->test <= route->cut) & ~has_set);
 }
 
-ESP_SHARED void walk_lanes(const walk_job *job, route_kind kind, int64_t row, int32_t *nodes) {
+ESP_INLINE void walk_lanes(const walk_job *job, route_kind kind, int64_t row, int32_t *nodes) {
   const gbt_route *routes = job->trees->routes;
   const gbt_binned data = *job->data;
   // Routes without a level set read the first word and ignore it.
@@ -155,7 +155,7 @@ ESP_SHARED void walk_lanes(const walk_job *job, route_kind kind, int64_t row, in
 }
 
 // Returns how many rows it has scored: all but the last few.
-ESP_SHARED int32_t walk_rest(const walk_job *job, route_kind kind, const frontier *reached,
+ESP_INLINE int32_t walk_rest(const walk_job *job, route_kind kind, const frontier *reached,
                              int64_t first, int32_t rows, double *restrict scores) {
   int32_t i = 0;
   for (; i + LANES <= rows; i += LANES) {
@@ -169,7 +169,7 @@ ESP_SHARED int32_t walk_rest(const walk_job *job, route_kind kind, const frontie
   return i;
 }
 
-ESP_SHARED void walk_tree(const walk_job *job, int32_t tree, int64_t first, int32_t rows) {
+ESP_INLINE void walk_tree(const walk_job *job, int32_t tree, int64_t first, int32_t rows) {
   const gbt_trees *trees = job->trees;
   const double *values = trees->values;
   double *restrict scores = job->scores + tree % trees->outputs * job->data->rows + first;

@@ -41,26 +41,26 @@ typedef struct {
   bool wide;
 } gbt_scale;
 
-ESP_SHARED gbt_pair gbt_add(gbt_pair a, gbt_pair b) {
+ESP_INLINE gbt_pair gbt_add(gbt_pair a, gbt_pair b) {
   const gbt_pair sum = {a.g + b.g, a.h + b.h};
   return sum;
 }
 
-ESP_SHARED gbt_pair gbt_subtract(gbt_pair a, gbt_pair b) {
+ESP_INLINE gbt_pair gbt_subtract(gbt_pair a, gbt_pair b) {
   const gbt_pair difference = {a.g - b.g, a.h - b.h};
   return difference;
 }
 
 // Biased, as stored. Zero and subnormal numbers give 0, which the census does not count.
-ESP_SHARED uint32_t gbt_exponent(double x) {
+ESP_INLINE uint32_t gbt_exponent(double x) {
   return (uint32_t)(esp_bits(x) >> 52) & (GBT_EXPONENTS - 1);
 }
 
-ESP_SHARED uint32_t gbt_hessian_exponent(double h) {
+ESP_INLINE uint32_t gbt_hessian_exponent(double h) {
   return h == GBT_LEFT_OUT ? 0 : gbt_exponent(h);
 }
 
-ESP_SHARED int32_t gbt_median_exponent(const gbt_census *census) {
+ESP_INLINE int32_t gbt_median_exponent(const gbt_census *census) {
   uint32_t exponent = census->top;
   for (uint64_t above = census->counts[exponent]; 2 * above < census->total;) {
     above += census->counts[--exponent];
@@ -68,12 +68,12 @@ ESP_SHARED int32_t gbt_median_exponent(const gbt_census *census) {
   return (int32_t)exponent;
 }
 
-ESP_SHARED int32_t gbt_unit(const gbt_census *census, int32_t bits) {
+ESP_INLINE int32_t gbt_unit(const gbt_census *census, int32_t bits) {
   return (int32_t)esp_max((int32_t)census->top - 1022 - bits, -1022);
 }
 
 // `censuses` are those of the gradients and of the hessians.
-ESP_SHARED gbt_scale gbt_choose_scale(const gbt_census *censuses, int64_t rows) {
+ESP_INLINE gbt_scale gbt_choose_scale(const gbt_census *censuses, int64_t rows) {
   int32_t row_bits = 0;
   while ((int64_t)1 << row_bits < rows) row_bits++;
   int64_t spread = 0;
@@ -92,12 +92,12 @@ ESP_SHARED gbt_scale gbt_choose_scale(const gbt_census *censuses, int64_t rows) 
 }
 
 // To the nearest integer, for magnitudes up to 2^51.
-ESP_SHARED int64_t gbt_round(double x) {
+ESP_INLINE int64_t gbt_round(double x) {
   return (int64_t)(esp_bits(x + ESP_ROUNDER) - esp_bits(ESP_ROUNDER));
 }
 
 // After a fault every row is left out, so that the round grows nothing before it is reported.
-ESP_SHARED gbt_pair gbt_quantise(double g, double h, gbt_scale scale) {
+ESP_INLINE gbt_pair gbt_quantise(double g, double h, gbt_scale scale) {
   const int64_t in_play = -(int64_t)((h >= 0) & !(scale.faults & GBT_FAULT_NOT_FINITE));
   const gbt_pair pair = {in_play & gbt_round(g * esp_pow2(-scale.g_unit)),
                          in_play & esp_max(1, gbt_round(h * esp_pow2(-scale.h_unit)))};
@@ -120,12 +120,12 @@ static inline int32_t gbt_weight_unit(const gbt_outcome *outcome) {
   return gbt_unit_of_weights(top, in_play);
 }
 
-ESP_SHARED int64_t gbt_fixed_weight(double weight, int32_t unit) {
+ESP_INLINE int64_t gbt_fixed_weight(double weight, int32_t unit) {
   return weight > 0 ? esp_max(1, gbt_round(weight * esp_pow2(-unit))) : 0;
 }
 
 // x * 2^exponent, in steps that stay in range.
-ESP_SHARED double gbt_times_pow2(double x, int32_t exponent) {
+ESP_INLINE double gbt_times_pow2(double x, int32_t exponent) {
   const int64_t bounded = esp_max(-3000, esp_min(exponent, 3000)), third = bounded / 3;
   return x * esp_pow2(third) * esp_pow2(third) * esp_pow2(bounded - 2 * third);
 }

@@ -52,31 +52,31 @@ static inline void gbt_size_refit(gbt_refit *refit, int64_t nodes, int32_t most_
 }
 
 // The passes are one for each digit, one that finds the next residual above, and Huber's.
-ESP_SHARED int32_t gbt_digit_passes(const gbt_refit *refit) {
+ESP_INLINE int32_t gbt_digit_passes(const gbt_refit *refit) {
   return 64 / refit->digit_bits;
 }
 
-ESP_SHARED int32_t gbt_refit_passes(const gbt_refit *refit) {
+ESP_INLINE int32_t gbt_refit_passes(const gbt_refit *refit) {
   return gbt_digit_passes(refit) + 1 + (refit->objective.loss == GBT_HUBER ? GBT_HUBER_PASSES : 0);
 }
 
-ESP_SHARED int32_t gbt_digit_shift(const gbt_refit *refit, int32_t pass) {
+ESP_INLINE int32_t gbt_digit_shift(const gbt_refit *refit, int32_t pass) {
   return 64 - (pass + 1) * refit->digit_bits;
 }
 
-ESP_SHARED void gbt_place_residual(const gbt_refit *refit, int64_t cell, int64_t row, int32_t leaf,
+ESP_INLINE void gbt_place_residual(const gbt_refit *refit, int64_t cell, int64_t row, int32_t leaf,
                                    double link) {
   refit->leaves[cell] = gbt_weight(&refit->outcome, row) > 0 ? leaf : GBT_NONE;
   refit->keys[cell] = esp_sort_key(refit->outcome.y[row] - link + 0.0);
 }
 
-ESP_SHARED gbt_refit_node gbt_open_node(const gbt_objective *objective, int32_t output, bool leaf) {
+ESP_INLINE gbt_refit_node gbt_open_node(const gbt_objective *objective, int32_t output, bool leaf) {
   const gbt_refit_node node = {
       objective->loss == GBT_QUANTILE ? objective->shapes[output] : 0.5, 0, 0, 0, 0, 0, 0, leaf};
   return node;
 }
 
-ESP_SHARED gbt_refit_node gbt_open_tree_node(const gbt_refit *refit, const gbt_growth *growth,
+ESP_INLINE gbt_refit_node gbt_open_tree_node(const gbt_refit *refit, const gbt_growth *growth,
                                              int32_t index) {
   const int32_t node = growth->trees.roots[0] + index;
   return gbt_open_node(&refit->objective, growth->nodes[node].output,
@@ -84,11 +84,11 @@ ESP_SHARED gbt_refit_node gbt_open_tree_node(const gbt_refit *refit, const gbt_g
 }
 
 // Two tallies of a bin as one. That of the next residual above is the largest complement of a key.
-ESP_SHARED int64_t gbt_merge_tallies(bool largest, int64_t a, int64_t b) {
+ESP_INLINE int64_t gbt_merge_tallies(bool largest, int64_t a, int64_t b) {
   return !largest ? a + b : (uint64_t)a > (uint64_t)b ? a : b;
 }
 
-ESP_SHARED void gbt_add_tally(bool largest, int64_t *bin, int64_t term) {
+ESP_INLINE void gbt_add_tally(bool largest, int64_t *bin, int64_t term) {
 #ifdef __CUDA_ARCH__
   unsigned long long *const shared = (unsigned long long *)bin;
   if (!largest) {
@@ -103,7 +103,7 @@ ESP_SHARED void gbt_add_tally(bool largest, int64_t *bin, int64_t term) {
 
 // The gradient in two limbs, so that a slope far above the residuals leaves them their digits, and
 // the weight of the rows on the quadratic part.
-ESP_SHARED void gbt_tally_huber(double excess, int64_t weight, int64_t *bins) {
+ESP_INLINE void gbt_tally_huber(double excess, int64_t weight, int64_t *bins) {
   const double gradient = (double)weight * esp_clamp(excess, -1, 1);
   const int64_t coarse = gbt_round(gradient);
   gbt_add_tally(false, &bins[0], coarse);
@@ -113,7 +113,7 @@ ESP_SHARED void gbt_tally_huber(double excess, int64_t weight, int64_t *bins) {
 }
 
 // Returns false for a row that the remaining digit passes can skip.
-ESP_SHARED bool gbt_tally(const gbt_refit *refit, int32_t pass, int64_t cell, int64_t row,
+ESP_INLINE bool gbt_tally(const gbt_refit *refit, int32_t pass, int64_t cell, int64_t row,
                           int64_t *copy) {
   const int64_t leaf = refit->leaves[cell];
   if (leaf == GBT_NONE || !refit->nodes[leaf].open) return false;
@@ -137,7 +137,7 @@ ESP_SHARED bool gbt_tally(const gbt_refit *refit, int32_t pass, int64_t cell, in
 }
 
 // Leaves the copies empty for the next pass.
-ESP_SHARED void gbt_fold(const gbt_refit *refit, int32_t pass, int64_t bin) {
+ESP_INLINE void gbt_fold(const gbt_refit *refit, int32_t pass, int64_t bin) {
   int64_t total = 0, *tallies = refit->tallies + bin;
   for (int64_t copy = 0; copy < refit->copies; copy++) {
     total = gbt_merge_tallies(pass == gbt_digit_passes(refit), total, tallies[copy * refit->bins]);
@@ -149,7 +149,7 @@ ESP_SHARED void gbt_fold(const gbt_refit *refit, int32_t pass, int64_t bin) {
 
 // Where the weight up to a residual is the quantile's share, to within rounding, every point from
 // there to the next residual has the same loss. The leaf takes the middle, as median() does.
-ESP_SHARED void gbt_settle_digit(const gbt_refit *refit, int32_t pass, const int64_t *bins,
+ESP_INLINE void gbt_settle_digit(const gbt_refit *refit, int32_t pass, const int64_t *bins,
                                  gbt_refit_node *node) {
   const int32_t digits = 1 << refit->digit_bits, slack_bits = 44;
   if (pass == 0) {
@@ -166,7 +166,7 @@ ESP_SHARED void gbt_settle_digit(const gbt_refit *refit, int32_t pass, const int
 }
 
 // A Newton step, or a bisection where that would leave the bracket.
-ESP_SHARED void gbt_settle_huber(double slope, const int64_t *bins, gbt_refit_node *node) {
+ESP_INLINE void gbt_settle_huber(double slope, const int64_t *bins, gbt_refit_node *node) {
   const double gradient = (double)bins[0] + (double)bins[1] * esp_pow2(-GBT_FINE_BITS);
   const double at = node->value;
   if (gradient != 0) {
@@ -178,7 +178,7 @@ ESP_SHARED void gbt_settle_huber(double slope, const int64_t *bins, gbt_refit_no
   node->open = fabs(node->value - at) > 0x1p-40 * fabs(at);
 }
 
-ESP_SHARED void gbt_settle(const gbt_refit *refit, int32_t pass, int64_t index) {
+ESP_INLINE void gbt_settle(const gbt_refit *refit, int32_t pass, int64_t index) {
   gbt_refit_node node = refit->nodes[index];
   const int64_t *bins = refit->totals + (index << refit->digit_bits);
   if (pass == gbt_digit_passes(refit)) {
@@ -201,7 +201,7 @@ ESP_SHARED void gbt_settle(const gbt_refit *refit, int32_t pass, int64_t index) 
 // parallel to the trees' nodes from the round's first.
 
 // Children before parents: a split takes the weighted mean of its children.
-ESP_SHARED void gbt_gather_value(const gbt_growth *growth, double most_step, gbt_refit_node *nodes,
+ESP_INLINE void gbt_gather_value(const gbt_growth *growth, double most_step, gbt_refit_node *nodes,
                                  int32_t index) {
   const int32_t first = growth->trees.roots[0];
   const int32_t left = growth->trees.routes[first + index].left - first;
@@ -215,7 +215,7 @@ ESP_SHARED void gbt_gather_value(const gbt_growth *growth, double most_step, gbt
 }
 
 // Parents before children: a split on a constrained feature sets a bound between its two sides.
-ESP_SHARED void gbt_bound_value(const gbt_growth *growth, gbt_refit_node *nodes, int32_t index) {
+ESP_INLINE void gbt_bound_value(const gbt_growth *growth, gbt_refit_node *nodes, int32_t index) {
   const int32_t first = growth->trees.roots[0];
   const int32_t left = growth->trees.routes[first + index].left - first;
   const gbt_refit_node node = nodes[index];

@@ -17,13 +17,13 @@ typedef struct __attribute__((aligned(16))) {
   uint16_t test;
 } gbt_route;
 
-ESP_SHARED gbt_route gbt_leaf_route(int32_t node) {
+ESP_INLINE gbt_route gbt_leaf_route(int32_t node) {
   const gbt_route route = {0, node, UINT32_MAX, 1, GBT_MISSING_LEFT};
   return route;
 }
 
 // `cut` is the last bin that goes left, or the start of a level set.
-ESP_SHARED gbt_route gbt_split_route(const gbt_feature *features, int32_t index, gbt_test test,
+ESP_INLINE gbt_route gbt_split_route(const gbt_feature *features, int32_t index, gbt_test test,
                                      uint32_t cut, int32_t left) {
   const gbt_feature *feature = &features[index];
   const gbt_route route = {feature->width ? feature->column : index, left,
@@ -31,12 +31,12 @@ ESP_SHARED gbt_route gbt_split_route(const gbt_feature *features, int32_t index,
   return route;
 }
 
-ESP_SHARED int32_t gbt_level_words(int32_t bins) {
+ESP_INLINE int32_t gbt_level_words(int32_t bins) {
   return (bins + 31) / 32;
 }
 
 // A level set is a bit for each code, or a count followed by that many ascending codes.
-ESP_SHARED bool gbt_code_goes_left(gbt_route route, const uint32_t *level_sets, uint32_t code) {
+ESP_INLINE bool gbt_code_goes_left(gbt_route route, const uint32_t *level_sets, uint32_t code) {
   if (route.test <= GBT_MISSING_RIGHT) return code - route.test <= route.cut;
   const uint32_t *set = level_sets + route.cut;
   if (route.test == GBT_LEVEL_BITS) return (set[code / 32] >> (code % 32)) & 1;
@@ -45,12 +45,12 @@ ESP_SHARED bool gbt_code_goes_left(gbt_route route, const uint32_t *level_sets, 
   return at < count && set[at + 1] == code;
 }
 
-ESP_SHARED uint32_t gbt_route_code(gbt_route route, const gbt_binned *data, int64_t row) {
+ESP_INLINE uint32_t gbt_route_code(gbt_route route, const gbt_binned *data, int64_t row) {
   if (route.width == 0) return gbt_sparse_code(data, route.column, row);
   return gbt_dense_code(data->dense + route.column * data->stride, route.width, row);
 }
 
-ESP_SHARED bool gbt_goes_left(gbt_route route, const uint32_t *level_sets, const gbt_binned *data,
+ESP_INLINE bool gbt_goes_left(gbt_route route, const uint32_t *level_sets, const gbt_binned *data,
                               int64_t row) {
   return gbt_code_goes_left(route, level_sets, gbt_route_code(route, data, row));
 }
@@ -64,7 +64,7 @@ typedef struct {
   int32_t count, outputs;
 } gbt_trees;
 
-ESP_SHARED int32_t gbt_find_leaf(const gbt_trees *trees, int32_t tree, const gbt_binned *data,
+ESP_INLINE int32_t gbt_find_leaf(const gbt_trees *trees, int32_t tree, const gbt_binned *data,
                                  int64_t row) {
   int32_t node = trees->roots[tree];
   for (gbt_route route = trees->routes[node]; route.left != node; route = trees->routes[node]) {

@@ -16,11 +16,11 @@ typedef enum {
   GBT_DRAW_THRESHOLDS
 } gbt_node_draw;
 
-ESP_SHARED uint64_t gbt_round_key(const gbt_params *params, int32_t round, gbt_round_draw purpose) {
+ESP_INLINE uint64_t gbt_round_key(const gbt_params *params, int32_t round, gbt_round_draw purpose) {
   return esp_random(esp_random(esp_mix(params->seed), (uint64_t)round), purpose);
 }
 
-ESP_SHARED uint64_t gbt_tree_key(const gbt_params *params, int32_t round, int32_t output) {
+ESP_INLINE uint64_t gbt_tree_key(const gbt_params *params, int32_t round, int32_t output) {
   return esp_random(gbt_round_key(params, round, GBT_DRAW_TREES), (uint64_t)output);
 }
 
@@ -29,14 +29,14 @@ ESP_SHARED uint64_t gbt_tree_key(const gbt_params *params, int32_t round, int32_
 // ranks the columns at random and uses the first tree_columns. A level shuffles those ranks and
 // keeps the first level_columns, and a node does so once more.
 
-ESP_SHARED int32_t gbt_column_rank(const gbt_params *params, uint64_t tree_key, int32_t feature,
+ESP_INLINE int32_t gbt_column_rank(const gbt_params *params, uint64_t tree_key, int32_t feature,
                                    int32_t features) {
   if (params->tree_columns == features) return feature;
   const uint64_t key = esp_random(tree_key, GBT_DRAW_COLUMNS);
   return (int32_t)esp_permute(key, (uint32_t)feature, (uint32_t)features);
 }
 
-ESP_SHARED bool gbt_node_draws_column(const gbt_params *params, uint64_t tree_key, int32_t depth,
+ESP_INLINE bool gbt_node_draws_column(const gbt_params *params, uint64_t tree_key, int32_t depth,
                                       uint64_t node_key, int32_t rank) {
   uint32_t place = (uint32_t)rank;
   if (params->level_columns < params->tree_columns) {
@@ -56,7 +56,7 @@ typedef struct {
   int32_t first, step; // a power of two
 } gbt_thresholds;
 
-ESP_SHARED gbt_thresholds gbt_draw_thresholds(const gbt_params *params, uint64_t node_key,
+ESP_INLINE gbt_thresholds gbt_draw_thresholds(const gbt_params *params, uint64_t node_key,
                                               int32_t feature, int32_t bins) {
   gbt_thresholds drawn = {1, 1};
   if (params->max_thresholds == 0) return drawn;
@@ -75,19 +75,19 @@ ESP_SHARED gbt_thresholds gbt_draw_thresholds(const gbt_params *params, uint64_t
 
 enum { GBT_GRADES = 64, GBT_TYPICAL_GRADE = 16 };
 
-ESP_SHARED bool gbt_samples_by_gradient(const gbt_params *params) {
+ESP_INLINE bool gbt_samples_by_gradient(const gbt_params *params) {
   return params->gradient_sampling && params->subsample < 1;
 }
 
 // Factors that bring an output's median gradient to about 1, and its median hessian to about 1/4.
-ESP_SHARED gbt_derivative gbt_importance_factors(const gbt_census *censuses) {
+ESP_INLINE gbt_derivative gbt_importance_factors(const gbt_census *censuses) {
   const gbt_derivative factors = {
       esp_pow2(esp_max(-1022, 1023 - gbt_median_exponent(&censuses[0]))),
       0.25 * esp_pow2(esp_max(-1022, 1023 - gbt_median_exponent(&censuses[1])))};
   return factors;
 }
 
-ESP_SHARED int32_t gbt_grade(const gbt_derivative *row, int64_t stride, int32_t outputs,
+ESP_INLINE int32_t gbt_grade(const gbt_derivative *row, int64_t stride, int32_t outputs,
                              const gbt_derivative *factors) {
   double importance = 0;
   for (int32_t k = 0; k < outputs; k++) {
@@ -98,7 +98,7 @@ ESP_SHARED int32_t gbt_grade(const gbt_derivative *row, int64_t stride, int32_t 
 }
 
 // The threshold at which the probabilities sum to `share` of the rows.
-ESP_SHARED double gbt_grade_threshold(const uint32_t *rows_in_grade, double share) {
+ESP_INLINE double gbt_grade_threshold(const uint32_t *rows_in_grade, double share) {
   double above = 0, mass = 0, threshold = 1;
   for (int32_t grade = 0; grade < GBT_GRADES; grade++) above += rows_in_grade[grade];
   const double wanted = share * above;
@@ -119,11 +119,11 @@ typedef enum {
   GBT_QUANTISE // each output's total, and then a pair whose `g` counts the drawn rows
 } gbt_stage;
 
-ESP_SHARED gbt_stage gbt_first_stage(const gbt_params *params) {
+ESP_INLINE gbt_stage gbt_first_stage(const gbt_params *params) {
   return gbt_samples_by_gradient(params) ? GBT_WEIGH : GBT_DRAW;
 }
 
-ESP_SHARED int64_t gbt_stage_bytes(gbt_stage stage, int64_t outputs) {
+ESP_INLINE int64_t gbt_stage_bytes(gbt_stage stage, int64_t outputs) {
   if (stage == GBT_GRADE) return GBT_GRADES * (int64_t)sizeof(uint32_t);
   return stage == GBT_QUANTISE ? (outputs + 1) * (int64_t)sizeof(gbt_pair)
                                : 2 * outputs * (int64_t)sizeof(gbt_census);
@@ -138,7 +138,7 @@ typedef struct {
   int32_t outputs;
 } gbt_sampler;
 
-ESP_SHARED gbt_sampler gbt_make_sampler(const gbt_params *params, int32_t round, int32_t outputs,
+ESP_INLINE gbt_sampler gbt_make_sampler(const gbt_params *params, int32_t round, int32_t outputs,
                                         const gbt_derivative *factors, double threshold) {
   const gbt_sampler sampler = {gbt_round_key(params, round, GBT_DRAW_ROWS),
                                params->first_row,
@@ -150,7 +150,7 @@ ESP_SHARED gbt_sampler gbt_make_sampler(const gbt_params *params, int32_t round,
 }
 
 // Draws one row for all outputs: rescales its derivatives, or marks them as left out.
-ESP_SHARED bool gbt_draw_row(const gbt_sampler *sampler, const gbt_outcome *outcome, int64_t row,
+ESP_INLINE bool gbt_draw_row(const gbt_sampler *sampler, const gbt_outcome *outcome, int64_t row,
                              gbt_derivative *derivatives) {
   gbt_derivative *own = derivatives + row;
   const int64_t stride = outcome->rows;

@@ -14,13 +14,13 @@ typedef struct {
 } gbt_rules;
 
 // Beyond 2^200 a penalty outweighs any sum, and its square would overflow.
-ESP_SHARED double gbt_hessian_penalty(double penalty, gbt_scale scale) {
+ESP_INLINE double gbt_hessian_penalty(double penalty, gbt_scale scale) {
   return esp_clamp(gbt_times_pow2(penalty, -scale.h_unit), 0, 0x1p200);
 }
 
 // What a split that is fixed in advance gains on noise: the sum of squared gradients over the sum
 // of hessians, as nearly as their exponents tell.
-ESP_SHARED double gbt_chance_gain(const gbt_census *censuses, gbt_scale scale) {
+ESP_INLINE double gbt_chance_gain(const gbt_census *censuses, gbt_scale scale) {
   double squares = 0, hessians = 0;
   for (int32_t down = 0; down < GBT_NARROW_BITS; down++) {
     const int32_t g = (int32_t)censuses[0].top - down, h = (int32_t)censuses[1].top - down;
@@ -30,7 +30,7 @@ ESP_SHARED double gbt_chance_gain(const gbt_census *censuses, gbt_scale scale) {
   return hessians > 0 ? 2 * squares / hessians : 0;
 }
 
-ESP_SHARED gbt_rules gbt_make_rules(const gbt_params *params, const gbt_census *censuses,
+ESP_INLINE gbt_rules gbt_make_rules(const gbt_params *params, const gbt_census *censuses,
                                     gbt_scale scale, uint64_t key) {
   gbt_rules rules;
   rules.scale = scale;
@@ -66,21 +66,21 @@ typedef struct {
 
 #define GBT_NO_SCORE (-(double)INFINITY)
 
-ESP_SHARED double gbt_shrink(double g, double alpha) {
+ESP_INLINE double gbt_shrink(double g, double alpha) {
   return g - esp_clamp(g, -alpha, alpha);
 }
 
-ESP_SHARED double gbt_step(const gbt_judge *judge, double g, double h) {
+ESP_INLINE double gbt_step(const gbt_judge *judge, double g, double h) {
   return esp_clamp(-gbt_shrink(g, judge->alpha) / (h + judge->lambda), judge->lower, judge->upper);
 }
 
 // Twice the fall in the penalised quadratic loss from taking `step`.
-ESP_SHARED double gbt_step_score(const gbt_judge *judge, double g, double h, double step) {
+ESP_INLINE double gbt_step_score(const gbt_judge *judge, double g, double h, double step) {
   return -(2 * (g * step + judge->alpha * fabs(step)) + (h + judge->lambda) * (step * step));
 }
 
 // The two children's scores together. Swapping the children does not change a bit of it.
-ESP_SHARED double gbt_score(const gbt_judge *judge, bool bounded, int64_t left_g, int64_t left_h,
+ESP_INLINE double gbt_score(const gbt_judge *judge, bool bounded, int64_t left_g, int64_t left_h,
                             int32_t left_rows) {
   const double gl = esp_to_double(left_g), gr = esp_to_double(judge->total.g - left_g);
   const double hl = esp_to_double(left_h), hr = esp_to_double(judge->total.h - left_h);
@@ -118,13 +118,13 @@ typedef struct {
   bool heavy_left; // loses a tie, so that unseen levels follow the heavier side
 } gbt_split;
 
-ESP_SHARED gbt_split gbt_no_split(void) {
+ESP_INLINE gbt_split gbt_no_split(void) {
   const gbt_split none = {{0, 0}, GBT_NO_SCORE, INT32_MAX, 0, 0, false};
   return none;
 }
 
 // A total order, so the best split does not depend on the order of the search.
-ESP_SHARED bool gbt_beats(const gbt_split *a, const gbt_split *b) {
+ESP_INLINE bool gbt_beats(const gbt_split *a, const gbt_split *b) {
   if (a->score != b->score) return a->score > b->score;
   if (a->feature != b->feature) return a->feature < b->feature;
   if (a->heavy_left != b->heavy_left) return b->heavy_left;
@@ -132,12 +132,12 @@ ESP_SHARED bool gbt_beats(const gbt_split *a, const gbt_split *b) {
   return a->kind < b->kind;
 }
 
-ESP_SHARED void gbt_keep_better(gbt_split *best, gbt_split candidate) {
+ESP_INLINE void gbt_keep_better(gbt_split *best, gbt_split candidate) {
   if (gbt_beats(&candidate, best)) *best = candidate;
 }
 
 // The split after the non-empty bin `bin`; `below` sums the bins from 1 to there.
-ESP_SHARED gbt_split gbt_numeric_split(const gbt_judge *judge, double score, int32_t feature,
+ESP_INLINE gbt_split gbt_numeric_split(const gbt_judge *judge, double score, int32_t feature,
                                        int32_t bins, int32_t bin, gbt_pair below, gbt_pair missing,
                                        bool missing_left) {
   const gbt_pair left = missing_left ? gbt_add(below, missing) : below;
@@ -154,7 +154,7 @@ ESP_SHARED gbt_split gbt_numeric_split(const gbt_judge *judge, double score, int
   return split;
 }
 
-ESP_SHARED void gbt_try_levels(const gbt_judge *judge, int32_t feature, gbt_split_kind kind,
+ESP_INLINE void gbt_try_levels(const gbt_judge *judge, int32_t feature, gbt_split_kind kind,
                                int32_t level, gbt_pair left, int32_t left_rows, gbt_split *best) {
   const gbt_split split = {
       left,          gbt_score(judge, judge->bounded, left.g, left.h, left_rows),
@@ -165,12 +165,12 @@ ESP_SHARED void gbt_try_levels(const gbt_judge *judge, int32_t feature, gbt_spli
 
 // What cat_penalty leaves uncharged: about what the search of a few numeric columns takes, as they
 // go free. With many levels it fades, or deep nodes would use them to single out rows.
-ESP_SHARED double gbt_free_nats(int32_t bins) {
+ESP_INLINE double gbt_free_nats(int32_t bins) {
   return esp_clamp(100.0 / bins, 0, 7);
 }
 
 // Tries `picked` of the `ranked` levels, which end at `level`, against the rest.
-ESP_SHARED void gbt_try_run(const gbt_judge *judge, double cat_cost, int32_t feature, bool highest,
+ESP_INLINE void gbt_try_run(const gbt_judge *judge, double cat_cost, int32_t feature, bool highest,
                             int32_t level, int32_t picked, int32_t ranked, gbt_pair left,
                             int32_t left_rows, gbt_split *best) {
   gbt_split split = gbt_no_split();
@@ -192,24 +192,24 @@ typedef struct {
   int32_t *counts;
 } gbt_histogram;
 
-ESP_SHARED gbt_histogram gbt_histogram_at(gbt_histogram histogram, int64_t bin) {
+ESP_INLINE gbt_histogram gbt_histogram_at(gbt_histogram histogram, int64_t bin) {
   const gbt_histogram rest = {histogram.sums + bin,
                               histogram.counts ? histogram.counts + bin : NULL};
   return rest;
 }
 
-ESP_SHARED int32_t gbt_rows_in(gbt_histogram histogram, int32_t bin) {
+ESP_INLINE int32_t gbt_rows_in(gbt_histogram histogram, int32_t bin) {
   return histogram.counts ? histogram.counts[bin] : 0;
 }
 
-ESP_SHARED void gbt_clear_bin(gbt_histogram histogram, int64_t bin) {
+ESP_INLINE void gbt_clear_bin(gbt_histogram histogram, int64_t bin) {
   const gbt_pair empty = {0, 0};
   histogram.sums[bin] = empty;
   if (histogram.counts) histogram.counts[bin] = 0;
 }
 
 // One level against the rest, with the missing values on either side.
-ESP_SHARED void gbt_try_one_level(const gbt_judge *judge, int32_t feature, gbt_histogram histogram,
+ESP_INLINE void gbt_try_one_level(const gbt_judge *judge, int32_t feature, gbt_histogram histogram,
                                   int32_t level, gbt_split *best) {
   const gbt_pair own = histogram.sums[level];
   if (own.h == 0) return;
@@ -229,24 +229,24 @@ typedef struct {
   int32_t level;
 } gbt_ranked_level;
 
-ESP_SHARED bool gbt_level_before(gbt_ranked_level a, gbt_ranked_level b) {
+ESP_INLINE bool gbt_level_before(gbt_ranked_level a, gbt_ranked_level b) {
   return (a.key < b.key) | ((a.key == b.key) & (a.level < b.level));
 }
 
-ESP_SHARED gbt_ranked_level gbt_rank_level(const gbt_rules *rules, gbt_histogram histogram,
+ESP_INLINE gbt_ranked_level gbt_rank_level(const gbt_rules *rules, gbt_histogram histogram,
                                            int32_t level) {
   const gbt_pair sum = histogram.sums[level];
   const gbt_ranked_level ranked = {(double)sum.g / ((double)sum.h + rules->cat_smooth), level};
   return ranked;
 }
 
-ESP_SHARED bool gbt_level_is_ranked(const gbt_params *params, gbt_histogram histogram,
+ESP_INLINE bool gbt_level_is_ranked(const gbt_params *params, gbt_histogram histogram,
                                     int32_t level) {
   return histogram.counts ? histogram.counts[level] >= params->min_data_per_group
                           : histogram.sums[level].h > 0;
 }
 
-ESP_SHARED bool gbt_level_goes_left(const gbt_params *params, const gbt_rules *rules,
+ESP_INLINE bool gbt_level_goes_left(const gbt_params *params, const gbt_rules *rules,
                                     const gbt_split *split, gbt_histogram histogram,
                                     int32_t level) {
   if (level == 0 || histogram.sums[level].h == 0) return false;

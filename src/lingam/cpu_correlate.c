@@ -10,7 +10,7 @@ typedef struct {
   int64_t *products;
 } correlate_job;
 
-ESP_SHARED void standardise(const correlate_job *job, int64_t index) {
+ESP_INLINE void standardise(const correlate_job *job, int64_t index) {
   const lingam_cpu_state *state = job->engine->state;
   const lingam_table *table = &job->tables[index / job->engine->columns];
   const int64_t start = lingam_column_start(table, (int32_t)(index % job->engine->columns));
@@ -27,7 +27,7 @@ static void standardise_column(void *data, int64_t index, int32_t thread) {
 }
 
 // Adds the products of one column with TILE others over one chunk.
-ESP_SHARED void multiply(const double *x, const double *const *y, int32_t rows, double weight,
+ESP_INLINE void multiply(const double *x, const double *const *y, int32_t rows, double weight,
                          int64_t *totals) {
   double sums[TILE][LINGAM_STRANDS];
   for (int32_t first = 0; first < LINGAM_STRANDS; first += TILE_STRANDS) {

@@ -8,7 +8,7 @@ typedef struct {
   double *scratch, *information;
 } dependence_job;
 
-ESP_SHARED void depend(const dependence_job *job, int64_t index, int32_t thread) {
+ESP_INLINE void depend(const dependence_job *job, int64_t index, int32_t thread) {
   const lingam_cpu_state *state = job->engine->state;
   const lingam_kernel_pair *task = &job->pairs[index];
   double *scratch = job->scratch + thread * lingam_dependence_doubles(job->engine->longest);

@@ -11,7 +11,7 @@ typedef struct {
   lingam_means *means; // NULL asks for elimination
 } pair_job;
 
-ESP_SHARED void eliminate_chunk(double *x, float *rounded, const double *y, int32_t rows,
+ESP_INLINE void eliminate_chunk(double *x, float *rounded, const double *y, int32_t rows,
                                 double rho, double scale) {
 #pragma omp simd
   for (int32_t row = 0; row < rows; row++) {
@@ -20,7 +20,7 @@ ESP_SHARED void eliminate_chunk(double *x, float *rounded, const double *y, int3
   }
 }
 
-ESP_SHARED void exact_chunk(const double *x, const double *y, int32_t rows, const lingam_pair *pair,
+ESP_INLINE void exact_chunk(const double *x, const double *y, int32_t rows, const lingam_pair *pair,
                             double weight, lingam_means *total) {
   const double rho = pair->rho, scale = pair->scale;
   double size[LINGAM_STRANDS] = {0}, gauss[LINGAM_STRANDS] = {0}, product[LINGAM_STRANDS];
@@ -45,7 +45,7 @@ ESP_SHARED void exact_chunk(const double *x, const double *y, int32_t rows, cons
   lingam_add_atomically(&total->gauss, means.gauss);
 }
 
-ESP_SHARED void screen_chunk(const float *x, const float *y, int32_t rows, const lingam_pair *pair,
+ESP_INLINE void screen_chunk(const float *x, const float *y, int32_t rows, const lingam_pair *pair,
                              float weight, lingam_means *total) {
   const float rho = (float)pair->rho, scale = (float)pair->scale;
   float size[LINGAM_STRANDS] = {0}, gauss[LINGAM_STRANDS] = {0}, product[LINGAM_STRANDS];
@@ -75,7 +75,7 @@ ESP_SHARED void screen_chunk(const float *x, const float *y, int32_t rows, const
   lingam_add_atomically(&total->gauss, means.gauss);
 }
 
-ESP_SHARED void pair_chunk(const pair_job *job, int64_t index, int64_t chunk) {
+ESP_INLINE void pair_chunk(const pair_job *job, int64_t index, int64_t chunk) {
   const lingam_cpu_state *state = job->engine->state;
   const lingam_pair *pair = &job->pairs[index];
   const lingam_table *table = &job->engine->tables[pair->table];

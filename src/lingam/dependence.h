@@ -26,7 +26,7 @@ typedef struct {
   int32_t rows[LINGAM_TEAM];
 } lingam_pivots;
 
-ESP_SHARED int64_t lingam_dependence_doubles(int64_t rows) {
+ESP_INLINE int64_t lingam_dependence_doubles(int64_t rows) {
   const int64_t rank = esp_min(rows, LINGAM_KERNEL_RANK);
   return (2 + 2 * rank) * rows + 5 * rank * rank;
 }

@@ -4,7 +4,7 @@
 #include "base/portable.h"
 
 // A dot product in eight partial sums, whatever the width of the machine's vectors.
-ESP_SHARED double lingam_dot(const double *x, const double *y, int64_t count) {
+ESP_INLINE double lingam_dot(const double *x, const double *y, int64_t count) {
   double s0 = 0, s1 = 0, s2 = 0, s3 = 0, s4 = 0, s5 = 0, s6 = 0, s7 = 0;
   int64_t i = 0;
   for (; i + 8 <= count; i += 8) {

@@ -23,7 +23,7 @@ typedef struct {
 
 // 2^x for x <= 0, with a relative error of a few units in the last place, or an absolute one below
 // 2^-100. That narrow job takes little more than half the operations of esp_exp().
-ESP_SHARED double lingam_exp2(double x) {
+ESP_INLINE double lingam_exp2(double x) {
   const double bounded = x < -100 ? -100 : x;
   const double whole = bounded + ESP_ROUNDER, r = bounded - (whole - ESP_ROUNDER);
   // (2^r - 1) / r, interpolated at ten Chebyshev nodes.
@@ -36,19 +36,19 @@ ESP_SHARED double lingam_exp2(double x) {
   return (1 + r * (low + r4 * (middle + r4 * high))) * esp_pow2_rounded(whole);
 }
 
-ESP_SHARED void lingam_exact_add(double u, double *size, double *product, double *gauss) {
+ESP_INLINE void lingam_exact_add(double u, double *size, double *product, double *gauss) {
   *size += fabs(u);
   *product *= 1 + lingam_exp2(-2 * LINGAM_LOG2_E * fabs(u));
   *gauss += u * lingam_exp2(-0.5 * LINGAM_LOG2_E * (u * u));
 }
 
 // The sum of log cosh over a strand of `length` rows.
-ESP_SHARED double lingam_exact_log_cosh(double size, double product, int32_t length) {
+ESP_INLINE double lingam_exact_log_cosh(double size, double product, int32_t length) {
   return size + esp_log(product * esp_pow2(-length));
 }
 
 // 2^x for x <= 0, with a relative error below 2^-22, or an absolute one below 2^-60.
-ESP_SHARED float lingam_rough_exp2(float x) {
+ESP_INLINE float lingam_rough_exp2(float x) {
 #ifdef __CUDA_ARCH__
   float power;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
@@ -66,7 +66,7 @@ ESP_SHARED float lingam_rough_exp2(float x) {
 #endif
 }
 
-ESP_SHARED float lingam_rough_log(float x) {
+ESP_INLINE float lingam_rough_log(float x) {
 #ifdef __CUDA_ARCH__
   return logf(x);
 #else
@@ -77,14 +77,14 @@ ESP_SHARED float lingam_rough_log(float x) {
 // Screening sums a strand in runs of this many rows, which keeps its rounding error small.
 enum { LINGAM_RUN = 8 };
 
-ESP_SHARED void lingam_screen_add(float u, float *size, float *product, float *gauss) {
+ESP_INLINE void lingam_screen_add(float u, float *size, float *product, float *gauss) {
   const float log2_e = (float)LINGAM_LOG2_E;
   *size += fabsf(u);
   *product *= 1 + lingam_rough_exp2(-2 * log2_e * fabsf(u));
   *gauss += u * lingam_rough_exp2(-0.5F * log2_e * (u * u));
 }
 
-ESP_SHARED float lingam_screen_log_cosh(float size, float product, int32_t length) {
+ESP_INLINE float lingam_screen_log_cosh(float size, float product, int32_t length) {
   return size + lingam_rough_log(product * (float)esp_pow2(-length));
 }
 
@@ -92,7 +92,7 @@ ESP_SHARED float lingam_screen_log_cosh(float size, float product, int32_t lengt
 // have slopes of at most 1, and the mean sizes of x, y and u are at most 1. Forming u then costs
 // 4 scale + 3 units, the two levels of summation 14, the exponential and the product 5, and the
 // logarithm and the conversion 5. The rest covers terms of second order.
-ESP_SHARED double lingam_screening_error(double scale) {
+ESP_INLINE double lingam_screening_error(double scale) {
   return (4 * scale + 30) * 0x1p-24;
 }
 

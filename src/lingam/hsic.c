@@ -28,7 +28,7 @@ static void scale_column(void *data, int64_t column, int32_t thread) {
 }
 
 // `at` is the first of LANES values in some column.
-ESP_SHARED void sum_rows(const hsic_job *job, int64_t at) {
+ESP_INLINE void sum_rows(const hsic_job *job, int64_t at) {
   const double *own = job->data.values + at, *column = own - at % job->data.padded;
   double sums[LANES] = {0};
   for (int32_t b = 0; b < job->data.rows; b++) {
@@ -47,7 +47,7 @@ static void rows_task(void *data, int64_t index, int32_t thread) {
 }
 
 // The centred entries (a, b) of some columns, for LANES rows from `a` on. Those with b >= a are 0.
-ESP_SHARED void centre(lingam_hsic_data data, int32_t first, int32_t count, int64_t a, int64_t b,
+ESP_INLINE void centre(lingam_hsic_data data, int32_t first, int32_t count, int64_t a, int64_t b,
                        double entries[TILE][LANES]) {
   for (int32_t k = 0; k < count; k++) {
 #pragma omp simd
@@ -58,7 +58,7 @@ ESP_SHARED void centre(lingam_hsic_data data, int32_t first, int32_t count, int6
   }
 }
 
-ESP_SHARED void sum_tile(const hsic_job *job, int64_t a) {
+ESP_INLINE void sum_tile(const hsic_job *job, int64_t a) {
   const lingam_hsic_tile tile = job->tile;
   const bool diagonal = tile.first == tile.second;
   double sums[LINGAM_HSIC_SUMS][LANES] = {{0}}, firsts[TILE][LANES], seconds[TILE][LANES];

@@ -32,11 +32,11 @@ typedef struct {
   int32_t first, firsts, second, seconds;
 } lingam_hsic_tile;
 
-ESP_SHARED double lingam_hsic_entry(double a, double b) {
+ESP_INLINE double lingam_hsic_entry(double a, double b) {
   return esp_exp(-((a - b) * (a - b)));
 }
 
-ESP_SHARED double lingam_hsic_centred(const lingam_hsic_data *data, int32_t column, int64_t a,
+ESP_INLINE double lingam_hsic_centred(const lingam_hsic_data *data, int32_t column, int64_t a,
                                       int64_t b) {
   const double *values = data->values + column * data->padded;
   const double *offsets = data->offsets + column * data->padded;

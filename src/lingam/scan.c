@@ -8,7 +8,7 @@ typedef struct {
   lingam_flaw_kind *kinds;
 } scan_job;
 
-ESP_SHARED void scan(const scan_job *job, int64_t column) {
+ESP_INLINE void scan(const scan_job *job, int64_t column) {
   const int32_t rows = job->source->rows;
   lingam_partials partials;
   double lowest = 0, highest = 0;

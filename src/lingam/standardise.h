@@ -43,7 +43,7 @@ LINGAM_TEAM_CODE void lingam_range(const double *column, int32_t rows, lingam_pa
 }
 
 // Values that differ only by rounding, such as 0.3 and 0.1 + 0.2, count as equal.
-ESP_SHARED bool lingam_varies(double lowest, double highest) {
+ESP_INLINE bool lingam_varies(double lowest, double highest) {
   return highest / 2 - lowest / 2 > DBL_EPSILON * fabs(lowest / 2 + highest / 2);
 }
 

@@ -44,24 +44,24 @@ typedef struct {
   double rho, scale;
 } lingam_pair;
 
-ESP_SHARED int32_t lingam_columns(const lingam_source *source) {
+ESP_INLINE int32_t lingam_columns(const lingam_source *source) {
   return source->variables * (source->lags + 1);
 }
 
-ESP_SHARED int64_t lingam_column_start(const lingam_table *table, int32_t column) {
+ESP_INLINE int64_t lingam_column_start(const lingam_table *table, int32_t column) {
   return table->start + (int64_t)column * table->padded;
 }
 
 // The rows of a chunk, padding included. Not positive past the end of the table.
-ESP_SHARED int32_t lingam_chunk_rows(const lingam_table *table, int64_t chunk) {
+ESP_INLINE int32_t lingam_chunk_rows(const lingam_table *table, int64_t chunk) {
   return (int32_t)esp_min(LINGAM_CHUNK, table->padded - chunk * LINGAM_CHUNK);
 }
 
-ESP_SHARED int32_t lingam_drawn_row(uint64_t key, int32_t row, int32_t rows) {
+ESP_INLINE int32_t lingam_drawn_row(uint64_t key, int32_t row, int32_t rows) {
   return (int32_t)esp_below(esp_random(key, (uint64_t)row), (uint32_t)rows);
 }
 
-ESP_SHARED double lingam_source_value(const lingam_source *source, const lingam_table *table,
+ESP_INLINE double lingam_source_value(const lingam_source *source, const lingam_table *table,
                                       int32_t column, int32_t row) {
   const int32_t drawn = table->resampled ? lingam_drawn_row(table->key, row, table->rows) : row;
   const int32_t position = table->first_row + drawn - column / source->variables;
@@ -69,7 +69,7 @@ ESP_SHARED double lingam_source_value(const lingam_source *source, const lingam_
                         (source->row_order ? source->row_order[position] : position)];
 }
 
-ESP_SHARED double lingam_residual(double x, double y, double rho, double scale) {
+ESP_INLINE double lingam_residual(double x, double y, double rho, double scale) {
   return (x - rho * y) * scale;
 }
 

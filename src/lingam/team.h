@@ -15,7 +15,7 @@ enum { LINGAM_TEAM = 256 };
 #define LINGAM_TEAM_FOR(i, count) for (int32_t i = threadIdx.x; i < (count); i += LINGAM_TEAM)
 #define LINGAM_TEAM_SYNC() __syncthreads()
 #else
-#define LINGAM_TEAM_CODE ESP_SHARED
+#define LINGAM_TEAM_CODE ESP_INLINE
 #define LINGAM_TEAM_FOR(i, count) for (int32_t i = 0; i < (count); i++)
 #define LINGAM_TEAM_SYNC() (void)0
 #endif

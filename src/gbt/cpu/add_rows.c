@@ -5,7 +5,7 @@
 
 enum { PASS_WIDTH = 4, PREFETCH_DISTANCE = 24, ROWS_PER_BURST = 16 };
 
-ESP_SHARED void add_to_bin(gbt_histogram histogram, bool counted, size_t bin,
+ESP_INLINE void add_to_bin(gbt_histogram histogram, bool counted, size_t bin,
                            const gbt_pair *pair) {
   *(gbt_packed_pair *)&histogram.sums[bin] += *(const gbt_packed_pair *)pair;
   if (counted) histogram.counts[bin]++;
@@ -31,13 +31,13 @@ typedef struct {
   int32_t per_burst;
 } lookahead;
 
-ESP_SHARED void prefetch_row(const gbt_summand *sum, int64_t row) {
+ESP_INLINE void prefetch_row(const gbt_summand *sum, int64_t row) {
   const int64_t bytes = sum->group->row_bytes;
   __builtin_prefetch(sum->group->codes + row * bytes, 0, 2);
   __builtin_prefetch(sum->pairs + row, 0, 2);
 }
 
-ESP_SHARED void gather(const gbt_summand *sum, const int32_t *rows, int32_t count, bool prefetched,
+ESP_INLINE void gather(const gbt_summand *sum, const int32_t *rows, int32_t count, bool prefetched,
                        gbt_scratch *scratch) {
   const uint8_t *codes = sum->group->codes;
   const gbt_pair *pairs = sum->pairs;
@@ -54,7 +54,7 @@ ESP_SHARED void gather(const gbt_summand *sum, const int32_t *rows, int32_t coun
   }
 }
 
-ESP_SHARED void add_pass(const gbt_summand *sum, const gbt_scratch *scratch, int32_t rows,
+ESP_INLINE void add_pass(const gbt_summand *sum, const gbt_scratch *scratch, int32_t rows,
                          const target *targets, int32_t features, int32_t width, bool counted,
                          lookahead *ahead) {
   target own[PASS_WIDTH];
@@ -78,7 +78,7 @@ ESP_SHARED void add_pass(const gbt_summand *sum, const gbt_scratch *scratch, int
   }
 }
 
-ESP_SHARED void add_passes(const gbt_summand *sum, const gbt_scratch *scratch, int32_t rows,
+ESP_INLINE void add_passes(const gbt_summand *sum, const gbt_scratch *scratch, int32_t rows,
                            const target_list *list, int32_t width, bool counted, lookahead *ahead) {
   const target *next = list->targets, *const end = next + list->count;
   for (; end - next >= PASS_WIDTH; next += PASS_WIDTH) {
@@ -107,7 +107,7 @@ static int32_t list_targets(const gbt_growth *growth, const gbt_summand *sum, ta
   return passes;
 }
 
-ESP_SHARED void add_dense(const gbt_growth *growth, const gbt_summand *summand,
+ESP_INLINE void add_dense(const gbt_growth *growth, const gbt_summand *summand,
                           gbt_scratch *scratch) {
   const gbt_summand sum = *summand;
   target_list lists[TARGET_KINDS];
@@ -145,7 +145,7 @@ static void add_column(const gbt_growth *growth, const gbt_summand *sum) {
 }
 
 // Each step from a row's number to its bins waits for memory, so each is begun some rows earlier.
-ESP_SHARED void prefetch_sparse(const gbt_binned *data, const gbt_summand *sum, int64_t i) {
+ESP_INLINE void prefetch_sparse(const gbt_binned *data, const gbt_summand *sum, int64_t i) {
   const int64_t last = sum->count - 1;
   const int32_t far = sum->rows[esp_min(i + 12, last)], nearer = sum->rows[esp_min(i + 6, last)];
   __builtin_prefetch(data->row_starts + far);

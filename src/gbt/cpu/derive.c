@@ -11,20 +11,20 @@ typedef struct {
 } row_block;
 
 // Field by field, since compilers do not vectorise the copy of a struct.
-ESP_SHARED void store(gbt_derivative *out, gbt_derivative derivative) {
+ESP_INLINE void store(gbt_derivative *out, gbt_derivative derivative) {
   out->g = derivative.g;
   out->h = derivative.h;
 }
 
 // Inlined with a constant `loss`, which leaves a loop without branches.
-ESP_SHARED void derive_pointwise(gbt_loss loss, double shape, row_block block) {
+ESP_INLINE void derive_pointwise(gbt_loss loss, double shape, row_block block) {
 #pragma omp simd
   for (int32_t i = 0; i < block.count; i++) {
     store(&block.out[i], gbt_pointwise(loss, shape, block.links[i], block.y[i], block.weights[i]));
   }
 }
 
-ESP_SHARED void derive_softmax(int32_t classes, row_block block) {
+ESP_INLINE void derive_softmax(int32_t classes, row_block block) {
   double largest[BLOCK], total[BLOCK];
   for (int32_t i = 0; i < block.count; i++) largest[i] = block.links[i], total[i] = 0;
   for (int32_t k = 1; k < classes; k++) {
@@ -51,7 +51,7 @@ ESP_SHARED void derive_softmax(int32_t classes, row_block block) {
   }
 }
 
-ESP_SHARED void derive_block(gbt_objective objective, row_block block) {
+ESP_INLINE void derive_block(gbt_objective objective, row_block block) {
   switch (objective.loss) {
   case GBT_SOFTMAX:
     derive_softmax(objective.outputs, block);

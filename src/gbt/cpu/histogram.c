@@ -9,7 +9,7 @@ static const double AMPLE_PIECE = 1e6;
 typedef enum { CLEAR, ADD, SUBTRACT } operation;
 
 // `to` becomes zero, `a + b` or `a - b`. It may be `a`.
-ESP_SHARED void combine_bins(operation how, gbt_histogram to, gbt_histogram a, gbt_histogram b,
+ESP_INLINE void combine_bins(operation how, gbt_histogram to, gbt_histogram a, gbt_histogram b,
                              int32_t bins) {
   if (how == CLEAR) {
     memset(to.sums, 0, (size_t)bins * sizeof *to.sums);

@@ -4,7 +4,7 @@
 #include "gbt/cpu/state.h"
 
 // Inlined with a constant width and kind of test, which leaves a loop without branches.
-ESP_SHARED void test_dense(gbt_route route, uint16_t width, bool has_set, const gbt_cpu *cpu,
+ESP_INLINE void test_dense(gbt_route route, uint16_t width, bool has_set, const gbt_cpu *cpu,
                            const int32_t *rows, int32_t count, bool *restrict goes_left) {
   const gbt_binned *data = &cpu->task->data;
   const uint8_t *codes = data->dense + route.column * data->stride;

@@ -97,7 +97,7 @@ static void draw_rows(void *data, int64_t task, int32_t thread) {
   count_exponents(data, task, thread);
 }
 
-ESP_SHARED void quantise(const gbt_derivative *restrict derivatives, int64_t count, gbt_scale scale,
+ESP_INLINE void quantise(const gbt_derivative *restrict derivatives, int64_t count, gbt_scale scale,
                          gbt_pair *restrict pairs, gbt_pair *total) {
   int64_t g = 0, h = 0;
 #pragma omp simd reduction(+ : g, h)

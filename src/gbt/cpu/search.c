@@ -2,7 +2,7 @@
 #include "gbt/cpu/state.h"
 
 // Running sums at the non-empty bins, which are few in a small node. Returns how many there are.
-ESP_SHARED int32_t accumulate(gbt_histogram histogram, int32_t bins, bool counted,
+ESP_INLINE int32_t accumulate(gbt_histogram histogram, int32_t bins, bool counted,
                               gbt_scratch *scratch) {
   gbt_packed_pair *restrict below = (gbt_packed_pair *)scratch->below, sum = {0, 0};
   int32_t *restrict below_rows = scratch->below_rows, rows = 0;
@@ -17,12 +17,12 @@ ESP_SHARED int32_t accumulate(gbt_histogram histogram, int32_t bins, bool counte
   return (int32_t)count;
 }
 
-ESP_SHARED int32_t drawn_bin(gbt_thresholds drawn, int32_t bins, int32_t place) {
+ESP_INLINE int32_t drawn_bin(gbt_thresholds drawn, int32_t bins, int32_t place) {
   return (int32_t)esp_min(drawn.first + (int64_t)place * drawn.step, bins - 1);
 }
 
 // The same at the drawn bins.
-ESP_SHARED int32_t accumulate_drawn(gbt_histogram histogram, int32_t bins, gbt_thresholds drawn,
+ESP_INLINE int32_t accumulate_drawn(gbt_histogram histogram, int32_t bins, gbt_thresholds drawn,
                                     gbt_scratch *scratch) {
   gbt_pair below = {0, 0};
   int32_t rows = 0, count = 0;
@@ -38,7 +38,7 @@ ESP_SHARED int32_t accumulate_drawn(gbt_histogram histogram, int32_t bins, gbt_t
 }
 
 // The bin whose running sum is at `place`.
-ESP_SHARED int32_t listed_bin(gbt_histogram histogram, int32_t bins, gbt_thresholds drawn,
+ESP_INLINE int32_t listed_bin(gbt_histogram histogram, int32_t bins, gbt_thresholds drawn,
                               int32_t place) {
   if (drawn.step > 1) return drawn_bin(drawn, bins, place);
   int32_t bin = 0;
@@ -47,7 +47,7 @@ ESP_SHARED int32_t listed_bin(gbt_histogram histogram, int32_t bins, gbt_thresho
 }
 
 // Scores every listed bin with `extra` added on the left. Returns the best score.
-ESP_SHARED double score_bins(gbt_judge judge, bool bounded, bool counted,
+ESP_INLINE double score_bins(gbt_judge judge, bool bounded, bool counted,
                              const gbt_scratch *scratch, int32_t count, gbt_pair extra,
                              int32_t extra_rows) {
   const gbt_pair *below = scratch->below;
@@ -67,7 +67,7 @@ ESP_SHARED double score_bins(gbt_judge judge, bool bounded, bool counted,
   return best;
 }
 
-ESP_SHARED void search_numeric(const gbt_judge *judge, int32_t feature, int32_t bins,
+ESP_INLINE void search_numeric(const gbt_judge *judge, int32_t feature, int32_t bins,
                                gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best) {
   const bool counted = judge->min_rows > 0;
   const int32_t count = judge->thresholds.step > 1

@@ -19,13 +19,13 @@ typedef struct {
   uint32_t *codes;
 } shap_job;
 
-ESP_SHARED void walk_passes(gbt_shap_tile tile, bool pairs, const gbt_shap_batch *batch) {
+ESP_INLINE void walk_passes(gbt_shap_tile tile, bool pairs, const gbt_shap_batch *batch) {
   tile.whole = true;
   tile.pairs = pairs;
   for (int32_t pass = 0; pass < batch->pass_count; pass++) gbt_shap_walk(&tile, batch, pass);
 }
 
-ESP_SHARED void walk_batch(const gbt_shap_tile *tile, const gbt_shap_batch *batch) {
+ESP_INLINE void walk_batch(const gbt_shap_tile *tile, const gbt_shap_batch *batch) {
   if (tile->pairs) {
     walk_passes(*tile, true, batch);
   } else {

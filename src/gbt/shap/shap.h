@@ -20,12 +20,12 @@ typedef struct {
 
 // A result has a "cell" for each feature and the intercept, or for each pair of those, for one
 // output after another. A cell holds a number for each row.
-ESP_SHARED int64_t gbt_shap_cell(const gbt_shap_task *task, int32_t output, int32_t i, int32_t j) {
+ESP_INLINE int64_t gbt_shap_cell(const gbt_shap_task *task, int32_t output, int32_t i, int32_t j) {
   const int64_t side = (int64_t)task->layout->count + 1;
   return task->pairs ? (output * side + j) * side + i : output * side + j;
 }
 
-ESP_SHARED int64_t gbt_shap_cells(const gbt_shap_task *task) {
+ESP_INLINE int64_t gbt_shap_cells(const gbt_shap_task *task) {
   return gbt_shap_cell(task, task->model->trees.outputs, 0, 0);
 }
 

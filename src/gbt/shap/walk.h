@@ -52,21 +52,21 @@ typedef struct {
 #endif
 // clang-format on
 
-ESP_SHARED double gbt_shap_way(int32_t side) {
+ESP_INLINE double gbt_shap_way(int32_t side) {
   return side ? -1.0 : 1.0;
 }
 
 // What knowing the feature adds to the chance of turning left.
-ESP_SHARED double gbt_shap_pull(const gbt_shap_step *step, double way) {
+ESP_INLINE double gbt_shap_pull(const gbt_shap_step *step, double way) {
   const double left = step->share[0], right = step->share[1];
   return way * (way > 0 ? right : left);
 }
 
-ESP_SHARED void gbt_shap_put(const gbt_shap_tile *tile, double *slot, int32_t lane, double term) {
+ESP_INLINE void gbt_shap_put(const gbt_shap_tile *tile, double *slot, int32_t lane, double term) {
   slot[lane] = tile->whole ? slot[lane] + term : term;
 }
 
-ESP_SHARED void gbt_shap_route(const gbt_shap_tile *tile, const gbt_shap_step *step, double *ways) {
+ESP_INLINE void gbt_shap_route(const gbt_shap_tile *tile, const gbt_shap_step *step, double *ways) {
   const gbt_route route = step->route;
   if (!tile->whole) {
     const bool left = gbt_goes_left(route, tile->level_sets, tile->data, tile->row);
@@ -83,14 +83,14 @@ ESP_SHARED void gbt_shap_route(const gbt_shap_tile *tile, const gbt_shap_step *s
   }
 }
 
-ESP_SHARED void gbt_shap_descend(const gbt_shap_step *parent, double share, double way,
+ESP_INLINE void gbt_shap_descend(const gbt_shap_step *parent, double share, double way,
                                  gbt_shap_level *level, int32_t lane) {
   const gbt_shap_level *above = level - 1;
   const double pull = way * gbt_shap_pull(parent, above->way[lane]);
   GBT_EACH_POINT level->reach[k][lane] = above->reach[k][lane] * (share + pull * parent->known[k]);
 }
 
-ESP_SHARED void gbt_shap_open(const gbt_shap_tile *tile, const gbt_shap_step *steps,
+ESP_INLINE void gbt_shap_open(const gbt_shap_tile *tile, const gbt_shap_step *steps,
                               int32_t index) {
   const gbt_shap_step *step = &steps[index];
   gbt_shap_level *level = &tile->levels[step->depth];
@@ -109,7 +109,7 @@ ESP_SHARED void gbt_shap_open(const gbt_shap_tile *tile, const gbt_shap_step *st
   GBT_EACH_LANE(tile, gbt_shap_descend(&parent, share, way, level, lane))
 }
 
-ESP_SHARED double gbt_shap_ascend(const gbt_shap_step *step, bool left_leaf, bool right_leaf,
+ESP_INLINE double gbt_shap_ascend(const gbt_shap_step *step, bool left_leaf, bool right_leaf,
                                   bool pairs, gbt_shap_level *level, gbt_lanes *mean,
                                   int32_t lane) {
   const double pull = gbt_shap_pull(step, level->way[lane]);
@@ -131,7 +131,7 @@ ESP_SHARED double gbt_shap_ascend(const gbt_shap_step *step, bool left_leaf, boo
 }
 
 // The flags are constants, so that the loop over lanes has no branches.
-ESP_SHARED void gbt_shap_close_as(const gbt_shap_tile *tile, const gbt_shap_step *step,
+ESP_INLINE void gbt_shap_close_as(const gbt_shap_tile *tile, const gbt_shap_step *step,
                                   bool left_leaf, bool right_leaf, double *slot) {
   gbt_shap_level *level = &tile->levels[step->depth];
   gbt_lanes *mean = step->depth > 0 && step->side == 0 ? level[-1].left : level->reach;
@@ -140,7 +140,7 @@ ESP_SHARED void gbt_shap_close_as(const gbt_shap_tile *tile, const gbt_shap_step
                                                    mean, lane)))
 }
 
-ESP_SHARED void gbt_shap_close(const gbt_shap_tile *tile, const gbt_shap_step *step, double *slot) {
+ESP_INLINE void gbt_shap_close(const gbt_shap_tile *tile, const gbt_shap_step *step, double *slot) {
   if (step->leaf[0] && step->leaf[1]) {
     gbt_shap_close_as(tile, step, true, true, slot);
   } else if (step->leaf[0]) {
@@ -153,7 +153,7 @@ ESP_SHARED void gbt_shap_close(const gbt_shap_tile *tile, const gbt_shap_step *s
 }
 
 // The derivative of a split's term in the chance of a feature above it.
-ESP_SHARED double gbt_shap_pair(const gbt_shap_level *level, bool followed,
+ESP_INLINE double gbt_shap_pair(const gbt_shap_level *level, bool followed,
                                 const gbt_shap_rate *rate, const gbt_shap_rate *strayed,
                                 int32_t lane) {
   double term = 0;
@@ -165,7 +165,7 @@ ESP_SHARED double gbt_shap_pair(const gbt_shap_level *level, bool followed,
   return term;
 }
 
-ESP_SHARED void gbt_shap_put_pair(const gbt_shap_tile *tile, const gbt_shap_batch *batch,
+ESP_INLINE void gbt_shap_put_pair(const gbt_shap_tile *tile, const gbt_shap_batch *batch,
                                   gbt_shap_rate strayed, int32_t depth, gbt_shap_term term) {
   const gbt_shap_level *level = &tile->levels[depth];
   const gbt_shap_rate rate = batch->rates[term.edge];
@@ -177,7 +177,7 @@ ESP_SHARED void gbt_shap_put_pair(const gbt_shap_tile *tile, const gbt_shap_batc
                              gbt_shap_pair(level, ways[lane] == taken, &rate, &strayed, lane)))
 }
 
-ESP_SHARED void gbt_shap_walk(const gbt_shap_tile *tile, const gbt_shap_batch *batch,
+ESP_INLINE void gbt_shap_walk(const gbt_shap_tile *tile, const gbt_shap_batch *batch,
                               int32_t pass_index) {
   const gbt_shap_pass pass = batch->passes[pass_index];
   const gbt_shap_term *term = batch->terms + pass.first_term;
