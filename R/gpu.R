@@ -9,9 +9,10 @@
 #'
 #' @return `gpu_available()` returns `TRUE` or `FALSE`. `gpu_info()` returns a list that prints as a
 #'   report: `cuda` (the toolkit's version, or `NA`), `architectures`, `driver` (the newest CUDA
-#'   version that it runs, or `NA`), `openmp`, `threads`, `simd`, `cards` (a data frame of `device`,
-#'   `name`, `architecture`, `total_bytes`, `free_bytes` and `usable`) and `problem` (`NULL` if a
-#'   card is usable).
+#'   version that it runs, or `NA`), `threads` (the default number), `simd`, `cards` (a data frame
+#'   of `device`, `name`, `architecture`, `total_bytes`, `free_bytes` and `usable`) and `problem`
+#'   (`NULL` if a card is usable). `openmp` says whether the build can use several threads. Every
+#'   build can, with no need of OpenMP, so it is always `TRUE`.
 #' @examples
 #' gpu_available()
 #' gpu_info()
@@ -33,7 +34,7 @@ gpu_info <- function() {
     cuda = cuda_version(build$cuda),
     architectures = built_architectures(),
     driver = cuda_version(found$driver),
-    openmp = build$openmp,
+    openmp = TRUE,
     threads = build$threads,
     simd = build$simd,
     cards = data.frame(
@@ -56,7 +57,7 @@ print.espalier_gpu_info <- function(x, ...) {
   writeLines(c(
     paste("CUDA build:", if (is.na(x$cuda)) "no" else paste0(x$cuda, ", for ", kernels)),
     if (!is.na(x$driver)) paste("Driver:     runs CUDA up to", x$driver),
-    paste("OpenMP:    ", if (x$openmp) count_of(x$threads, "thread") else "no"),
+    paste("Threads:   ", x$threads),
     paste("Vectors:   ", x$simd),
     sprintf(
       "%-11s %s, %s, %.1f GB, %s", paste0(cards$device, ":"), cards$name, cards$architecture,

@@ -1,4 +1,4 @@
-BASE_C = init.o base/context.o base/crew.o base/faults.o base/simd.o base/sum.o base/threads.o \
+BASE_C = init.o base/context.o base/pool.o base/faults.o base/simd.o base/sum.o base/threads.o \
   r/call.o r/faults.o r/gpu.o r/values.o
 BASE_CUDA = cuda/device.o
 

@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/time.h>
 #include <unistd.h>
 #ifdef __linux__
 #include <sys/mman.h>
@@ -12,14 +11,24 @@
 
 enum { CACHE_LINE = 64 };
 
-static int64_t bytes_held;
-
 // Heads the block of memory that it describes.
 struct esp_resource {
   esp_resource *older;
   void (*release)(void *memory);
   int64_t bytes;
 };
+
+esp_context esp_open(int32_t device, int32_t threads) {
+  esp_count_contexts(1);
+  return (esp_context){.device = device, .threads = threads, .simd = esp_simd_path()};
+}
+
+void esp_close(esp_context *context) {
+  esp_release_to(context, NULL);
+  esp_pool_stop(context->pool);
+  context->pool = NULL;
+  esp_count_contexts(-1);
+}
 
 bool esp_fail(esp_context *context, esp_status status, const char *format, ...) {
   if (!esp_ok(context)) return false;
@@ -42,7 +51,7 @@ bool esp_poll(esp_context *context, double done) {
 static void *out_of_memory(esp_context *context, int64_t count, size_t size) {
   esp_fail(context, ESP_ERROR_MEMORY,
            "Cannot allocate %.0f bytes of memory, on top of the %.0f that this call holds.",
-           (double)count * (double)size, (double)bytes_held);
+           (double)count * (double)size, (double)context->bytes_held);
   return NULL;
 }
 
@@ -55,8 +64,8 @@ static bool machine_holds(double bytes) {
   return bytes < (double)(SIZE_MAX / 4);
 }
 
-static bool worth_asking(int64_t count, size_t size) {
-  return count >= 0 && machine_holds((double)bytes_held + (double)count * (double)size) &&
+static bool worth_asking(const esp_context *context, int64_t count, size_t size) {
+  return count >= 0 && machine_holds((double)context->bytes_held + (double)count * (double)size) &&
          !esp_fault_due(ESP_ERROR_MEMORY);
 }
 
@@ -77,11 +86,11 @@ void esp_prefer_huge_pages(void *memory, int64_t bytes) {
 
 void *esp_alloc(esp_context *context, int64_t count, size_t size) {
   if (!esp_ok(context)) return NULL;
-  if (!worth_asking(count, size)) return out_of_memory(context, count, size);
+  if (!worth_asking(context, count, size)) return out_of_memory(context, count, size);
   esp_resource *resource = calloc(1, sizeof *resource + CACHE_LINE + (size_t)count * size);
   if (!resource) return out_of_memory(context, count, size);
   resource->bytes = (int64_t)sizeof *resource + count * (int64_t)size;
-  bytes_held += resource->bytes;
+  context->bytes_held += resource->bytes;
   resource->older = context->resources;
   context->resources = resource;
   esp_prefer_huge_pages(resource, count * (int64_t)size);
@@ -99,13 +108,9 @@ void esp_release_to(esp_context *context, const esp_resource *mark) {
     esp_resource *resource = context->resources;
     context->resources = resource->older;
     if (resource->release) resource->release(memory_of(resource));
-    bytes_held -= resource->bytes;
+    context->bytes_held -= resource->bytes;
     free(resource);
   }
-}
-
-int64_t esp_bytes_held(void) {
-  return bytes_held;
 }
 
 static void release_vector(void *memory) {
@@ -124,8 +129,9 @@ void *esp_vector_grow(esp_context *context, esp_vector *vector, int64_t count) {
   if (needed > vector->capacity || !vector->items) {
     const int64_t capacity = needed + needed / 2 + 1;
     const size_t size = vector->item_size;
-    void *items =
-        worth_asking(capacity, size) ? realloc(vector->items, (size_t)capacity * size) : NULL;
+    void *items = worth_asking(context, capacity, size)
+                      ? realloc(vector->items, (size_t)capacity * size)
+                      : NULL;
     if (!items) return out_of_memory(context, capacity, size);
     vector->items = items;
     vector->capacity = capacity;
@@ -133,10 +139,4 @@ void *esp_vector_grow(esp_context *context, esp_vector *vector, int64_t count) {
   void *first = (char *)vector->items + (size_t)vector->count * vector->item_size;
   vector->count = needed;
   return first;
-}
-
-double esp_seconds(void) {
-  struct timeval now;
-  gettimeofday(&now, NULL);
-  return (double)now.tv_sec + 1e-6 * (double)now.tv_usec;
 }

@@ -7,7 +7,8 @@
 #ifndef ESP_BASE_CONTEXT_H
 #define ESP_BASE_CONTEXT_H
 
-#include "base/portable.h"
+#include "base/clock.h"
+#include "base/pool.h"
 #include "base/simd.h"
 
 ESP_BEGIN_C
@@ -36,7 +37,13 @@ typedef struct esp_context {
   esp_status status;
   char message[ESP_MESSAGE_BYTES];
   esp_resource *resources;
+  int64_t bytes_held;
+  esp_pool *pool; // NULL until a loop needs threads
 } esp_context;
+
+// Every context that is opened must be closed, which releases its memory and ends its threads.
+esp_context esp_open(int32_t device, int32_t threads);
+void esp_close(esp_context *context);
 
 static inline bool esp_ok(const esp_context *context) {
   return context->status == ESP_OK;
@@ -62,14 +69,11 @@ void esp_prefer_huge_pages(void *memory, int64_t bytes);
 // first and store a handle in it afterwards, so that the handle cannot be lost.
 void *esp_own(esp_context *context, size_t size, void (*release)(void *memory));
 
-// Releases, newest first, all that was acquired since the mark. A NULL mark releases everything.
+// Releases, newest first, all that was acquired since the mark.
 static inline esp_resource *esp_mark(const esp_context *context) {
   return context->resources;
 }
 void esp_release_to(esp_context *context, const esp_resource *mark);
-
-// By all contexts together. The tests look for leaks with it.
-int64_t esp_bytes_held(void);
 
 // An array that grows. Its memory lasts until the vector's own is released.
 typedef struct {
@@ -82,9 +86,6 @@ esp_vector *esp_vector_new(esp_context *context, size_t item_size);
 
 // Appends `count` uninitialised items and returns the first. Earlier items may move.
 void *esp_vector_grow(esp_context *context, esp_vector *vector, int64_t count);
-
-// Seconds on a clock that only serves to pace polling.
-double esp_seconds(void);
 
 ESP_END_C
 

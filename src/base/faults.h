@@ -14,6 +14,9 @@ int32_t esp_plan_fault(esp_status status, int32_t step);
 // Counts a step that can fail with `status`, and says whether it is to.
 bool esp_fault_due(esp_status status);
 
+// Adds to the number of open contexts, and returns it. One that a failure leaves open is a leak.
+int32_t esp_count_contexts(int32_t change);
+
 ESP_END_C
 
 #endif

@@ -1,90 +1,173 @@
-#include "base/crew.h"
+// A loop is a counter from which threads take indices. The caller opens the loop, takes indices
+// itself until none are left, closes it, and waits for the threads that are still inside.
+//
+// So the caller never waits for a thread that has not started. On a busy machine, where the others
+// may not get a core for milliseconds, it simply does the work alone. A barrier, as in OpenMP,
+// would wait for every one of them after every loop.
+//
+// A thread that waits spins for a short while, since the next loop of a fit is usually microseconds
+// away, and then sleeps, so that it leaves its core to other processes.
+#include "base/pool.h"
 
 #include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
-struct esp_crew {
-  pthread_mutex_t lock;
-  pthread_cond_t called, finished;
-  bool dismissed;
+#include "base/clock.h"
 
-  // The loop in hand. A member that joins it takes a seat, which is its number as a thread.
+static const double SPIN_SECONDS = 3e-4;
+
+// The pool's state is one word, so that a single addition both enters a loop and shows whether it
+// was open. From the lowest bit: the number of threads inside, two flags, and the loop's number.
+static const uint64_t INSIDE = 0xffff, OPEN = 1 << 16, STOPPING = 1 << 17, NEXT_LOOP = 1 << 18;
+
+typedef struct {
+  esp_pool *pool;
+  int32_t number;
+  pthread_t id;
+} pool_thread;
+
+// The padding keeps the two contended words on cache lines of their own.
+struct esp_pool {
+  uint64_t state;
+  char after_state[64];
+  int64_t next;
+  char after_next[64];
+
+  // Written only while no loop is open.
   esp_task *task;
   void *job;
-  int64_t next, end;
-  int32_t free_seats, working;
+  int64_t end;
+  int32_t threads;
 
+  pthread_mutex_t lock;
+  pthread_cond_t opened, emptied;
+  int32_t sleeping_threads, sleeping_callers;
+
+  int64_t process;
   int32_t size;
-  pthread_t members[];
+  pool_thread started[];
 };
 
-// Returns with the lock held, and the loop closed to members that are still waking.
-static void take_tasks(esp_crew *crew, int32_t seat) {
-  for (;;) {
-    const int64_t index = __atomic_fetch_add(&crew->next, 1, __ATOMIC_RELAXED);
-    if (index >= crew->end) break;
-    crew->task(crew->job, index, seat);
-  }
-  pthread_mutex_lock(&crew->lock);
-  crew->free_seats = 0;
+static void spin_once(void) {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  __asm__ volatile("isb");
+#endif
 }
 
-static void *serve(void *data) {
-  esp_crew *crew = data;
-  pthread_mutex_lock(&crew->lock);
-  while (!crew->dismissed) {
-    if (crew->free_seats == 0) {
-      pthread_cond_wait(&crew->called, &crew->lock);
-      continue;
+typedef bool condition(const esp_pool *pool, uint64_t loop);
+
+static bool has_newer_loop(const esp_pool *pool, uint64_t loop) {
+  return __atomic_load_n(&pool->state, __ATOMIC_SEQ_CST) / NEXT_LOOP != loop;
+}
+
+static bool is_empty(const esp_pool *pool, uint64_t loop) {
+  (void)loop;
+  return (__atomic_load_n(&pool->state, __ATOMIC_SEQ_CST) & INSIDE) == 0;
+}
+
+// A sleeper counts itself before it tests the state, and wake() is called after the state has
+// changed. So either the sleeper sees the change, or wake() sees the sleeper.
+static void wait_until(esp_pool *pool, condition *holds, uint64_t loop, pthread_cond_t *signal,
+                       int32_t *sleepers) {
+  if (holds(pool, loop)) return;
+  for (const double start = esp_seconds(); esp_seconds() - start < SPIN_SECONDS;) {
+    for (int32_t i = 0; i < 64; i++) {
+      spin_once();
+      if (holds(pool, loop)) return;
     }
-    const int32_t seat = crew->free_seats--;
-    crew->working++;
-    pthread_mutex_unlock(&crew->lock);
-    take_tasks(crew, seat);
-    if (--crew->working == 0) pthread_cond_signal(&crew->finished);
   }
-  pthread_mutex_unlock(&crew->lock);
+  pthread_mutex_lock(&pool->lock);
+  __atomic_add_fetch(sleepers, 1, __ATOMIC_SEQ_CST);
+  while (!holds(pool, loop)) pthread_cond_wait(signal, &pool->lock);
+  __atomic_sub_fetch(sleepers, 1, __ATOMIC_SEQ_CST);
+  pthread_mutex_unlock(&pool->lock);
+}
+
+static void wake(esp_pool *pool, pthread_cond_t *signal, const int32_t *sleepers) {
+  if (__atomic_load_n(sleepers, __ATOMIC_SEQ_CST) == 0) return;
+  // Once the lock is free, the sleeper is either waiting on the signal or has seen the change.
+  pthread_mutex_lock(&pool->lock);
+  pthread_mutex_unlock(&pool->lock);
+  pthread_cond_broadcast(signal);
+}
+
+static void run_tasks(esp_pool *pool, int32_t thread) {
+  for (;;) {
+    const int64_t index = __atomic_fetch_add(&pool->next, 1, __ATOMIC_RELAXED);
+    if (index >= pool->end) return;
+    pool->task(pool->job, index, thread);
+  }
+}
+
+static void *run_thread(void *data) {
+  const pool_thread *self = data;
+  esp_pool *pool = self->pool;
+  for (uint64_t state = 0; !(state & STOPPING);) {
+    wait_until(pool, has_newer_loop, state / NEXT_LOOP, &pool->opened, &pool->sleeping_threads);
+    state = __atomic_fetch_add(&pool->state, 1, __ATOMIC_SEQ_CST);
+    if ((state & OPEN) && self->number < pool->threads) run_tasks(pool, self->number);
+    if ((__atomic_sub_fetch(&pool->state, 1, __ATOMIC_SEQ_CST) & INSIDE) == 0) {
+      wake(pool, &pool->emptied, &pool->sleeping_callers);
+    }
+  }
   return NULL;
 }
 
-void esp_crew_loop(esp_crew *crew, int32_t threads, int64_t begin, int64_t end, esp_task *task,
-                   void *job) {
-  pthread_mutex_lock(&crew->lock);
-  crew->task = task;
-  crew->job = job;
-  crew->next = begin;
-  crew->end = end;
-  crew->free_seats = threads - 1;
-  pthread_mutex_unlock(&crew->lock);
-  pthread_cond_broadcast(&crew->called);
-  take_tasks(crew, 0);
-  while (crew->working > 0) pthread_cond_wait(&crew->finished, &crew->lock);
-  pthread_mutex_unlock(&crew->lock);
+void esp_pool_run(esp_pool *pool, int32_t threads, int64_t begin, int64_t end, esp_task *task,
+                  void *job) {
+  pool->task = task;
+  pool->job = job;
+  pool->next = begin;
+  pool->end = end;
+  pool->threads = threads;
+  __atomic_add_fetch(&pool->state, NEXT_LOOP + OPEN, __ATOMIC_SEQ_CST);
+  wake(pool, &pool->opened, &pool->sleeping_threads);
+  run_tasks(pool, 0);
+  __atomic_sub_fetch(&pool->state, OPEN, __ATOMIC_SEQ_CST);
+  wait_until(pool, is_empty, 0, &pool->emptied, &pool->sleeping_callers);
 }
 
-static void dismiss(void *memory) {
-  esp_crew *crew = memory;
-  pthread_mutex_lock(&crew->lock);
-  crew->dismissed = true;
-  pthread_mutex_unlock(&crew->lock);
-  pthread_cond_broadcast(&crew->called);
-  for (int32_t i = 0; i < crew->size; i++) pthread_join(crew->members[i], NULL);
-  pthread_cond_destroy(&crew->finished);
-  pthread_cond_destroy(&crew->called);
-  pthread_mutex_destroy(&crew->lock);
-}
-
-esp_crew *esp_crew_new(esp_context *context) {
-  const int32_t members = context->threads - 1;
-  const size_t bytes = sizeof(esp_crew) + (size_t)members * sizeof(pthread_t);
-  esp_crew *crew = members > 0 ? esp_own(context, bytes, dismiss) : NULL;
-  if (!crew) return NULL;
-  *crew = (esp_crew){.lock = PTHREAD_MUTEX_INITIALIZER,
-                     .called = PTHREAD_COND_INITIALIZER,
-                     .finished = PTHREAD_COND_INITIALIZER};
-  for (; crew->size < members; crew->size++) {
-    if (pthread_create(&crew->members[crew->size], NULL, serve, crew) == 0) continue;
-    esp_fail(context, ESP_ERROR_MEMORY, "Cannot start %d threads. Lower `nthreads`.", members + 1);
-    return NULL;
+static void start_threads(esp_pool *pool, int32_t count) {
+  for (; pool->size < count; pool->size++) {
+    pool_thread *thread = &pool->started[pool->size];
+    *thread = (pool_thread){.pool = pool, .number = pool->size + 1};
+    if (pthread_create(&thread->id, NULL, run_thread, thread) != 0) return;
   }
-  return crew;
+}
+
+esp_pool *esp_pool_start(int32_t threads) {
+  esp_pool *pool = malloc(sizeof *pool + (size_t)threads * sizeof(pool_thread));
+  if (!pool) return NULL;
+  *pool = (esp_pool){.lock = PTHREAD_MUTEX_INITIALIZER,
+                     .opened = PTHREAD_COND_INITIALIZER,
+                     .emptied = PTHREAD_COND_INITIALIZER,
+                     .process = getpid()};
+#ifdef _WIN32
+  start_threads(pool, threads - 1);
+#else
+  // New threads inherit the mask. R's signal handlers must run on R's thread.
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  start_threads(pool, threads - 1);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+#endif
+  return pool;
+}
+
+// A forked child inherits the pool's memory without its threads, so it must not wait for them.
+void esp_pool_stop(esp_pool *pool) {
+  if (pool && pool->process == getpid()) {
+    __atomic_add_fetch(&pool->state, NEXT_LOOP + STOPPING, __ATOMIC_SEQ_CST);
+    wake(pool, &pool->opened, &pool->sleeping_threads);
+    for (int32_t i = 0; i < pool->size; i++) pthread_join(pool->started[i].id, NULL);
+    pthread_cond_destroy(&pool->emptied);
+    pthread_cond_destroy(&pool->opened);
+    pthread_mutex_destroy(&pool->lock);
+  }
+  free(pool);
 }

@@ -1,18 +1,23 @@
-// Threads that sleep between loops, for a process that takes turns with others.
-//
-// OpenMP's threads spin for milliseconds after a loop, which a running process cannot switch off.
-// On a cluster they would hold cores that the next process needs, and a loop would wait for any of
-// its own threads that woke on such a core.
-#ifndef ESP_BASE_CREW_H
-#define ESP_BASE_CREW_H
+// The threads that a context runs its loops on. threads.h is the interface that the core uses.
+#ifndef ESP_BASE_POOL_H
+#define ESP_BASE_POOL_H
 
-#include "base/threads.h"
+#include "base/portable.h"
 
-// For the context's number of threads, and owned by it. NULL for one thread, and on failure.
-esp_crew *esp_crew_new(esp_context *context);
+typedef struct esp_pool esp_pool;
 
-// As esp_parallel(), for the indices from `begin` up to `end`. This thread takes part.
-void esp_crew_loop(esp_crew *crew, int32_t threads, int64_t begin, int64_t end, esp_task *task,
-                   void *job);
+// One index of a loop. `thread` numbers the thread that runs it, and serves to pick scratch memory.
+typedef void esp_task(void *job, int64_t index, int32_t thread);
+
+// Starts `threads - 1` threads, or as many as the system grants. NULL if it has no memory.
+esp_pool *esp_pool_start(int32_t threads);
+
+// Runs the indices from `begin` up to `end` on the threads numbered below `threads`. The calling
+// thread is number 0.
+void esp_pool_run(esp_pool *pool, int32_t threads, int64_t begin, int64_t end, esp_task *task,
+                  void *job);
+
+// Ends the threads and frees the pool, which may be NULL.
+void esp_pool_stop(esp_pool *pool);
 
 #endif

@@ -1,69 +1,75 @@
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for sched_getaffinity()
+#endif
 #include "base/threads.h"
 
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
 #include <unistd.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
-#include "base/crew.h"
+enum { MOST_THREADS = 1024 };
 
 // Waking a thread and waiting for it costs a few microseconds.
 static const double WORK_PER_THREAD = 1e4;
 static const double WORK_BETWEEN_POLLS = 1e8;
 
 static int64_t loading_process;
-static esp_crew *crew_on_duty;
 
 void esp_threads_init(void) {
   loading_process = getpid();
 }
 
-bool esp_has_openmp(void) {
-#ifdef _OPENMP
-  return true;
-#else
-  return false;
+static int64_t usable_cores(void) {
+#ifdef __linux__
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
 #endif
+#ifdef _WIN32
+  return pthread_num_processors_np();
+#else
+  return sysconf(_SC_NPROCESSORS_ONLN);
+#endif
+}
+
+// Schedulers and CRAN's checks limit a process through OpenMP's variables.
+static int64_t limit_in(const char *variable) {
+  const char *setting = getenv(variable);
+  const int64_t limit = setting ? strtoll(setting, NULL, 10) : 0;
+  return limit > 0 ? esp_min(limit, MOST_THREADS) : MOST_THREADS;
 }
 
 int32_t esp_threads_allowed(int32_t requested) {
-  if (!esp_has_openmp() || getpid() != loading_process) return 1;
-#ifdef _OPENMP
-  if (requested == 0) requested = (int32_t)esp_min(omp_get_max_threads(), omp_get_num_procs());
-  requested = (int32_t)esp_min(requested, omp_get_thread_limit());
-#endif
-  return requested;
+  int64_t threads = requested;
+  if (threads == 0 && getpid() == loading_process) {
+    threads = esp_min(usable_cores(), limit_in("OMP_NUM_THREADS"));
+  }
+  return (int32_t)esp_max(1, esp_min(threads, limit_in("OMP_THREAD_LIMIT")));
 }
 
-// All or one: GNU OpenMP ends and restarts its threads whenever a team changes size.
+// All or one: the pool wakes every thread for a loop, however few take part.
 int32_t esp_threads_for(const esp_context *context, double work) {
   return work < 2 * WORK_PER_THREAD + 1e3 * context->threads ? 1 : context->threads;
 }
 
-void esp_with_crew(esp_crew *crew, void (*work)(void *job), void *job) {
-  crew_on_duty = crew;
-  work(job);
-  crew_on_duty = NULL;
+static void run_range(esp_context *context, int32_t threads, int64_t begin, int64_t end,
+                      esp_task *task, void *job) {
+  const bool parallel = threads > 1 && end - begin > 1;
+  if (parallel && !context->pool) context->pool = esp_pool_start(context->threads);
+  if (parallel && context->pool) {
+    esp_pool_run(context->pool, threads, begin, end, task, job);
+  } else {
+    for (int64_t index = begin; index < end; index++) task(job, index, 0);
+  }
 }
 
-static void run_range(int32_t threads, int64_t begin, int64_t end, esp_task *task, void *job) {
-  const bool shared = threads > 1 && end - begin > 1;
-  if (shared && crew_on_duty) {
-    esp_crew_loop(crew_on_duty, threads, begin, end, task, job);
-    return;
-  }
-#ifdef _OPENMP
-  if (shared) {
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-    for (int64_t index = begin; index < end; index++) task(job, index, omp_get_thread_num());
-    return;
-  }
-#endif
-  for (int64_t index = begin; index < end; index++) task(job, index, 0);
+void esp_parallel(esp_context *context, int64_t count, double work, esp_task *task, void *job) {
+  run_range(context, esp_threads_for(context, work), 0, count, task, job);
 }
 
-void esp_parallel(int32_t threads, int64_t count, esp_task *task, void *job) {
-  run_range(threads, 0, count, task, job);
+void esp_parallel_on(esp_context *context, int32_t threads, int64_t count, esp_task *task,
+                     void *job) {
+  run_range(context, threads, 0, count, task, job);
 }
 
 bool esp_parallel_polled(esp_context *context, int64_t count, double work, esp_task *task,
@@ -72,7 +78,7 @@ bool esp_parallel_polled(esp_context *context, int64_t count, double work, esp_t
   const int64_t batch = threads * (1 + (int64_t)(WORK_BETWEEN_POLLS / (1 + work)));
   for (int64_t begin = 0; begin < count && esp_ok(context); begin += batch) {
     if (begin > 0 && !esp_poll(context, ESP_NO_PROGRESS)) break;
-    run_range(threads, begin, esp_min(begin + batch, count), task, job);
+    run_range(context, threads, begin, esp_min(begin + batch, count), task, job);
   }
   return esp_ok(context);
 }

@@ -82,8 +82,8 @@ static gbt_cox_pass run_passes(esp_context *context, cox_job job, int32_t until)
   const int32_t count = gbt_cox_passes(job.cox, passes);
   for (int32_t k = 0; k < count && (int32_t)passes[k].step != until; k++) {
     job.pass = passes[k];
-    esp_parallel(esp_threads_for(context, 20.0 * (double)job.pass.items),
-                 esp_ceil_div(job.pass.items, ITEMS_PER_TASK), run_items, &job);
+    esp_parallel(context, esp_ceil_div(job.pass.items, ITEMS_PER_TASK),
+                 20.0 * (double)job.pass.items, run_items, &job);
   }
   return passes[0];
 }

@@ -43,9 +43,9 @@ static void rank_queries(void *data, int64_t task, int32_t thread) {
   }
 }
 
-static void visit_queries(const esp_context *context, query_job job) {
-  esp_parallel(esp_threads_for(context, 100.0 * (double)job.queries->places),
-               esp_ceil_div(job.queries->count, QUERIES_PER_TASK), rank_queries, &job);
+static void visit_queries(esp_context *context, query_job job) {
+  esp_parallel(context, esp_ceil_div(job.queries->count, QUERIES_PER_TASK),
+               100.0 * (double)job.queries->places, rank_queries, &job);
 }
 
 // Tied documents share their ranks evenly.
@@ -126,7 +126,7 @@ static void add_pairs(const query_job *job, int32_t query, const gbt_document *r
   }
 }
 
-void gbt_lambdarank_derive(const esp_context *context, const gbt_queries *queries, int32_t top,
+void gbt_lambdarank_derive(esp_context *context, const gbt_queries *queries, int32_t top,
                            const double *y, const double *links, gbt_document *scratch,
                            gbt_derivative *derivatives) {
   visit_queries(context,

@@ -82,7 +82,7 @@ bool gbt_group_queries(esp_context *context, const gbt_outcome *outcome, int32_t
 
 // On the host. `scratch` holds two documents for each place. Rows of weight zero keep the
 // derivatives that they have.
-void gbt_lambdarank_derive(const esp_context *context, const gbt_queries *queries, int32_t top,
+void gbt_lambdarank_derive(esp_context *context, const gbt_queries *queries, int32_t top,
                            const double *y, const double *links, gbt_document *scratch,
                            gbt_derivative *derivatives);
 

@@ -68,10 +68,9 @@ static void invert_links(void *data, int64_t task, int32_t thread) {
   }
 }
 
-void gbt_to_response(const esp_context *context, gbt_objective objective, int64_t rows,
-                     double *scores) {
+void gbt_to_response(esp_context *context, gbt_objective objective, int64_t rows, double *scores) {
   if (objective.loss == GBT_SQUARED) return;
   response_job job = {objective, rows, scores};
-  esp_parallel(esp_threads_for(context, 10.0 * (double)rows * objective.outputs),
-               esp_ceil_div(rows, ROWS_PER_TASK), invert_links, &job);
+  esp_parallel(context, esp_ceil_div(rows, ROWS_PER_TASK), 10.0 * (double)rows * objective.outputs,
+               invert_links, &job);
 }

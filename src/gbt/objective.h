@@ -148,8 +148,7 @@ void gbt_start_scores(const double *constants, int32_t outputs, const gbt_outcom
 void gbt_to_link(gbt_objective objective, double *values);
 
 // Turns the links of `rows` rows into responses, in place.
-void gbt_to_response(const esp_context *context, gbt_objective objective, int64_t rows,
-                     double *scores);
+void gbt_to_response(esp_context *context, gbt_objective objective, int64_t rows, double *scores);
 
 ESP_END_C
 

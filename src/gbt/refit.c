@@ -122,7 +122,7 @@ bool gbt_refit_start(gbt_host_refit *host, const gbt_trees *trees, const double 
   if (trees && !find_leaves(host, *trees, node_count)) return false;
   host->links = links;
   host->node_count = node_count;
-  esp_parallel(threads, outputs * host->chunks, place_rows, host);
+  esp_parallel_on(context, threads, outputs * host->chunks, place_rows, host);
   gbt_size_refit(refit, node_count, threads);
   refit->nodes = ESP_NEW(context, gbt_refit_node, node_count);
   refit->tallies = ESP_NEW(context, int64_t, refit->copies * refit->bins);
@@ -131,15 +131,16 @@ bool gbt_refit_start(gbt_host_refit *host, const gbt_trees *trees, const double 
 }
 
 static void fold(gbt_host_refit *host) {
-  esp_parallel(esp_threads_for(host->context, (double)(host->refit.copies * host->refit.bins)),
-               esp_ceil_div(host->node_count, NODES_PER_TASK), fold_copies, host);
+  esp_parallel(host->context, esp_ceil_div(host->node_count, NODES_PER_TASK),
+               (double)(host->refit.copies * host->refit.bins), fold_copies, host);
 }
 
 static void tally(gbt_host_refit *host) {
   const gbt_refit *refit = &host->refit;
   gbt_cluster *cluster = host->task->cluster;
   if (!cluster) {
-    esp_parallel(refit->copies, refit->objective.outputs * host->chunks, tally_rows, host);
+    esp_parallel_on(host->context, refit->copies, refit->objective.outputs * host->chunks,
+                    tally_rows, host);
     fold(host);
     return;
   }

@@ -168,7 +168,7 @@ static void run_regressions(esp_context *context, edge_job *job) {
   job->workers = new_workers(context, threads, job->columns);
   for (bool unfinished = true; unfinished && esp_poll(context, ESP_NO_PROGRESS);) {
     job->deadline = esp_seconds() + SECONDS_BETWEEN_POLLS;
-    esp_parallel(threads, threads, work_until_deadline, job);
+    esp_parallel_on(context, threads, threads, work_until_deadline, job);
     unfinished = job->taken < job->total;
     for (const worker *own = job->workers; own < job->workers + threads; own++) {
       unfinished |= own->path == LINGAM_PATH_GOES_ON;

@@ -53,7 +53,7 @@ static SEXP run_body(void *data) {
 }
 
 static void release_context(void *data) {
-  esp_release_to(data, NULL);
+  esp_close(data);
 }
 
 const char *const esp_r_status_names[ESP_STOPPED] = {[ESP_OK] = "none",
@@ -73,17 +73,14 @@ void esp_r_raise(const esp_context *context) {
 }
 
 SEXP esp_r_run(esp_r_body *body, SEXP arguments, SEXP runtime) {
-  call_state state = {
-      .context = {.device = esp_r_int(runtime, "device"),
-                  .threads = esp_threads_allowed(esp_r_int(runtime, "threads")),
-                  .simd = esp_simd_path(),
-                  .poll = poll_r,
-                  .caller = &state},
-      .body = body,
-      .arguments = arguments,
-      .progress = esp_r_field(runtime, "progress"),
-      .pending_jump = PROTECT(R_MakeUnwindCont()),
-  };
+  const int32_t device = esp_r_int(runtime, "device"), threads = esp_r_int(runtime, "threads");
+  call_state state = {.body = body,
+                      .arguments = arguments,
+                      .progress = esp_r_field(runtime, "progress"),
+                      .pending_jump = PROTECT(R_MakeUnwindCont())};
+  state.context = esp_open(device, esp_threads_allowed(threads));
+  state.context.poll = poll_r;
+  state.context.caller = &state;
   SEXP result = PROTECT(R_ExecWithCleanup(run_body, &state, release_context, &state.context));
   if (state.context.status == ESP_STOPPED) R_ContinueUnwind(state.pending_jump);
   if (!esp_ok(&state.context)) esp_r_raise(&state.context);

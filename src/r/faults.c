@@ -9,7 +9,7 @@ static SEXP plan_fault(esp_context *context, SEXP arguments) {
   const char *names[] = {"unspent", "held", ""};
   SEXP result = PROTECT(Rf_mkNamed(INTSXP, names));
   INTEGER(result)[0] = esp_plan_fault(status, esp_r_int(arguments, "step"));
-  INTEGER(result)[1] = (int32_t)esp_min(esp_bytes_held(), INT32_MAX);
+  INTEGER(result)[1] = esp_count_contexts(0) - 1; // all but that of this call
   UNPROTECT(1);
   return result;
 }

@@ -96,7 +96,7 @@ typedef struct {
 static void close_session(SEXP handle) {
   session *own = R_ExternalPtrAddr(handle);
   if (!own) return;
-  esp_release_to(&own->context, NULL);
+  esp_close(&own->context);
   free(own);
   R_ClearExternalPtr(handle);
   R_SetExternalPtrProtected(handle, R_NilValue);
@@ -117,8 +117,7 @@ static SEXP gbt_open_shard(esp_context *context, SEXP arguments) {
   session *own = calloc(1, sizeof *own);
   R_SetExternalPtrAddr(handle, own);
   if (own) {
-    own->context = (esp_context){
-        .device = context->device, .threads = context->threads, .simd = context->simd};
+    own->context = esp_open(context->device, context->threads);
     gbt_monitor unused;
     if (gbt_r_task(&own->context, arguments, &own->task, &unused)) {
       own->worker = gbt_worker_new(&own->context, &own->task);

@@ -1,19 +1,17 @@
 // Entry points that describe the build and the cards.
-#include "base/threads.h"
 #include "cuda/device.h"
 #include "r/entry.h"
 #include "r/values.h"
 
 static SEXP build_info(esp_context *context, SEXP arguments) {
   (void)arguments;
-  const char *names[] = {"openmp", "threads", "simd", "cuda", "architectures", ""};
+  const char *names[] = {"threads", "simd", "cuda", "architectures", ""};
   SEXP info = PROTECT(Rf_mkNamed(VECSXP, names));
-  SET_VECTOR_ELT(info, 0, Rf_ScalarLogical(esp_has_openmp()));
-  SET_VECTOR_ELT(info, 1, Rf_ScalarInteger(context->threads));
-  SET_VECTOR_ELT(info, 2, Rf_mkString(esp_simd_name(context->simd)));
+  SET_VECTOR_ELT(info, 0, Rf_ScalarInteger(context->threads));
+  SET_VECTOR_ELT(info, 1, Rf_mkString(esp_simd_name(context->simd)));
 #ifdef ESP_CUDA
-  SET_VECTOR_ELT(info, 3, Rf_ScalarInteger(esp_cuda_runtime_version()));
-  SET_VECTOR_ELT(info, 4, Rf_mkString(ESP_CUDA_ARCHS));
+  SET_VECTOR_ELT(info, 2, Rf_ScalarInteger(esp_cuda_runtime_version()));
+  SET_VECTOR_ELT(info, 3, Rf_mkString(ESP_CUDA_ARCHS));
 #endif
   UNPROTECT(1);
   return info;

@@ -47,9 +47,9 @@ test_that("a fit tells what its workers did", {
 })
 
 test_that("threads sleep while their process waits for another, and end with the fit", {
-  skip_if_not(gpu_info()$openmp && dir.exists("/proc/self/task"), "no OpenMP, or not Linux")
-  restless <- withr::with_envvar(c(OMP_WAIT_POLICY = "active"), local_cluster(1))
-  process <- parallel::clusterCall(restless, Sys.getpid)[[1]]
+  skip_if_not(dir.exists("/proc/self/task"), "not Linux")
+  single <- local_cluster(1)
+  process <- parallel::clusterCall(single, Sys.getpid)[[1]]
   # R is running, and S sleeping.
   thread_states <- function() {
     Sys.sleep(0.2)
@@ -61,7 +61,7 @@ test_that("threads sleep while their process waits for another, and end with the
   many_rows <- data[rep(seq_len(nrow(data)), 20), ]
   withCallingHandlers(
     gbt_fit(y ~ ., many_rows,
-      nrounds = 1, verbose = 1, cluster = restless, device = "cpu", nthreads = 2
+      nrounds = 1, verbose = 1, cluster = single, device = "cpu", nthreads = 2
     ),
     message = function(message) {
       during <<- thread_states()

@@ -1,5 +1,5 @@
 # Arms a fault, or with step 0 disarms it. Returns the steps that the last one left `unspent`, and
-# the bytes that the core has `held` on to.
+# the number of contexts, each with its memory, that the core has `held` on to.
 plan_fault <- function(kind, step) {
   .Call(ffi_plan_fault, list(kind = kind, step = as.integer(step)), runtime())
 }

@@ -3,7 +3,7 @@ test_that("gpu_info() agrees with gpu_available() and says what is lacking", {
   expect_identical(any(info$cards$usable), gpu_available())
   expect_identical(is.null(info$problem), gpu_available())
   expect_identical(length(info$architectures) > 0, !is.na(info$cuda))
-  expect_output(print(info), "CUDA build: .*OpenMP: .*Vectors: ")
+  expect_output(print(info), "CUDA build: .*Threads: .*Vectors: ")
   expect_output(print(info), if (gpu_available()) "cuda:0: .* usable" else "No GPU is usable")
 })
 
@@ -49,7 +49,6 @@ test_that("\"auto\" takes the GPU only for work that gains from it", {
 })
 
 test_that("the estimate for \"auto\" turns where the measured times cross", {
-  skip_if_not(gpu_info()$openmp, "no OpenMP")
   params <- gbt_fit(mpg ~ ., mtcars, nrounds = 100, max_depth = 6)$params
   saved <- function(rows) {
     task <- list(
@@ -65,7 +64,6 @@ test_that("the estimate for \"auto\" turns where the measured times cross", {
 })
 
 test_that("the number of threads follows the argument, then the option", {
-  skip_if_not(gpu_info()$openmp, "no OpenMP")
   withr::local_options(espalier.nthreads = 1)
   expect_identical(thread_count(NULL), 1L)
   expect_identical(thread_count(2), 2L)

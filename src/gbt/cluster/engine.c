@@ -1,5 +1,4 @@
 // A CPU engine without rows, whose sums come from the workers.
-#include "base/crew.h"
 #include "gbt/cluster/caller.h"
 #include "gbt/cpu/state.h"
 
@@ -151,7 +150,6 @@ gbt_engine *gbt_cluster_engine(esp_context *context, const gbt_task *task) {
   gbt_engine *engine = gbt_cpu_engine(context, task);
   if (!engine) return NULL;
   gbt_cpu *cpu = (gbt_cpu *)engine;
-  cpu->crew = esp_crew_new(context);
   cpu->bins_in_pool = true;
   // However small a node, subtracting spares the exchange of a histogram.
   cpu->least_kept_rows = 0;

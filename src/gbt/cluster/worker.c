@@ -1,6 +1,5 @@
 #include "gbt/cluster/worker.h"
 
-#include "base/crew.h"
 #include "gbt/boost.h"
 #include "gbt/cluster/shard.h"
 #include "gbt/constant.h"
@@ -9,7 +8,6 @@
 struct gbt_worker {
   esp_context *context;
   gbt_task *task;
-  esp_crew *crew;
   gbt_engine *engine; // NULL until the base links are known
   const gbt_shard_steps *steps;
   gbt_host_refit *refit;
@@ -30,7 +28,6 @@ gbt_worker *gbt_worker_new(esp_context *context, gbt_task *task) {
   if (!worker) return NULL;
   *worker = (gbt_worker){.context = context,
                          .task = task,
-                         .crew = esp_crew_new(context),
                          .steps = &gbt_cpu_shard_steps,
                          .watched_weight = gbt_sum_weights(&task->watch.outcome),
                          .message = esp_vector_new(context, sizeof(uint64_t)),
@@ -251,7 +248,7 @@ bool gbt_worker_serve(gbt_worker *worker, gbt_packed message, gbt_packed *reply)
       !gbt_wire_merge(message, false, worker->message)) {
     return esp_fail(context, ESP_ERROR_INTERNAL, "The caller's message has the wrong size.");
   }
-  esp_with_crew(worker->crew, carry_out_message, worker);
+  carry_out_message(worker);
   *reply = gbt_wire_pack(context, worker->reply, worker->packed);
   return esp_ok(context);
 }

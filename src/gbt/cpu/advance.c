@@ -26,6 +26,6 @@ bool gbt_cpu_advance(gbt_cpu *cpu) {
                              cpu->scores);
   }
   const double work = 2.0 * (double)task->data.rows * task->objective.outputs;
-  esp_parallel(esp_threads_for(cpu->context, work), cpu->nodes->count, add_leaf, cpu);
+  esp_parallel(cpu->context, cpu->nodes->count, work, add_leaf, cpu);
   return esp_ok(cpu->context);
 }

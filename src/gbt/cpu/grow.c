@@ -114,8 +114,7 @@ static void search(void *data) {
         cpu->task->cluster ? 0 : (double)job->total_rows * growth->params.tree_columns;
     if (job->searched) work += 0.3 * cells + 3.0 * growth->slot_bins;
   }
-  esp_parallel(esp_threads_for(cpu->context, work), (int64_t)cpu->job_count * cpu->group_count,
-               search_group, cpu);
+  esp_parallel(cpu->context, (int64_t)cpu->job_count * cpu->group_count, work, search_group, cpu);
 }
 
 static void choose_split(gbt_cpu *cpu, int32_t job, int32_t side) {
@@ -168,8 +167,7 @@ static void choose(gbt_cpu *cpu) {
   }
   const int64_t words = cpu->level_sets->count - earlier_words;
   if (words > 0 && esp_ok(cpu->context)) {
-    esp_parallel(esp_threads_for(cpu->context, 64.0 * (double)words), cpu->job_count,
-                 write_level_sets, cpu);
+    esp_parallel(cpu->context, cpu->job_count, 64.0 * (double)words, write_level_sets, cpu);
   }
   for (int32_t i = 0; i < cpu->job_count; i++) {
     // The larger node first: its histogram saves more if the pool can keep only one.
@@ -191,7 +189,7 @@ bool gbt_cpu_grow(gbt_cpu *cpu) {
     const int32_t trees = (int32_t)esp_min(cpu->capacity.trees, outputs - first);
     plant(cpu, first, trees);
     while (cpu->job_count > 0 && esp_poll(cpu->context, ESP_NO_PROGRESS) && fill_jobs(cpu)) {
-      esp_with_crew(cpu->crew, search, cpu);
+      search(cpu);
       choose(cpu);
       if (esp_ok(cpu->context)) plan(cpu, first, trees);
     }

@@ -124,7 +124,7 @@ void gbt_cpu_sum_pieces(gbt_cpu *cpu) {
       for (int32_t g = 0; g < cpu->group_count; g++) list_pieces(cpu, index, g, share);
     }
   }
-  esp_parallel(cpu->context->threads, cpu->piece_count, sum_piece, cpu);
+  esp_parallel_on(cpu->context, cpu->context->threads, cpu->piece_count, sum_piece, cpu);
 }
 
 // From the node's pieces if it has any, and otherwise from its rows.

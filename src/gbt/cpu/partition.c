@@ -76,5 +76,5 @@ void gbt_cpu_partition(gbt_cpu *cpu) {
     chunks += (int32_t)esp_ceil_div(cpu->jobs[i].total_rows, GBT_CHUNK_ROWS);
     rows += cpu->jobs[i].total_rows;
   }
-  esp_parallel(esp_threads_for(cpu->context, 1.5 * rows), chunks, partition_chunk, cpu);
+  esp_parallel(cpu->context, chunks, 1.5 * rows, partition_chunk, cpu);
 }

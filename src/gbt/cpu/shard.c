@@ -51,8 +51,7 @@ static bool sum(gbt_engine *engine, const gbt_range *ranges, int32_t count, gbt_
     work += 0.5 * range.rows * growth->params.tree_columns + growth->slot_bins;
   }
   gbt_cpu_sum_pieces(cpu);
-  esp_parallel(esp_threads_for(cpu->context, work), (int64_t)count * cpu->group_count, sum_group,
-               cpu);
+  esp_parallel(cpu->context, (int64_t)count * cpu->group_count, work, sum_group, cpu);
   return true;
 }
 

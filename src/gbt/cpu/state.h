@@ -71,7 +71,6 @@ typedef struct {
   gbt_capacity capacity;
   gbt_growth growth;
   gbt_scratch *scratch;
-  esp_crew *crew; // searches for the caller of a cluster; otherwise NULL
   int32_t round;
   uint32_t faults;
 
@@ -124,7 +123,7 @@ static inline void gbt_cpu_each_chunk(gbt_cpu *cpu, esp_task *task) {
   const int64_t rows = cpu->task->data.rows, chunks = esp_ceil_div(rows, GBT_CHUNK_ROWS);
   const double cells = (double)rows * cpu->task->objective.outputs;
   if (cells < 1e7) {
-    esp_parallel(esp_threads_for(cpu->context, 2 * cells), chunks, task, cpu);
+    esp_parallel(cpu->context, chunks, 2 * cells, task, cpu);
   } else if (esp_poll(cpu->context, ESP_NO_PROGRESS)) {
     esp_parallel_polled(cpu->context, chunks, 10 * cells / (double)chunks, task, cpu);
   }
