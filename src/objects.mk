@@ -3,32 +3,32 @@ BASE_C = init.o base/context.o base/pool.o base/faults.o base/simd.o base/sum.o 
 BASE_CUDA = cuda/device.o
 
 GBT_C = base/sort.o \
-  gbt/boost.o gbt/capacity.o gbt/edges.o gbt/encode.o gbt/forest.o gbt/layout.o gbt/model.o \
-  gbt/objective.o gbt/predict.o \
-  gbt/cpu/derive.o gbt/cpu/engine.o gbt/cpu/groups.o gbt/cpu/grow.o gbt/cpu/histogram.o \
-  gbt/cpu/add_rows.o gbt/cpu/advance.o gbt/cpu/partition.o gbt/cpu/sample.o gbt/cpu/search.o \
+  gbt/trainer.o gbt/tree/capacity.o gbt/data/cuts.o gbt/data/encode.o gbt/tree/record.o gbt/data/table.o gbt/predict/forest.o \
+  gbt/loss/link.o gbt/predict/predict.o \
+  gbt/cpu/gradient.o gbt/cpu/backend.o gbt/cpu/table.o gbt/cpu/grow.o gbt/cpu/histogram.o \
+  gbt/cpu/histogram_rows.o gbt/cpu/update.o gbt/cpu/partition.o gbt/cpu/sample.o gbt/cpu/search.o \
   r/gbt_bins.o r/gbt_columns.o r/gbt_compiled.o r/gbt_numbers.o r/gbt_forest.o r/gbt_predict.o r/gbt_table.o r/gbt_train.o \
   r/gbt_fields.o
-GBT_CUDA = cuda/gbt/bands.o cuda/gbt/derive.o cuda/gbt/engine.o cuda/gbt/partition.o \
-  cuda/gbt/plan.o cuda/gbt/predict.o cuda/gbt/sample.o cuda/gbt/search.o \
-  cuda/gbt/search_sorted.o cuda/gbt/slices.o
+GBT_CUDA = gbt/cuda/histogram_wide.o gbt/cuda/gradient.o gbt/cuda/backend.o gbt/cuda/partition.o \
+  gbt/cuda/grow.o gbt/predict/predict_cuda.o gbt/cuda/sample.o gbt/cuda/search.o \
+  gbt/cuda/search_sorted.o gbt/cuda/histogram.o
 
-EXPLAIN_C = gbt/leaves.o gbt/shap/cpu.o gbt/shap/plan.o gbt/shap/quadrature.o gbt/shap/shap.o \
+EXPLAIN_C = gbt/predict/leaves.o gbt/predict/shap/cpu.o gbt/predict/shap/plan.o gbt/predict/shap/quadrature.o gbt/predict/shap/shap.o \
   r/gbt_explain.o
-EXPLAIN_CUDA = cuda/gbt/leaves.o cuda/gbt/shap.o
+EXPLAIN_CUDA = gbt/predict/leaves_cuda.o gbt/predict/shap/cuda.o
 
 # Losses and monitoring
-GBT_C += base/rank.o gbt/metric.o gbt/metric_ranked.o gbt/monitor.o r/gbt_watch.o
-GBT_C += gbt/constant.o gbt/cox.o gbt/lambdarank.o gbt/refit.o gbt/user.o
-GBT_CUDA += cuda/gbt/cox.o cuda/gbt/lambdarank.o cuda/gbt/refit.o cuda/gbt/watch.o
+GBT_C += base/rank.o gbt/metric/evaluator.o gbt/metric/ranks.o gbt/booster.o r/gbt_booster.o
+GBT_C += gbt/base_score.o gbt/loss/cox.o gbt/loss/lambdarank.o gbt/refit.o gbt/loss/user.o
+GBT_CUDA += gbt/cuda/gradient_cox.o gbt/cuda/gradient_lambdarank.o gbt/cuda/refit.o gbt/cuda/evaluate.o
 
 # Data that is binned once
 GBT_C += r/gbt_checksum.o
 
 # Clusters
-GBT_C += gbt/cluster/caller.o gbt/cluster/engine.o gbt/cluster/wire.o gbt/cluster/worker.o \
+GBT_C += gbt/cluster/caller.o gbt/cluster/backend.o gbt/cluster/wire.o gbt/cluster/worker.o \
   gbt/cpu/shard.o r/gbt_cluster.o r/gbt_shard_bins.o
-GBT_CUDA += cuda/gbt/shard.o
+GBT_CUDA += gbt/cuda/shard.o
 
 # Causal discovery
 LINGAM_C = lingam/autoregression.o lingam/bandwidth.o lingam/batch.o lingam/candidates.o \

@@ -1,8 +1,8 @@
-#include "gbt/refit.h"
+#include "gbt/tree/refit.h"
 
 #include "base/threads.h"
 #include "gbt/cluster/caller.h"
-#include "gbt/predict.h"
+#include "gbt/predict/predict.h"
 
 enum { CHUNK_ROWS = 8192, NODES_PER_TASK = 16 };
 

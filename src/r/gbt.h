@@ -2,7 +2,7 @@
 #ifndef ESP_R_GBT_H
 #define ESP_R_GBT_H
 
-#include "gbt/forest.h"
+#include "gbt/predict/forest.h"
 #include "r/values.h"
 
 // These raise an R error on a list of the wrong shape, and return false on other failures.

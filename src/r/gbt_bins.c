@@ -1,5 +1,5 @@
 // Entry points that cut predictors into bins and encode them.
-#include "gbt/edges.h"
+#include "gbt/data/cuts.h"
 #include "r/entry.h"
 #include "r/gbt.h"
 

@@ -2,7 +2,7 @@
 #ifndef ESP_R_GBT_CLUSTER_H
 #define ESP_R_GBT_CLUSTER_H
 
-#include "gbt/monitor.h"
+#include "gbt/booster.h"
 #include "r/gbt.h"
 
 // gbt_train.c: all of a task but the user's functions and the base links. `arguments` must outlive

@@ -1,6 +1,6 @@
 // Entry points that explain predictions. Their results can be far larger than their input.
-#include "gbt/leaves.h"
-#include "gbt/shap/shap.h"
+#include "gbt/predict/leaves.h"
+#include "gbt/predict/shap/shap.h"
 #include "r/entry.h"
 #include "r/gbt.h"
 

@@ -2,7 +2,7 @@
 // which shows beside a fit on the GPU.
 #include <float.h>
 
-#include "gbt/table.h"
+#include "gbt/data/predictors.h"
 #include "r/entry.h"
 #include "r/values.h"
 

@@ -1,5 +1,5 @@
 // Entry points that read a fit, which is checked first.
-#include "gbt/predict.h"
+#include "gbt/predict/predict.h"
 #include "r/entry.h"
 #include "r/gbt.h"
 

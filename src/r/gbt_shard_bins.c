@@ -1,5 +1,5 @@
 // Entry points that bin a table in shards, and that cut a binned table into shards.
-#include "gbt/edges.h"
+#include "gbt/data/cuts.h"
 #include "r/entry.h"
 #include "r/gbt.h"
 

@@ -1,9 +1,9 @@
 // The entry point that trains. R has checked the arguments' ranges.
-#include "gbt/boost.h"
-#include "gbt/constant.h"
+#include "gbt/base_score.h"
+#include "gbt/trainer.h"
 #include "r/entry.h"
+#include "r/gbt_booster.h"
 #include "r/gbt_cluster.h"
-#include "r/gbt_watch.h"
 
 static bool is_choice(SEXP list, const char *name, const char *choice) {
   return strcmp(CHAR(STRING_ELT(esp_r_vector(list, name, STRSXP, 1), 0)), choice) == 0;

@@ -10,8 +10,8 @@
 #ifndef ESP_GBT_CLUSTER_PROTOCOL_H
 #define ESP_GBT_CLUSTER_PROTOCOL_H
 
+#include "gbt/backend.h"
 #include "gbt/cluster/wire.h"
-#include "gbt/engine.h"
 
 typedef enum {
   GBT_ASK_CONSTANT, // a link for each output -> `count` exact sums of the terms numbered `step`

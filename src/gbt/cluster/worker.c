@@ -1,9 +1,9 @@
 #include "gbt/cluster/worker.h"
 
-#include "gbt/boost.h"
-#include "gbt/cluster/shard.h"
-#include "gbt/constant.h"
-#include "gbt/refit.h"
+#include "gbt/base_score.h"
+#include "gbt/shard.h"
+#include "gbt/trainer.h"
+#include "gbt/tree/refit.h"
 
 struct gbt_worker {
   esp_context *context;

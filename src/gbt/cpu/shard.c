@@ -1,7 +1,7 @@
 // A worker's steps on the CPU.
-#include "gbt/cluster/shard.h"
+#include "gbt/shard.h"
 #include "gbt/cpu/state.h"
-#include "gbt/predict.h"
+#include "gbt/predict/predict.h"
 
 static const gbt_capacity *capacity(gbt_engine *engine) {
   return &((gbt_cpu *)engine)->capacity;

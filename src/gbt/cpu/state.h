@@ -3,7 +3,7 @@
 #define ESP_GBT_CPU_STATE_H
 
 #include "base/threads.h"
-#include "gbt/engine.h"
+#include "gbt/backend.h"
 
 enum {
   GBT_GROUP_BYTES = 32,

@@ -1,0 +1,64 @@
+// The steps of gbt/lambdarank.h, a thread to a place.
+#include "gbt/cuda/gradient.cuh"
+
+namespace {
+
+constexpr int32_t THREADS = 256;
+
+__global__ void list_documents(const gbt_queries queries, const double *links, const double *y,
+                               gbt_document *to) {
+  for (int64_t place = grid_thread(); place < queries.places; place += grid_threads()) {
+    to[place] = gbt_make_document(links, y, queries.rows[place]);
+  }
+}
+
+__global__ void merge_runs(const gbt_queries queries, const gbt_document *from, int64_t width,
+                           gbt_document *to) {
+  for (int64_t place = grid_thread(); place < queries.places; place += grid_threads()) {
+    const int32_t *ends = queries.starts + queries.owners[place];
+    gbt_merge_document(from + ends[0], ends[1] - ends[0], width, place - ends[0], to + ends[0]);
+  }
+}
+
+__global__ void find_odds(const gbt_queries queries, const gbt_document *from, gbt_document *to) {
+  for (int64_t place = grid_thread(); place < queries.places; place += grid_threads()) {
+    const int32_t start = queries.starts[queries.owners[place]];
+    to[place] = gbt_with_odds(from + start, place - start);
+  }
+}
+
+__global__ void add_pairs(const gbt_queries queries, const gbt_document *ranked, int32_t top,
+                          gbt_derivative *derivatives) {
+  for (int64_t place = grid_thread(); place < queries.places; place += grid_threads()) {
+    const int32_t query = queries.owners[place], start = queries.starts[query];
+    derivatives[ranked[place].row] =
+        gbt_lambda(&queries, query, ranked + start, static_cast<int32_t>(place - start), top);
+  }
+}
+
+} // namespace
+
+Ranking gbt_cuda_lay_out_ranking(const Engine &engine, Arena &arena) {
+  const gbt_queries &host = engine.task->queries;
+  return {{host.places, host.count, host.longest, arena.clone(host.rows, host.places),
+           arena.clone(host.owners, host.places), arena.clone(host.starts, host.count + int64_t{1}),
+           arena.clone(host.weights, host.count), arena.clone(host.ideals, host.count),
+           arena.clone(host.discounts, host.longest)},
+          arena.take<gbt_document>(2 * host.places)};
+}
+
+void gbt_cuda_derive_ranking(const Engine &engine, const Ranking &ranking) {
+  const Gpu &gpu = engine.gpu;
+  const State &state = engine.state;
+  const gbt_queries &queries = ranking.queries;
+  const Shape shape = {gpu.blocks_for(queries.places, THREADS, 64), THREADS};
+  gbt_document *const lists[2] = {ranking.documents, ranking.documents + queries.places};
+  int32_t from = 0;
+  gpu.launch(list_documents, shape, queries, state.scores, state.outcome.y, lists[from]);
+  for (int64_t width = 1; width < queries.longest; width *= 2, from ^= 1) {
+    gpu.launch(merge_runs, shape, queries, lists[from], width, lists[from ^ 1]);
+  }
+  gpu.launch(find_odds, shape, queries, lists[from], lists[from ^ 1]);
+  gpu.launch(add_pairs, shape, queries, lists[from ^ 1], state.objective.top_ranks,
+             state.derivatives);
+}

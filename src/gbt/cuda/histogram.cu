@@ -1,0 +1,198 @@
+// Histograms of the narrow features, where most of a fit's time goes.
+//
+// The codes are copied into slices of 8, 16 or 32 features, row by row, so that a scattered row
+// costs one memory sector. A block sums one slice into a table laid out as [bin][limb][feature]. A
+// thread takes eight features of a row, and each lane of a warp starts at a different feature or
+// limb: the warp's 32 atomics then fall in 32 different banks, whatever the codes are.
+#include "gbt/cuda/histogram.cuh"
+
+namespace {
+
+constexpr int32_t BINS = 256, OCTET = 8, ROWS_IN_FLIGHT = 4, PACK_THREADS = 256;
+
+// Below this many cells for each multiprocessor, flushing a wider table costs more than it saves.
+constexpr int64_t FEW_CELLS = 1 << 17;
+
+__global__ void pack_slices(const State state, int32_t width) {
+  const int64_t rows = state.data.rows;
+  const int32_t octets = width / OCTET, slices = (state.narrow + width - 1) / width;
+  for (int64_t item = grid_thread(); item < slices * rows * octets; item += grid_threads()) {
+    const int64_t row = item / octets % rows,
+                  first = item / octets / rows * width + item % octets * OCTET;
+    uint64_t codes = 0;
+    for (int32_t k = 0; k < OCTET && first + k < state.narrow; k++) {
+      codes |= uint64_t{state.data.dense[(first + k) * state.data.stride + row]} << 8 * k;
+    }
+    reinterpret_cast<uint64_t *>(state.slices)[item] = codes;
+  }
+}
+
+template <int32_t WIDTH>
+struct Table {
+  static constexpr int32_t OCTETS = WIDTH / OCTET, QUADS = WIDTH / 4;
+  static constexpr int32_t ROWS_AT_ONCE = SUM_THREADS / OCTETS;
+
+  uint32_t *limbs = reinterpret_cast<uint32_t *>(dynamic_shared);
+  uint32_t *counts = limbs + BINS * LIMBS * WIDTH; // [bin][feature]
+
+  template <bool COUNTED>
+  __device__ __forceinline__ void add_octet(uint2 codes, int2 pair) const {
+    const uint32_t lane = threadIdx.x % WARP, turn = lane / OCTETS % OCTET,
+                   first_limb = lane / WIDTH;
+    const uint32_t turned[2] = {__byte_perm(codes.x, codes.y, 0x3210 ^ 0x1111 * turn),
+                                __byte_perm(codes.x, codes.y, 0x7654 ^ 0x1111 * turn)};
+#pragma unroll
+    for (uint32_t step = 0; step < OCTET; step++) {
+      const uint32_t bin = __byte_perm(turned[step / 4], 0, 0x4440 + step % 4);
+      const uint32_t feature = lane % OCTETS * OCTET + (step ^ turn);
+#pragma unroll
+      for (uint32_t k = 0; k < LIMBS; k++) {
+        const uint32_t limb = k ^ first_limb;
+        atomicAdd(&limbs[(bin * LIMBS + limb) * WIDTH + feature], limb_of(pair, limb));
+      }
+      if (COUNTED) atomicAdd(&counts[bin * WIDTH + feature], 1U);
+    }
+  }
+
+  template <bool COUNTED>
+  __device__ __forceinline__ void add_rows(const uint8_t *slice, const int2 *pairs,
+                                           const int32_t *list, int32_t count) const {
+    const uint2 *octets = reinterpret_cast<const uint2 *>(slice) + threadIdx.x % OCTETS;
+    for (int32_t i = threadIdx.x / OCTETS; i < count; i += ROWS_IN_FLIGHT * ROWS_AT_ONCE) {
+      uint2 codes[ROWS_IN_FLIGHT];
+      int2 own[ROWS_IN_FLIGHT];
+#pragma unroll
+      for (int32_t k = 0; k < ROWS_IN_FLIGHT; k++) {
+        const int64_t row = list[min(i + k * ROWS_AT_ONCE, count - 1)];
+        codes[k] = octets[row * OCTETS];
+        own[k] = pairs[row];
+      }
+#pragma unroll
+      for (int32_t k = 0; k < ROWS_IN_FLIGHT; k++) {
+        if (i + k * ROWS_AT_ONCE < count) add_octet<COUNTED>(codes[k], own[k]);
+      }
+    }
+  }
+
+  // Reads and clears the words of four neighbouring features.
+  static __device__ __forceinline__ void take_quad(uint32_t *words, uint32_t (&taken)[4]) {
+    const uint4 quad = *reinterpret_cast<uint4 *>(words);
+    *reinterpret_cast<uint4 *>(words) = make_uint4(0, 0, 0, 0);
+    taken[0] = quad.x, taken[1] = quad.y, taken[2] = quad.z, taken[3] = quad.w;
+  }
+
+  // `spans` holds each feature's first bin and its number of bins. A thread moves either g or h, so
+  // that a warp touches whole sectors of the histogram.
+  __device__ __forceinline__ void flush(gbt_histogram histogram, const int2 *spans, int32_t plane,
+                                        bool overwrite) const {
+    const int32_t first = threadIdx.x % QUADS * 4, half = threadIdx.x / QUADS % 2;
+    const bool counts_too = histogram.counts && plane == 0 && half == 0;
+    for (int32_t bin = threadIdx.x / (2 * QUADS); bin < BINS; bin += SUM_THREADS / (2 * QUADS)) {
+      uint32_t low[4], high[4], rows[4] = {};
+      take_quad(&limbs[(bin * LIMBS + 2 * half) * WIDTH + first], low);
+      take_quad(&limbs[(bin * LIMBS + 2 * half + 1) * WIDTH + first], high);
+      if (counts_too) take_quad(&counts[bin * WIDTH + first], rows);
+#pragma unroll
+      for (int32_t k = 0; k < 4; k++) {
+        const int2 span = spans[first + k];
+        if (bin >= span.y) continue;
+        int64_t *sum = half ? &histogram.sums[span.x + bin].h : &histogram.sums[span.x + bin].g;
+        const int64_t term = join_limbs(low[k], high[k], plane);
+        if (overwrite) {
+          *sum = term;
+          if (counts_too) histogram.counts[span.x + bin] = static_cast<int32_t>(rows[k]);
+        } else {
+          if (term != 0) atomic_add(sum, term);
+          if (rows[k] != 0)
+            atomicAdd(&histogram.counts[span.x + bin], static_cast<int32_t>(rows[k]));
+        }
+      }
+    }
+  }
+};
+
+// No bins for padding, or for a feature that the tree does not use.
+__device__ __forceinline__ int2 span_of(const State &state, int32_t output, int32_t place) {
+  if (place >= state.narrow) return make_int2(0, 0);
+  const int32_t index = state.order[place];
+  const gbt_feature &feature = state.growth.features[index];
+  return make_int2(feature.first_bin,
+                   gbt_tree_uses(&state.growth, output, index) ? feature.bins : 0);
+}
+
+template <int32_t WIDTH>
+__global__ void __launch_bounds__(SUM_THREADS) sum_slices(const State state) {
+  __shared__ int2 spans[WIDTH];
+  const Table<WIDTH> table;
+  const bool counted = state.capacity.counts_rows;
+  clear_shared_words(BINS * WIDTH * (LIMBS + counted));
+  for_each_piece(state, (state.narrow + WIDTH - 1) / WIDTH,
+                 [&](const Summand &piece, int32_t part) {
+                   // The last warp has the fewest rows to add.
+                   const int32_t feature = SUM_THREADS - 1 - threadIdx.x;
+                   if (feature < WIDTH)
+                     spans[feature] = span_of(state, piece.output, part * WIDTH + feature);
+                   const uint8_t *slice = state.slices + part * state.data.rows * WIDTH;
+                   const auto add = [&](const int32_t *rows, int32_t count, int32_t plane) {
+                     const int2 *pairs = state.plane(piece.output, plane);
+                     if (counted && plane == 0) {
+                       table.template add_rows<true>(slice, pairs, rows, count);
+                     } else {
+                       table.template add_rows<false>(slice, pairs, rows, count);
+                     }
+                   };
+                   for_each_flush(state, piece, add, [&](int32_t plane) {
+                     table.flush(gbt_slot(&state.growth, piece.slot, 0), spans, plane,
+                                 piece.whole && plane == 0);
+                   });
+                 });
+}
+
+size_t table_bytes(const State &state, int32_t width) {
+  return sizeof(uint32_t) * BINS * width * table_words_per_bin(state);
+}
+
+int32_t choose_width(const Engine &engine) {
+  const State &state = engine.state;
+  const int64_t cells = state.data.rows * state.narrow * state.capacity.trees;
+  const size_t room = engine.gpu.shared_bytes - STATIC_SHARED_BYTES;
+  int32_t width = OCTET;
+  if (cells < FEW_CELLS * engine.gpu.multiprocessors) return width;
+  while (width < WARP && width < state.narrow && table_bytes(state, 2 * width) <= room) width *= 2;
+  return width;
+}
+
+} // namespace
+
+void gbt_cuda_lay_out_slices(Engine &engine, Arena &arena) {
+  State &state = engine.state;
+  const gbt_layout &layout = engine.task->layout;
+  state.narrow = layout.narrow;
+  state.narrow_bins = layout.narrow < layout.count
+                          ? layout.features[layout.order[layout.narrow]].first_bin
+                          : layout.bins;
+  engine.slice_width = choose_width(engine);
+  const int64_t slice_rows = esp_ceil_div(state.narrow, engine.slice_width) * state.data.rows;
+  state.slices = arena.take<uint8_t>(slice_rows * engine.slice_width);
+  // Small enough beside a block's share of the rows not to upset the balance.
+  const int64_t share = slice_rows * state.capacity.trees / engine.gpu.multiprocessors;
+  state.whole_rows =
+      static_cast<int32_t>(esp_min(esp_max(share / 8, 2 * SUMMAND_OVERHEAD), ROWS_PER_FLUSH));
+}
+
+void gbt_cuda_fill_slices(const Engine &engine) {
+  const State &state = engine.state;
+  const uint32_t blocks =
+      engine.gpu.blocks_for(state.data.rows * state.narrow, PACK_THREADS * OCTET);
+  engine.gpu.launch(pack_slices, {blocks, PACK_THREADS}, state, engine.slice_width);
+}
+
+void gbt_cuda_sum_slices(const Engine &engine) {
+  if (engine.state.narrow == 0) return;
+  const int32_t width = engine.slice_width;
+  const uint32_t blocks = engine.gpu.multiprocessors;
+  engine.gpu.launch(width == 8    ? sum_slices<8>
+                    : width == 16 ? sum_slices<16>
+                                  : sum_slices<32>,
+                    {blocks, SUM_THREADS, table_bytes(engine.state, width)}, engine.state);
+}

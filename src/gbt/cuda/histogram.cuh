@@ -1,0 +1,94 @@
+// How the histogram kernels share out their work, and the format of their sums.
+//
+// Shared memory adds quickly only in 32 bits. So g and h are each cut into two 16-bit limbs, and a
+// block flushes its table to the 64-bit histogram before a word can wrap.
+#ifndef ESP_GBT_CUDA_HISTOGRAM_CUH
+#define ESP_GBT_CUDA_HISTOGRAM_CUH
+
+#include "gbt/cuda/state.cuh"
+
+constexpr int32_t SUM_THREADS = 1024, LIMB_BITS = 16, LIMBS = 4, ROWS_PER_FLUSH = 1 << LIMB_BITS;
+
+// The limbs are the low and high half of g, then of h.
+static __device__ __forceinline__ uint32_t limb_of(int2 pair, int32_t limb) {
+  const int32_t value = limb & 2 ? pair.y : pair.x;
+  return limb & 1 ? value >> LIMB_BITS : value & (ROWS_PER_FLUSH - 1);
+}
+
+static __device__ __forceinline__ int64_t join_limbs(uint32_t low, uint32_t high, int32_t plane) {
+  const int64_t sum = low + int64_t{static_cast<int32_t>(high)} * ROWS_PER_FLUSH;
+  return plane ? sum * (int64_t{1} << PLANE_BITS) : sum;
+}
+
+static __device__ __forceinline__ bool sums_whole(const State &state, const gbt_job &job) {
+  return job.total_rows <= state.whole_rows;
+}
+
+// Hands a job whose rows are counted on to the histogram kernels.
+static __device__ __forceinline__ void queue_summands(const State &state, const gbt_job &job) {
+  gbt_fill_nodes(&state.growth, &job);
+  for (int32_t which = 0; which < gbt_summed_nodes(&job); which++) {
+    const bool right = gbt_job_node(&job, which) != job.first;
+    const int32_t rows = right ? job.rows[1] : job.rows[0];
+    const int64_t list = gbt_row_list(job.output, job.depth, state.data.rows);
+    state.summands.append({list + job.begin + (right ? job.rows[0] : 0), rows, job.output,
+                           which ? job.slots[1] : job.slots[0], sums_whole(state, job)},
+                          int64_t{rows} + SUMMAND_OVERHEAD);
+  }
+}
+
+// Every summand has `parts` sets of features. Gives each block an equal share of all their rows,
+// and calls `sum(piece, part)` for each piece of a summand in this block's share.
+template <class Sum>
+static __device__ __forceinline__ void for_each_piece(const State &state, int32_t parts, Sum sum) {
+  const WorkList<Summand> &list = state.summands;
+  const int64_t total = list.work() * parts, share = esp_ceil_div(total, gridDim.x);
+  const int64_t begin = share * blockIdx.x, end = esp_min(begin + share, total);
+  if (begin >= end) return;
+  int32_t index = list.find(begin / parts);
+  for (int64_t start = list.starts[index] * parts; start < end; index++) {
+    const Summand summand = list.items[index];
+    const int64_t work = int64_t{summand.rows} + SUMMAND_OVERHEAD;
+    int32_t part = start < begin ? static_cast<int32_t>((begin - start) / work) : 0;
+    for (start += part * work; part < parts && start < end; part++, start += work) {
+      Summand piece = summand;
+      if (summand.whole) {
+        if (start + work / 2 < begin || start + work / 2 >= end) continue;
+      } else {
+        const int64_t skipped = esp_max(0, begin - start - SUMMAND_OVERHEAD);
+        piece.first += skipped;
+        piece.rows = static_cast<int32_t>(esp_min(end - start, work) - SUMMAND_OVERHEAD - skipped);
+      }
+      if (piece.rows > 0) sum(piece, part);
+    }
+  }
+}
+
+// Calls `add(rows, count, plane)` and then `flush(plane)` until the piece is summed.
+template <class Add, class Flush>
+static __device__ __forceinline__ void for_each_flush(const State &state, const Summand &piece,
+                                                      Add add, Flush flush) {
+  const int32_t planes = state.growth.rules[piece.output].scale.wide ? 2 : 1;
+  for (int32_t plane = 0; plane < planes; plane++) {
+    for (int64_t done = 0; done < piece.rows; done += ROWS_PER_FLUSH) {
+      add(state.row_lists + piece.first + done,
+          static_cast<int32_t>(esp_min(ROWS_PER_FLUSH, piece.rows - done)), plane);
+      __syncthreads();
+      flush(plane);
+      __syncthreads();
+    }
+  }
+}
+
+static __device__ __forceinline__ void clear_shared_words(int32_t words) {
+  for (int32_t i = threadIdx.x; 4 * i < words; i += blockDim.x) {
+    dynamic_shared[i] = make_uint4(0, 0, 0, 0);
+  }
+  __syncthreads();
+}
+
+static inline int32_t table_words_per_bin(const State &state) {
+  return LIMBS + state.capacity.counts_rows;
+}
+
+#endif

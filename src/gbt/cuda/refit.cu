@@ -1,0 +1,100 @@
+// The steps of gbt/refit.h. The host does not know how many nodes a round has, so launches are
+// shaped for the most that it can have.
+#include "gbt/cuda/gradient.cuh"
+
+namespace {
+
+constexpr int32_t THREADS = 256, MOST_COPIES = 32;
+
+__device__ __forceinline__ int32_t round_nodes(const State &state) {
+  return state.harvest->nodes - state.growth.trees.roots[0];
+}
+
+__global__ void place_rows(const State state, const gbt_refit refit) {
+  const gbt_trees &trees = state.growth.trees;
+  const int64_t rows = state.data.rows;
+  for (int64_t i = grid_thread(); i < round_nodes(state); i += grid_threads()) {
+    refit.nodes[i] = gbt_open_tree_node(&refit, &state.growth, static_cast<int32_t>(i));
+  }
+  for (int32_t output = 0; output < trees.outputs; output++) {
+    for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
+      const int32_t leaf = gbt_find_leaf(&trees, output, &state.data, row) - trees.roots[0];
+      gbt_place_residual(&refit, output * rows + row, row, leaf, state.scores[output * rows + row]);
+    }
+  }
+}
+
+__global__ void tally_rows(const gbt_refit refit, int32_t pass) {
+  const int64_t rows = refit.outcome.rows;
+  int64_t *copy = refit.tallies + grid_thread() % refit.copies * refit.bins;
+  for (int64_t output = 0; output < refit.objective.outputs; output++) {
+    for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
+      gbt_tally(&refit, pass, output * rows + row, row, copy);
+    }
+  }
+}
+
+// A block to a node, and a thread to a digit.
+__global__ void fold_and_settle(const State state, const gbt_refit refit, int32_t pass) {
+  for (int64_t node = blockIdx.x; node < round_nodes(state); node += gridDim.x) {
+    gbt_fold(&refit, pass, node * blockDim.x + threadIdx.x);
+    __syncthreads();
+    if (threadIdx.x == 0) gbt_settle(&refit, pass, node);
+  }
+}
+
+// One block, level by level.
+__global__ void constrain(const State state, gbt_refit_node *nodes, double most_step) {
+  __shared__ int32_t deepest;
+  const gbt_node *grown = state.growth.nodes + state.growth.trees.roots[0];
+  const int32_t count = round_nodes(state);
+  if (threadIdx.x == 0) deepest = 0;
+  __syncthreads();
+  for (int32_t i = threadIdx.x; i < count; i += THREADS) atomicMax(&deepest, grown[i].depth);
+  __syncthreads();
+  for (int32_t depth = deepest; depth >= 0; depth--) {
+    for (int32_t i = threadIdx.x; i < count; i += THREADS) {
+      if (grown[i].depth == depth) gbt_gather_value(&state.growth, most_step, nodes, i);
+    }
+    __syncthreads();
+  }
+  for (int32_t depth = 0; depth <= deepest; depth++) {
+    for (int32_t i = threadIdx.x; i < count; i += THREADS) {
+      if (grown[i].depth == depth) gbt_bound_value(&state.growth, nodes, i);
+    }
+    __syncthreads();
+  }
+}
+
+} // namespace
+
+gbt_refit gbt_cuda_lay_out_refit(const Engine &engine, Arena &arena) {
+  const State &state = engine.state;
+  gbt_refit refit = {};
+  if (!gbt_refits(state.objective.loss)) return refit;
+  const int64_t outputs = state.objective.outputs, nodes = 2 * state.capacity.tree_leaves * outputs;
+  refit.objective = state.objective;
+  refit.outcome = state.outcome;
+  refit.weight_unit = engine.task->weight_unit;
+  gbt_size_refit(&refit, nodes, MOST_COPIES);
+  refit.leaves = arena.take<int32_t>(outputs * state.data.rows);
+  refit.keys = arena.take<uint64_t>(outputs * state.data.rows);
+  refit.nodes = arena.take<gbt_refit_node>(nodes);
+  refit.tallies = arena.zeroed<int64_t>(refit.copies * refit.bins);
+  refit.totals = arena.take<int64_t>(refit.bins);
+  return refit;
+}
+
+void gbt_cuda_refit(const Engine &engine, const gbt_refit &refit) {
+  const Gpu &gpu = engine.gpu;
+  const State &state = engine.state;
+  const Shape by_row = {gpu.blocks_for(state.data.rows, THREADS), THREADS};
+  const Shape by_node = {gpu.blocks_for(refit.bins >> refit.digit_bits, 1, 32),
+                         1 << refit.digit_bits};
+  gpu.launch(place_rows, by_row, state, refit);
+  for (int32_t pass = 0; pass < gbt_refit_passes(&refit); pass++) {
+    gpu.launch(tally_rows, by_row, refit, pass);
+    gpu.launch(fold_and_settle, by_node, state, refit, pass);
+  }
+  gpu.launch(constrain, {1, THREADS}, state, refit.nodes, engine.task->most_refitted_step);
+}

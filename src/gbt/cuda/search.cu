@@ -1,0 +1,147 @@
+// The best splits on numeric features and on factors of few levels. A warp takes a feature.
+#include <cub/warp/warp_scan.cuh>
+
+#include "gbt/cuda/search.cuh"
+
+namespace {
+
+constexpr int32_t THREADS = 256, WARPS = THREADS / WARP, BLOCKS_PER_MULTIPROCESSOR = 2;
+constexpr int32_t BINS_PER_LANE = 4, BINS_PER_PASS = WARP * BINS_PER_LANE;
+
+// The sum of the lanes before this one; `total` gets the sum of all.
+__device__ __forceinline__ Tally scan_warp(const Tally &own, Tally &total) {
+  using Scan = cub::WarpScan<Tally>;
+  __shared__ Scan::TempStorage storage[WARPS];
+  Tally through;
+  Scan(storage[threadIdx.x / WARP]).InclusiveSum(own, through, total);
+  __syncwarp();
+  return through - own;
+}
+
+struct NumericSearch {
+  gbt_judge judge;
+  int32_t feature, bins;
+  Tally missing;
+
+  __device__ __forceinline__ bool tries(int32_t bin, const Tally &own) const {
+    const gbt_thresholds drawn = judge.thresholds;
+    if (drawn.step == 1) return own.h != 0;
+    return bin == bins - 1 ||
+           (bin > 0 && bin < bins && ((bin - drawn.first) & (drawn.step - 1)) == 0);
+  }
+
+  // Tries the splits after this lane's bins, the first of which is `first`.
+  template <bool BOUNDED>
+  __device__ __forceinline__ void try_bins(const Tally (&own)[BINS_PER_LANE], int32_t first,
+                                           Tally left, bool missing_left, gbt_split &best) const {
+    double top = GBT_NO_SCORE;
+    int32_t top_bin = 0;
+    gbt_pair top_left = {0, 0};
+#pragma unroll
+    for (int32_t k = 0; k < BINS_PER_LANE; k++) {
+      left = left + own[k];
+      if (!tries(first + k, own[k])) continue;
+      const double score = gbt_score(&judge, BOUNDED, left.g, left.h, left.rows);
+      if (score > top) top = score, top_bin = first + k, top_left = {left.g, left.h};
+    }
+    if (top < best.score || top == GBT_NO_SCORE) return;
+    const gbt_pair absent = {missing.g, missing.h};
+    const gbt_pair below = missing_left ? gbt_subtract(top_left, absent) : top_left;
+    gbt_keep_better(
+        &best, gbt_numeric_split(&judge, top, feature, bins, top_bin, below, absent, missing_left));
+  }
+
+  // `zeros` belongs in `zero_bin`, if that is not 0. `keep` asks for the subtraction to be stored.
+  template <bool BOUNDED>
+  __device__ __forceinline__ void run(const Bins &source, bool keep, int32_t zero_bin,
+                                      const Tally &zeros, gbt_split &best) {
+    missing = source.read(0);
+    __syncwarp();
+    Tally earlier = {};
+    for (int32_t pass = 0; pass < bins; pass += BINS_PER_PASS) {
+      const int32_t first = pass + threadIdx.x % WARP * BINS_PER_LANE;
+      Tally own[BINS_PER_LANE], sum = {}, total;
+#pragma unroll
+      for (int32_t k = 0; k < BINS_PER_LANE; k++) own[k] = source.read(min(first + k, bins - 1));
+#pragma unroll
+      for (int32_t k = 0; k < BINS_PER_LANE; k++) {
+        if (keep && first + k < bins) source.write(first + k, own[k]);
+        if (first + k == zero_bin) own[k] = zeros;
+        if (first + k == 0 || first + k >= bins) own[k] = {};
+        sum = sum + own[k];
+      }
+      const Tally below = earlier + scan_warp(sum, total);
+      earlier = earlier + total;
+#pragma unroll 1
+      for (int32_t side = 0; side <= (missing.h > 0); side++) {
+        try_bins<BOUNDED>(own, first, side ? below + missing : below, side, best);
+      }
+    }
+  }
+};
+
+template <bool BOUNDED>
+__device__ __forceinline__ void search_feature(const gbt_growth &growth, const Subject &subject,
+                                               int32_t index, int32_t rank, gbt_split &best) {
+  const gbt_feature feature = growth.features[index];
+  if (gbt_sorts_levels(&growth.params, &feature)) return;
+  const int32_t lane = threadIdx.x % WARP;
+  const bool tried = gbt_node_tries(&growth, subject.node, index, rank);
+  // The histogram of a node on the last level but one is never subtracted from.
+  const bool needed_later = subject.node->depth + 1 < growth.params.max_depth;
+  if (!tried && !needed_later) return;
+  Bins bins = subject.bins(growth, feature);
+  if (!tried || feature.categorical || feature.width == 0) {
+    bins.settle(lane, feature.bins, WARP);
+    __syncwarp();
+  }
+  if (!tried) return;
+
+  const gbt_judge judge = gbt_feature_judge(&growth, subject.node, index);
+  if (feature.categorical) {
+    for (int32_t level = lane; level < feature.bins; level += WARP) {
+      gbt_try_one_level(&judge, index, bins.own, level, &best);
+    }
+    return;
+  }
+  Tally zeros = {};
+  if (feature.width == 0) {
+    Tally own = {}, stored;
+    for (int32_t bin = lane; bin < feature.bins; bin += WARP) own = own + bins.read(bin);
+    if (!__any_sync(ALL_LANES, own.h != 0)) return;
+    scan_warp(own, stored);
+    if (static_cast<double>(stored.h) < judge.min_hessian) return;
+    zeros = Tally{judge.total.g, judge.total.h, bins.own.counts ? judge.rows : 0} - stored;
+  }
+  NumericSearch search = {judge, index, feature.bins, {}};
+  search.run<BOUNDED>(bins, needed_later && bins.sibling.sums, feature.zero_bin, zeros, best);
+}
+
+template <bool BOUNDED>
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR) search(const State state) {
+  const int32_t columns = state.growth.params.tree_columns;
+  for_each_part<THREADS>(
+      state, state.plain,
+      [&](const Subject &subject, int32_t part, int32_t parts, gbt_split &best) {
+        const int32_t *features = state.columns + int64_t{subject.node->output} * columns;
+        for (int32_t rank = part * WARPS + threadIdx.x / WARP; rank < columns;
+             rank += parts * WARPS) {
+          search_feature<BOUNDED>(state.growth, subject, features[rank], rank, best);
+        }
+      });
+}
+
+} // namespace
+
+void gbt_cuda_lay_out_search(Engine &engine, Arena &arena) {
+  State &state = engine.state;
+  state.plain =
+      lay_out_candidates(state, arena, esp_ceil_div(state.growth.params.tree_columns, WARPS),
+                         BLOCKS_PER_MULTIPROCESSOR * engine.gpu.multiprocessors);
+}
+
+void gbt_cuda_search(const Engine &engine) {
+  const State &state = engine.state;
+  engine.gpu.launch(gbt_is_bounded(&state.growth) ? search<true> : search<false>,
+                    {blocks_for_candidates(state, state.plain), THREADS}, state);
+}

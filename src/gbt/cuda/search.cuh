@@ -1,0 +1,120 @@
+// What the two search kernels share. Each also makes the larger child's histogram, by subtraction,
+// of the features that it searches.
+#ifndef ESP_GBT_CUDA_SEARCH_CUH
+#define ESP_GBT_CUDA_SEARCH_CUH
+
+#include <cub/block/block_reduce.cuh>
+
+#include "gbt/cuda/state.cuh"
+
+// The sums of some bins.
+struct Tally {
+  int64_t g, h;
+  int32_t rows;
+
+  __device__ __forceinline__ Tally operator+(const Tally &other) const {
+    return {g + other.g, h + other.h, rows + other.rows};
+  }
+
+  __device__ __forceinline__ Tally operator-(const Tally &other) const {
+    return {g - other.g, h - other.h, rows - other.rows};
+  }
+};
+
+static __device__ __forceinline__ Tally tally_of(gbt_histogram histogram, int32_t bin) {
+  const gbt_pair sum = histogram.sums[bin];
+  return {sum.g, sum.h, gbt_rows_in(histogram, bin)};
+}
+
+// One node's bins of one feature. If `sibling.sums` is set, `own` still holds the parent's.
+struct Bins {
+  gbt_histogram own, sibling;
+
+  __device__ __forceinline__ Tally read(int32_t bin) const {
+    return sibling.sums ? tally_of(own, bin) - tally_of(sibling, bin) : tally_of(own, bin);
+  }
+
+  __device__ __forceinline__ void write(int32_t bin, const Tally &tally) const {
+    own.sums[bin] = {tally.g, tally.h};
+    if (own.counts) own.counts[bin] = tally.rows;
+  }
+
+  // Makes `own` the node's, for the bins from `first` in steps of `stride`.
+  __device__ __forceinline__ void settle(int32_t first, int32_t end, int32_t stride) {
+    for (int32_t bin = first; sibling.sums && bin < end; bin += stride) {
+      if (sibling.sums[bin].h != 0) write(bin, read(bin));
+    }
+    sibling.sums = nullptr;
+  }
+};
+
+// A node that is being searched.
+struct Subject {
+  const gbt_node *node;
+  int32_t slot, sibling_slot;
+
+  __device__ __forceinline__ Bins bins(const gbt_growth &growth, const gbt_feature &feature) const {
+    return {gbt_slot(&growth, slot, feature.first_bin),
+            sibling_slot == GBT_NONE ? gbt_histogram{}
+                                     : gbt_slot(&growth, sibling_slot, feature.first_bin)};
+  }
+};
+
+struct Better {
+  __device__ gbt_split operator()(const gbt_split &a, const gbt_split &b) const {
+    return gbt_beats(&b, &a) ? b : a;
+  }
+};
+
+// The best of the block's splits, in its first thread.
+template <int32_t THREADS>
+static __device__ __forceinline__ gbt_split best_in_block(const gbt_split &own) {
+  using Reduce = cub::BlockReduce<gbt_split, THREADS>;
+  __shared__ typename Reduce::TempStorage storage;
+  const gbt_split best = Reduce(storage).Reduce(own, Better());
+  __syncthreads();
+  return best;
+}
+
+// A step's nodes are numbered two to a job. NULL for a number that has no node to search.
+static __device__ __forceinline__ gbt_node *searched_node(const State &state, int32_t number) {
+  const gbt_job *job = &state.jobs.items[number / 2];
+  if (!job->searched || number % 2 >= job->count) return nullptr;
+  return &state.growth.nodes[gbt_job_node(job, number % 2)];
+}
+
+// Calls `search(subject, part, parts, best)` for this block's parts of nodes.
+template <int32_t THREADS, class Search>
+static __device__ __forceinline__ void for_each_part(const State &state,
+                                                     const Candidates &candidates, Search search) {
+  const int32_t nodes = 2 * state.jobs.count(), parts = candidates.parts(nodes);
+  for (int32_t item = blockIdx.x; item < nodes * parts; item += gridDim.x) {
+    const int32_t number = item / parts;
+    const gbt_node *node = searched_node(state, number);
+    if (!node) continue;
+    const gbt_job *job = &state.jobs.items[number / 2];
+    const bool subtract = number % 2 == 1 && job->subtract;
+    gbt_split best = gbt_no_split();
+    if (gbt_may_split(&state.growth, node)) {
+      search(Subject{node, job->slots[number % 2], subtract ? job->slots[0] : GBT_NONE},
+             item % parts, parts, best);
+    }
+    best = best_in_block<THREADS>(best);
+    if (threadIdx.x == 0) candidates.splits[item] = best;
+  }
+}
+
+// Several items for each block even out their sizes.
+static inline Candidates lay_out_candidates(const State &state, Arena &arena, int64_t most_parts,
+                                            int32_t blocks) {
+  const int32_t wanted = 4 * blocks;
+  return {arena.take<gbt_split>(wanted + 2 * state.capacity.batch),
+          static_cast<int32_t>(esp_min(most_parts, wanted)), wanted};
+}
+
+static inline uint32_t blocks_for_candidates(const State &state, const Candidates &candidates) {
+  return esp_min(candidates.wanted_items / 4,
+                 int64_t{2} * state.capacity.batch * candidates.most_parts);
+}
+
+#endif

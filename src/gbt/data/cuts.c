@@ -1,0 +1,263 @@
+// A column with at most max_bin distinct values gets a bin for each, however rare. Any other gets
+// bins of equal size in a sample, which takes one row from each run of `stride` rows and so
+// depends on row numbers alone. A value that fills a bin by itself, such as the zero of a mostly
+// zero column, is kept apart from its neighbours.
+#include "gbt/data/cuts.h"
+
+#include "base/random.h"
+#include "base/sort.h"
+#include "base/threads.h"
+
+enum { LEAST_SAMPLE = 1 << 16, SAMPLE_PER_BIN = 16 };
+
+// No number has this key.
+static const uint64_t VACANT = 0;
+
+typedef struct {
+  uint64_t *keys, *spare;
+  gbt_value_counts tally;
+} workspace;
+
+typedef struct {
+  const gbt_table *table;
+  const int32_t *categorical;
+  const double *weights;
+  int32_t max_bin;
+  int64_t first_row; // in the whole table, if this is a shard
+  int64_t weighted_rows, stride, sample_size;
+  int32_t *sample;
+  workspace *workspaces;
+  gbt_edges *edges;
+  gbt_value_counts *tallies;
+  bool sampled;
+} edge_job;
+
+static bool has_say(const edge_job *job, int64_t row) {
+  return !job->weights || job->weights[row] > 0;
+}
+
+// The row that is drawn from the same run as `row`. It may lie outside a shard.
+static int64_t sampled_row(const edge_job *job, int64_t row) {
+  const int64_t run = (job->first_row + row) / job->stride;
+  return run * job->stride + esp_below(esp_random(0, (uint64_t)run), (uint32_t)job->stride) -
+         job->first_row;
+}
+
+// Adding zero turns -0 into 0.
+static uint64_t key_of(double value) {
+  return esp_sort_key(value + 0.0);
+}
+
+static int64_t hash_slots(int64_t values) {
+  int64_t slots = 16;
+  while (slots < 8 * values) slots *= 2;
+  return slots;
+}
+
+typedef struct {
+  uint64_t *slots, *members;
+  uint64_t mask;
+  int64_t count;
+} key_set;
+
+static inline void insert(key_set *set, uint64_t key) {
+  uint64_t slot = esp_mix(key) & set->mask;
+  while (set->slots[slot] != key) {
+    if (set->slots[slot] == VACANT) {
+      set->slots[slot] = set->members[set->count++] = key;
+      return;
+    }
+    slot = (slot + 1) & set->mask;
+  }
+}
+
+// Lists the distinct values, but gives up once there are more than max_bin.
+static int64_t list_distinct(const edge_job *job, const gbt_column *column, const workspace *work) {
+  const int64_t slots = hash_slots(esp_min(job->max_bin, column->stored) + 2);
+  key_set set = {work->spare, work->keys, (uint64_t)slots - 1, 0};
+  memset(set.slots, 0, (size_t)slots * sizeof *set.slots);
+  int64_t seen = 0;
+  for (int64_t i = 0; i < column->stored && set.count <= job->max_bin; i++) {
+    if (!has_say(job, gbt_stored_row(column, i))) continue;
+    seen++;
+    const double value = gbt_stored_value(column, i);
+    if (!isnan(value)) insert(&set, key_of(value));
+  }
+  if (seen < job->weighted_rows) insert(&set, key_of(0));
+  return set.count;
+}
+
+static int64_t list_sample(const edge_job *job, const gbt_column *column, uint64_t *keys) {
+  int64_t count = 0, seen = 0;
+  const int64_t candidates = column->sparse ? column->stored : job->sample_size;
+  for (int64_t i = 0; i < candidates; i++) {
+    const int64_t index = column->sparse ? i : job->sample[i], row = gbt_stored_row(column, index);
+    if (column->sparse && (sampled_row(job, row) != row || !has_say(job, row))) {
+      continue;
+    }
+    seen++;
+    const double value = gbt_stored_value(column, index);
+    if (!isnan(value)) keys[count++] = key_of(value);
+  }
+  for (; seen < job->sample_size; seen++) keys[count++] = key_of(0);
+  return count;
+}
+
+// Sorts the keys and folds equal ones.
+static void tally_keys(const workspace *work, int64_t count, gbt_value_counts *tally) {
+  esp_sort_keys(work->keys, work->spare, count);
+  tally->size = 0;
+  for (int64_t i = 0; i < count; i++) {
+    if (i == 0 || work->keys[i] != work->keys[i - 1]) {
+      tally->values[tally->size] = esp_sort_value(work->keys[i]);
+      tally->counts[tally->size++] = 0;
+    }
+    tally->counts[tally->size - 1]++;
+  }
+}
+
+// Halfway if a double lies there; otherwise, as next to an infinity, the lower value.
+static double edge_between(double lower, double upper) {
+  const double middle = lower / 2 + upper / 2;
+  return lower <= middle && middle < upper ? middle : lower;
+}
+
+// The values that do not fill a bin alone, and the bins that are left for them.
+typedef struct {
+  int64_t rows, bins, heavy_count;
+} light_values;
+
+static light_values find_light_values(const int32_t *counts, int64_t distinct, int64_t total,
+                                      int32_t max_bin) {
+  light_values light = {total, max_bin, 0};
+  for (int64_t earlier_bins = 0; light.bins != earlier_bins && light.bins > 0;) {
+    earlier_bins = light.bins;
+    light = (light_values){0, max_bin, esp_ceil_div(light.rows, light.bins)};
+    for (int64_t i = 0; i < distinct; i++) {
+      if (counts[i] >= light.heavy_count) {
+        light.bins--;
+      } else {
+        light.rows += counts[i];
+      }
+    }
+  }
+  return light;
+}
+
+void gbt_place_edges(const gbt_value_counts *tally, int32_t max_bin, gbt_edges *edges) {
+  const int64_t distinct = tally->size;
+  const int32_t *counts = tally->counts;
+  int64_t total = 0;
+  for (int64_t i = 0; i < distinct; i++) total += counts[i];
+  // With a bin for every value, all are heavy.
+  light_values light = {0, 0, 0};
+  if (distinct > max_bin) light = find_light_values(counts, distinct, total, max_bin);
+  int64_t filled = 0;
+  for (int64_t i = 0; i + 1 < distinct && edges->count < max_bin - 1; i++) {
+    if (counts[i] < light.heavy_count) {
+      filled += counts[i];
+      const bool full = filled * light.bins >= light.rows || counts[i + 1] >= light.heavy_count;
+      if (!full || light.bins == 0) continue;
+      light.bins--;
+    }
+    light.rows -= filled;
+    filled = 0;
+    edges->values[edges->count++] = edge_between(tally->values[i], tally->values[i + 1]);
+  }
+}
+
+static void cut_column(void *data, int64_t index, int32_t thread) {
+  const edge_job *job = data;
+  if (job->categorical[index]) return;
+  const gbt_column *column = &job->table->columns[index];
+  workspace *work = &job->workspaces[thread];
+  int64_t count = list_distinct(job, column, work);
+  if (count > job->max_bin) count = list_sample(job, column, work->keys);
+  tally_keys(work, count, &work->tally);
+  gbt_place_edges(&work->tally, job->max_bin, &job->edges[index]);
+}
+
+static void tally_column(void *data, int64_t index, int32_t thread) {
+  const edge_job *job = data;
+  const gbt_column *column = &job->table->columns[index];
+  const workspace *work = &job->workspaces[thread];
+  tally_keys(work,
+             job->sampled ? list_sample(job, column, work->keys) : list_distinct(job, column, work),
+             &job->tallies[index]);
+}
+
+static gbt_value_counts room_for_tally(esp_context *context, int64_t size) {
+  return (gbt_value_counts){ESP_NEW(context, double, size), ESP_NEW(context, int32_t, size), 0};
+}
+
+static int64_t count_weighted_rows(const edge_job *job) {
+  int64_t count = job->table->rows;
+  for (int64_t row = 0; job->weights && row < job->table->rows; row++) count -= !has_say(job, row);
+  return count;
+}
+
+// Draws the sample and makes the workspaces. `all_weighted_rows` are those of the whole table.
+static bool prepare(esp_context *context, edge_job *job, int64_t all_weighted_rows) {
+  const int64_t rows = job->table->rows;
+  const int64_t wanted = esp_max(LEAST_SAMPLE, (int64_t)SAMPLE_PER_BIN * job->max_bin);
+  job->stride = esp_max(1, esp_ceil_div(all_weighted_rows, wanted));
+  job->sample = ESP_NEW(context, int32_t, esp_ceil_div(rows, job->stride) + 1);
+  for (int64_t start = -(job->first_row % job->stride); job->sample && start < rows;
+       start += job->stride) {
+    const int64_t row = sampled_row(job, start);
+    if (row >= 0 && row < rows && has_say(job, row)) job->sample[job->sample_size++] = (int32_t)row;
+  }
+  const int64_t size = esp_max(job->sample_size, hash_slots(esp_min(job->max_bin, rows) + 2));
+  job->workspaces = ESP_NEW(context, workspace, context->threads);
+  for (int32_t t = 0; job->workspaces && t < context->threads; t++) {
+    job->workspaces[t] =
+        (workspace){ESP_NEW(context, uint64_t, size), ESP_NEW(context, uint64_t, size),
+                    room_for_tally(context, size)};
+  }
+  return esp_ok(context);
+}
+
+gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_table *table, int32_t columns,
+                                   const double *weights, int32_t max_bin, gbt_shard_place place,
+                                   bool sampled) {
+  edge_job job = {.table = table,
+                  .weights = weights,
+                  .max_bin = max_bin,
+                  .first_row = place.first_row,
+                  .sampled = sampled};
+  job.weighted_rows = count_weighted_rows(&job);
+  job.tallies = ESP_NEW(context, gbt_value_counts, columns);
+  if (!prepare(context, &job, place.weighted_rows)) return NULL;
+  const int64_t most = sampled ? job.sample_size : max_bin + 1;
+  for (int32_t j = 0; j < columns; j++) {
+    job.tallies[j] = room_for_tally(context, esp_min(most, table->columns[j].stored) + 1);
+  }
+  const bool done =
+      esp_parallel_polled(context, columns, 20.0 * (double)job.sample_size, tally_column, &job);
+  return done ? job.tallies : NULL;
+}
+
+gbt_edges *gbt_find_edges(esp_context *context, const gbt_table *table, int32_t columns,
+                          const int32_t *categorical, const double *weights, int32_t max_bin) {
+  edge_job job = {
+      .table = table, .categorical = categorical, .weights = weights, .max_bin = max_bin};
+  job.edges = ESP_NEW(context, gbt_edges, columns);
+  int64_t room = 0, stored = 0;
+  for (int32_t j = 0; j < columns; j++) {
+    room += esp_min(max_bin, table->columns[j].stored);
+    stored += table->columns[j].stored;
+  }
+  double *values = ESP_NEW(context, double, room);
+  for (int32_t j = 0; values && j < columns; j++) {
+    job.edges[j].values = values;
+    values += esp_min(max_bin, table->columns[j].stored);
+  }
+
+  const esp_resource *mark = esp_mark(context);
+  job.weighted_rows = count_weighted_rows(&job);
+  if (!prepare(context, &job, job.weighted_rows)) return NULL;
+  const double work = 2.0 * (double)stored / columns + 20.0 * (double)job.sample_size;
+  esp_parallel_polled(context, columns, work, cut_column, &job);
+  esp_release_to(context, mark);
+  return esp_ok(context) ? job.edges : NULL;
+}

@@ -1,0 +1,41 @@
+// Where to cut each numeric column into bins.
+#ifndef ESP_GBT_DATA_CUTS_H
+#define ESP_GBT_DATA_CUTS_H
+
+#include "base/context.h"
+#include "gbt/data/predictors.h"
+
+typedef struct {
+  double *values; // ascending; a value at or below an edge falls in the bin before it
+  int32_t count;
+} gbt_edges;
+
+// Finds at most max_bin - 1 edges for each column that is not categorical. Rows of weight zero
+// have no say. `weights` may be NULL.
+gbt_edges *gbt_find_edges(esp_context *context, const gbt_table *table, int32_t columns,
+                          const int32_t *categorical, const double *weights, int32_t max_bin);
+
+// For a table in shards, the same in two steps.
+
+// Distinct values in ascending order, and how often each occurs.
+typedef struct {
+  double *values;
+  int32_t *counts;
+  int64_t size;
+} gbt_value_counts;
+
+// Where a shard lies in the whole table, and how many rows of that have a say.
+typedef struct {
+  int64_t first_row, weighted_rows;
+} gbt_shard_place;
+
+// For each column, its values in the shard's part of the sample. If not `sampled`, all of its
+// values, or some max_bin + 1 of them, each counted once.
+gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_table *table, int32_t columns,
+                                   const double *weights, int32_t max_bin, gbt_shard_place place,
+                                   bool sampled);
+
+// `edges` has room for max_bin - 1 values, or one fewer than `tally` has.
+void gbt_place_edges(const gbt_value_counts *tally, int32_t max_bin, gbt_edges *edges);
+
+#endif

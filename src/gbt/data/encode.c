@@ -1,0 +1,207 @@
+// Turns values into codes. Training and prediction both go through here, so they route rows alike.
+#include <float.h>
+
+#include "base/math.h"
+#include "base/threads.h"
+#include "gbt/data/table.h"
+
+enum { BATCH = 64, ROWS_PER_TASK = 1 << 16, BUCKETS = 2048 };
+
+// Where to search for a value's bin: among the `span` bins from the start of its bucket. Buckets
+// divide the edges' range evenly, so that most columns need one comparison for a value.
+typedef struct {
+  const double *edges;
+  double lowest, buckets_per_unit;
+  int32_t span;
+  int32_t starts[BUCKETS];
+} edge_index;
+
+// Never falls as the value rises, which is all that the search relies on.
+ESP_INLINE int32_t bucket_of(const edge_index *index, double value) {
+  const double place = (value - index->lowest) * index->buckets_per_unit;
+  const double raised = place > 0 ? place : 0;
+  return (int32_t)(raised < BUCKETS - 1 ? raised : BUCKETS - 1);
+}
+
+// For only a few values, one bucket serves.
+static void index_edges(const gbt_layout *layout, int32_t feature, int64_t values,
+                        edge_index *index) {
+  const int32_t count = layout->features[feature].bins - 2;
+  const double *edges = index->edges = layout->edges + layout->features[feature].first_edge;
+  index->lowest = index->buckets_per_unit = index->starts[0] = 0;
+  index->span = count + 1;
+  if (layout->features[feature].categorical || count < 4 || values < BUCKETS + count) return;
+  // The outermost edges may be infinite.
+  const double step = (edges[count - 2] - edges[1]) / (BUCKETS - 4);
+  index->lowest = edges[1] - 2 * step;
+  index->buckets_per_unit = esp_clamp(1 / step, 0, DBL_MAX);
+  index->span = 1;
+  for (int32_t bucket = 0, below = 0; bucket < BUCKETS; bucket++) {
+    index->starts[bucket] = below;
+    while (below < count && bucket_of(index, edges[below]) <= bucket) below++;
+    index->span = (int32_t)esp_max(index->span, below - index->starts[bucket] + 1);
+  }
+  for (int32_t bucket = 0; bucket < BUCKETS; bucket++) {
+    index->starts[bucket] = (int32_t)esp_min(index->starts[bucket], count + 1 - index->span);
+  }
+}
+
+// Binary searches in step, which hides each one's chain of dependent loads.
+ESP_INLINE void search_edges(const edge_index *restrict index, const double *restrict values,
+                             int32_t count, uint32_t *restrict codes) {
+  int32_t below[BATCH];
+#pragma omp simd
+  for (int32_t i = 0; i < count; i++) below[i] = bucket_of(index, values[i]);
+  for (int32_t i = 0; i < count; i++) below[i] = index->starts[below[i]];
+  for (int32_t span = index->span; span > 1; span -= span / 2) {
+    const int32_t half = span / 2;
+    const double *edges = index->edges + half - 1;
+#pragma omp simd
+    for (int32_t i = 0; i < count; i++) below[i] += half & -(int32_t)(edges[below[i]] < values[i]);
+  }
+#pragma omp simd
+  for (int32_t i = 0; i < count; i++) codes[i] = isnan(values[i]) ? 0 : (uint32_t)below[i] + 1;
+}
+ESP_VECTORISE(search_edges,
+              (const edge_index *restrict index, const double *restrict values, int32_t count,
+               uint32_t *restrict codes),
+              (index, values, count, codes));
+
+typedef struct {
+  const gbt_table *table;
+  const gbt_layout *layout;
+  const gbt_binned *data;
+  esp_simd simd;
+  int64_t tasks_per_column;
+} encode_job;
+
+// The codes of up to BATCH stored values. A level out of range counts as missing.
+static void encode_batch(const encode_job *job, int32_t index, const edge_index *edges,
+                         int64_t first, int32_t count, uint32_t *codes) {
+  const gbt_feature *feature = &job->layout->features[index];
+  const gbt_column *column = &job->table->columns[index];
+  double converted[BATCH];
+  if (!column->reals) {
+    for (int32_t i = 0; i < count; i++) converted[i] = gbt_stored_value(column, first + i);
+  }
+  const double *values = column->reals ? column->reals + first : converted;
+  if (feature->categorical) {
+    for (int32_t i = 0; i < count; i++) {
+      codes[i] = values[i] >= 1 && values[i] < feature->bins ? (uint32_t)values[i] : 0;
+    }
+  } else {
+    search_edges_on[job->simd](edges, values, count, codes);
+  }
+}
+
+static inline void put_code(uint8_t *codes, int32_t width, int64_t row, uint32_t code) {
+  if (width == 1) {
+    codes[row] = (uint8_t)code;
+  } else if (width == 2) {
+    ((uint16_t *)(void *)codes)[row] = (uint16_t)code;
+  } else {
+    ((uint32_t *)(void *)codes)[row] = code;
+  }
+}
+
+static int64_t first_stored_from(const gbt_column *column, int64_t row) {
+  return column->sparse ? gbt_lower_bound(column->rows, (int32_t)column->stored, (int32_t)row)
+                        : row;
+}
+
+static void encode_dense(void *data, int64_t task, int32_t thread) {
+  (void)thread;
+  const encode_job *job = data;
+  const int32_t index = job->layout->order[task / job->tasks_per_column];
+  const gbt_feature feature = job->layout->features[index];
+  const gbt_column column = job->table->columns[index];
+  const int64_t begin = task % job->tasks_per_column * ROWS_PER_TASK;
+  const int64_t end = esp_min(begin + ROWS_PER_TASK, job->table->rows);
+  uint8_t *out = job->data->dense + feature.column * job->data->stride;
+  uint32_t codes[BATCH] = {0};
+  edge_index edges;
+  index_edges(job->layout, index, end - begin, &edges);
+  if (column.sparse) {
+    const double zero = 0;
+    if (!feature.categorical) search_edges(&edges, &zero, 1, codes);
+    for (int64_t row = begin; row < end; row++) put_code(out, feature.width, row, codes[0]);
+  }
+  const int64_t last = first_stored_from(&column, end);
+  for (int64_t first = first_stored_from(&column, begin); first < last; first += BATCH) {
+    const int32_t count = (int32_t)esp_min(BATCH, last - first);
+    encode_batch(job, index, &edges, first, count, codes);
+    if (feature.width == 1 && !column.sparse) {
+#pragma omp simd
+      for (int32_t i = 0; i < count; i++) out[first + i] = (uint8_t)codes[i];
+    } else {
+      for (int32_t i = 0; i < count; i++) {
+        put_code(out, feature.width, gbt_stored_row(&column, first + i), codes[i]);
+      }
+    }
+  }
+}
+
+// Advances cursors[row] once for each entry, and writes the entries there if there is room for
+// them.
+static bool visit_entries(esp_context *context, const encode_job *job, int32_t *cursors,
+                          int32_t *entries) {
+  const gbt_layout *layout = job->layout;
+  uint32_t codes[BATCH];
+  for (int32_t k = 0; k < layout->sparse; k++) {
+    if (k % 1024 == 1023 && !esp_poll(context, ESP_NO_PROGRESS)) break;
+    const int32_t index = layout->order[layout->narrow + layout->wide + k];
+    const gbt_feature *feature = &layout->features[index];
+    const gbt_column *column = &job->table->columns[index];
+    edge_index edges;
+    index_edges(layout, index, column->stored, &edges);
+    for (int64_t first = 0; first < column->stored; first += BATCH) {
+      const int32_t count = (int32_t)esp_min(BATCH, column->stored - first);
+      encode_batch(job, index, &edges, first, count, codes);
+      for (int32_t i = 0; i < count; i++) {
+        if ((int32_t)codes[i] == feature->zero_bin) continue;
+        const int32_t at = cursors[gbt_stored_row(column, first + i)]++;
+        if (entries) entries[at] = feature->first_bin + (int32_t)codes[i];
+      }
+    }
+  }
+  return esp_ok(context);
+}
+
+bool gbt_count_entries(esp_context *context, const gbt_table *table, const gbt_layout *layout,
+                       int32_t *row_starts) {
+  const encode_job job = {.table = table, .layout = layout, .simd = context->simd};
+  if (!visit_entries(context, &job, row_starts + 1, NULL)) return false;
+  for (int64_t row = 0; row < table->rows; row++) {
+    if (__builtin_add_overflow(row_starts[row], row_starts[row + 1], &row_starts[row + 1])) {
+      return esp_fail(context, ESP_ERROR_INPUT, "Sparse columns hold more than 2^31 - 1 values.");
+    }
+  }
+  return true;
+}
+
+// Vector loops read past the last row, and gbt_data() saves these bytes.
+static void clear_padding(const gbt_layout *layout, const gbt_binned *data) {
+  const int64_t end = layout->row_bytes * data->stride;
+  memset(data->dense + end, 0, (size_t)(gbt_dense_bytes(layout, data->rows) - end));
+  for (int32_t k = 0; k < layout->narrow + layout->wide; k++) {
+    const gbt_feature *feature = &layout->features[layout->order[k]];
+    memset(data->dense + feature->column * data->stride + feature->width * data->rows, 0,
+           (size_t)(feature->width * (data->stride - data->rows)));
+  }
+}
+
+bool gbt_encode(esp_context *context, const gbt_table *table, const gbt_layout *layout,
+                const gbt_binned *data) {
+  encode_job job = {table, layout, data, context->simd, esp_ceil_div(table->rows, ROWS_PER_TASK)};
+  clear_padding(layout, data);
+  esp_parallel_polled(context, (layout->narrow + layout->wide) * job.tasks_per_column,
+                      3.0 * (double)esp_min(table->rows, ROWS_PER_TASK), encode_dense, &job);
+  if (layout->sparse == 0) return esp_ok(context);
+  const esp_resource *mark = esp_mark(context);
+  int32_t *cursors = ESP_NEW(context, int32_t, table->rows);
+  if (!cursors) return false;
+  memcpy(cursors, data->row_starts, (size_t)table->rows * sizeof *cursors);
+  visit_entries(context, &job, cursors, data->entries);
+  esp_release_to(context, mark);
+  return esp_ok(context);
+}

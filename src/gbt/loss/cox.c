@@ -1,0 +1,112 @@
+#include "gbt/loss/cox.h"
+
+#include "base/rank.h"
+#include "base/sum.h"
+#include "base/threads.h"
+
+enum { ITEMS_PER_TASK = 1 << 10 };
+
+bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *cox) {
+  int32_t *rows = ESP_NEW(context, int32_t, outcome->rows);
+  int32_t *first_tied = ESP_NEW(context, int32_t, outcome->rows);
+  int32_t *last_tied = ESP_NEW(context, int32_t, outcome->rows);
+  const esp_resource *mark = esp_mark(context);
+  double *keys = ESP_NEW(context, double, outcome->rows);
+  if (!keys) return false;
+  int32_t count = 0;
+  for (int64_t row = 0; row < outcome->rows; row++) {
+    const bool in_play = gbt_weight(outcome, row) > 0;
+    keys[row] = in_play ? -outcome->y[row] : INFINITY;
+    count += in_play;
+  }
+  const int32_t *ranks = esp_ranks(context, keys, outcome->rows);
+  const int32_t *order = esp_order(context, ranks, outcome->rows);
+  if (!order) return false;
+  for (int32_t i = count - 1; i >= 0; i--) {
+    rows[i] = order[i];
+    first_tied[i] = ranks[order[i]];
+    last_tied[i] = i + 1 < count && first_tied[i + 1] == first_tied[i] ? last_tied[i + 1] : i;
+  }
+  esp_release_to(context, mark);
+  *cox = (gbt_cox){count, rows, first_tied, last_tied,
+                   ESP_NEW(context, double, gbt_cox_scratch(count))};
+  return esp_ok(context);
+}
+
+static gbt_cox_pass *add_scan(gbt_cox_pass *next, gbt_cox_pass pass, gbt_cox_scan scan) {
+  pass.step = scan == GBT_PEAKS ? GBT_COX_LARGEST : GBT_COX_SUM;
+  for (pass.level = pass.scans[scan]; pass.items > 1; pass.level += pass.level_count) {
+    pass.level_count = pass.items;
+    pass.items = esp_ceil_div(pass.items, GBT_SCAN_RUN);
+    *next++ = pass;
+  }
+  return next;
+}
+
+int32_t gbt_cox_passes(const gbt_cox *cox, gbt_cox_pass *passes) {
+  const int64_t room = gbt_scan_room(cox->count);
+  gbt_cox_pass pass = {.items = cox->count, .peak = cox->scratch + (GBT_PEAKS + 1) * room - 1};
+  for (int32_t k = 0; k < GBT_COX_SCANS; k++) pass.scans[k] = cox->scratch + k * room;
+  gbt_cox_pass *next = passes;
+  for (pass.step = GBT_COX_LINK; pass.step <= GBT_COX_DERIVE; pass.step++) {
+    *next++ = pass;
+    if (pass.step == GBT_COX_LINK) next = add_scan(next, pass, GBT_PEAKS);
+    if (pass.step == GBT_COX_RISK) next = add_scan(next, pass, GBT_RISKS);
+    if (pass.step == GBT_COX_HAZARD) {
+      next = add_scan(add_scan(next, pass, GBT_HAZARDS), pass, GBT_SQUARES);
+    }
+  }
+  return (int32_t)(next - passes);
+}
+
+typedef struct {
+  const gbt_cox *cox;
+  const gbt_outcome *outcome;
+  const double *links;
+  gbt_derivative *derivatives;
+  gbt_cox_pass pass;
+} cox_job;
+
+static void run_items(void *data, int64_t task, int32_t thread) {
+  (void)thread;
+  const cox_job job = *(const cox_job *)data;
+  const int64_t end = esp_min((task + 1) * ITEMS_PER_TASK, job.pass.items);
+  for (int64_t item = task * ITEMS_PER_TASK; item < end; item++) {
+    gbt_cox_item(job.cox, &job.pass, job.outcome, job.links, item, job.derivatives);
+  }
+}
+
+// Stops before the first pass of the step `until`. Returns a pass, which says where the scans are.
+static gbt_cox_pass run_passes(esp_context *context, cox_job job, int32_t until) {
+  gbt_cox_pass passes[GBT_COX_MOST_PASSES];
+  const int32_t count = gbt_cox_passes(job.cox, passes);
+  for (int32_t k = 0; k < count && (int32_t)passes[k].step != until; k++) {
+    job.pass = passes[k];
+    esp_parallel(context, esp_ceil_div(job.pass.items, ITEMS_PER_TASK),
+                 20.0 * (double)job.pass.items, run_items, &job);
+  }
+  return passes[0];
+}
+
+void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
+                    const double *links, gbt_derivative *derivatives) {
+  run_passes(context, (cox_job){cox, outcome, links, derivatives, {0}}, -1);
+}
+
+// In the saturated model, the events at each time hold all of the risk.
+double gbt_cox_deviance(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
+                        const double *links) {
+  const gbt_cox_pass pass =
+      run_passes(context, (cox_job){cox, outcome, links, NULL, {0}}, GBT_COX_HAZARD);
+  esp_sum sum = {0};
+  double events = 0;
+  for (int64_t place = 0; place < cox->count; place++) {
+    const double weight = gbt_event_weight(outcome, cox->rows[place]);
+    esp_sum_add(&sum, -weight * gbt_cox_log_risk(&pass, links[cox->rows[place]]));
+    events += weight;
+    if (place < cox->last_tied[place] || events == 0) continue;
+    esp_sum_add(&sum, events * esp_log(gbt_cox_risk_set(cox, &pass, place) / events));
+    events = 0;
+  }
+  return 2 * esp_sum_value(&sum);
+}

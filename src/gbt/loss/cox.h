@@ -1,0 +1,134 @@
+// Cox's partial likelihood, with Breslow's rule for ties.
+//
+// With the rows in order of falling time, a risk set is a prefix, and the cumulative hazard a
+// suffix. Risks span too many powers of two for fixed point, so these sums are doubles, added along
+// a tree of fixed shape. The work is a list of passes, each of independent items, which both
+// devices run as it stands.
+#ifndef ESP_GBT_LOSS_COX_H
+#define ESP_GBT_LOSS_COX_H
+
+#include "gbt/loss/loss.h"
+
+ESP_BEGIN_C
+
+enum { GBT_SCAN_RUN = 64, GBT_COX_MOST_PASSES = 4 + 4 * 6 };
+
+// The arrays have a place for each row of positive weight, latest first.
+typedef struct {
+  int64_t count;
+  const int32_t *rows, *first_tied, *last_tied;
+  double *scratch; // of gbt_cox_scratch()
+} gbt_cox;
+
+// A scan holds running totals within runs of its values, then likewise of the runs' totals, and so
+// on up to a single total.
+ESP_INLINE int64_t gbt_scan_room(int64_t count) {
+  int64_t room = count;
+  for (; count > 1; room += count) count = esp_ceil_div(count, GBT_SCAN_RUN);
+  return room;
+}
+
+ESP_INLINE void gbt_scan_run(double *level, int64_t count, int64_t run, bool largest) {
+  const int64_t begin = run * GBT_SCAN_RUN, end = esp_min(begin + GBT_SCAN_RUN, count);
+  double total = level[begin];
+  for (int64_t i = begin + 1; i < end; i++) {
+    total = !largest ? total + level[i] : level[i] > total ? level[i] : total;
+    level[i] = total;
+  }
+  level[count + run] = total;
+}
+
+// The sum of the values up to and including `last`.
+ESP_INLINE double gbt_scan_sum(const double *level, int64_t count, int64_t last) {
+  double total = level[last];
+  while (last >= GBT_SCAN_RUN) {
+    level += count;
+    count = esp_ceil_div(count, GBT_SCAN_RUN);
+    last = last / GBT_SCAN_RUN - 1;
+    total += level[last];
+  }
+  return total;
+}
+
+typedef enum { GBT_PEAKS, GBT_RISKS, GBT_HAZARDS, GBT_SQUARES, GBT_COX_SCANS } gbt_cox_scan;
+
+ESP_INLINE int64_t gbt_cox_scratch(int64_t count) {
+  return GBT_COX_SCANS * gbt_scan_room(count);
+}
+
+typedef enum {
+  GBT_COX_LINK,
+  GBT_COX_RISK,
+  GBT_COX_HAZARD,
+  GBT_COX_DERIVE,
+  GBT_COX_LARGEST,
+  GBT_COX_SUM
+} gbt_cox_step;
+
+typedef struct {
+  gbt_cox_step step;
+  int64_t items, level_count;
+  double *level; // of a scan, for the last two steps
+  double *scans[GBT_COX_SCANS];
+  const double *peak; // the largest link
+} gbt_cox_pass;
+
+// Relative to the largest, and bounded so that the square of a risk set's sum stays in range.
+ESP_INLINE double gbt_cox_log_risk(const gbt_cox_pass *pass, double link) {
+  return esp_clamp(link - *pass->peak, -300, 0);
+}
+
+ESP_INLINE double gbt_cox_risk_set(const gbt_cox *cox, const gbt_cox_pass *pass, int64_t place) {
+  return gbt_scan_sum(pass->scans[GBT_RISKS], cox->count, cox->last_tied[place]);
+}
+
+ESP_INLINE double gbt_event_weight(const gbt_outcome *outcome, int64_t row) {
+  return outcome->y[outcome->rows + row] < (double)INFINITY ? gbt_weight(outcome, row) : 0;
+}
+
+// Rows of weight zero keep the derivatives that they have.
+ESP_INLINE void gbt_cox_item(const gbt_cox *cox, const gbt_cox_pass *pass,
+                             const gbt_outcome *outcome, const double *links, int64_t item,
+                             gbt_derivative *derivatives) {
+  if (pass->step >= GBT_COX_LARGEST) {
+    gbt_scan_run(pass->level, pass->level_count, item, pass->step == GBT_COX_LARGEST);
+    return;
+  }
+  const int64_t row = cox->rows[item], last = cox->count - 1;
+  if (pass->step == GBT_COX_LINK) {
+    pass->scans[GBT_PEAKS][item] = links[row];
+  } else if (pass->step == GBT_COX_HAZARD) {
+    const double risk_set = gbt_cox_risk_set(cox, pass, item);
+    const double hazard = gbt_event_weight(outcome, row) / risk_set;
+    pass->scans[GBT_HAZARDS][last - item] = hazard;
+    pass->scans[GBT_SQUARES][last - item] = hazard / risk_set;
+  } else {
+    const double risk = gbt_weight(outcome, row) * esp_exp(gbt_cox_log_risk(pass, links[row]));
+    if (pass->step == GBT_COX_RISK) {
+      pass->scans[GBT_RISKS][item] = risk;
+      return;
+    }
+    const int64_t latest = last - cox->first_tied[item];
+    const double expected = risk * gbt_scan_sum(pass->scans[GBT_HAZARDS], cox->count, latest);
+    const double squares = risk * gbt_scan_sum(pass->scans[GBT_SQUARES], cox->count, latest);
+    derivatives[row].g = expected - gbt_event_weight(outcome, row);
+    derivatives[row].h = esp_clamp(expected - risk * squares, 0, (double)INFINITY);
+  }
+}
+
+// Orders the rows and makes room for the scratch, in the host's memory.
+bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *cox);
+
+// Lists the passes in order, and returns their number.
+int32_t gbt_cox_passes(const gbt_cox *cox, gbt_cox_pass *passes);
+
+// On the host.
+void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
+                    const double *links, gbt_derivative *derivatives);
+// The sum over the rows.
+double gbt_cox_deviance(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
+                        const double *links);
+
+ESP_END_C
+
+#endif

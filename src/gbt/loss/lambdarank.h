@@ -1,0 +1,95 @@
+// LambdaRank (Burges, 2010): the logistic loss of each pair of rows in a query, weighted by the
+// change in NDCG if they swapped ranks. A row gathers its own pairs in order of rank, so no two
+// threads add to one sum.
+#ifndef ESP_GBT_LOSS_LAMBDARANK_H
+#define ESP_GBT_LOSS_LAMBDARANK_H
+
+#include "gbt/loss/loss.h"
+
+ESP_BEGIN_C
+
+// The rows of positive weight, each at a place, query by query.
+typedef struct {
+  int64_t places;
+  int32_t count, longest;
+  const int32_t *rows, *owners; // for each place: its row and its query
+  const int32_t *starts;        // for each query, and the end
+  const double *weights;        // for each query: the mean of its rows'
+  const double *ideals;         // for each query: the greatest discounted gain
+  const double *discounts;      // for each rank
+} gbt_queries;
+
+typedef struct __attribute__((aligned(16))) {
+  double score;
+  int32_t row;
+  uint32_t gain;
+} gbt_document;
+
+// Relevance is a whole number from 0 to 31.
+ESP_INLINE gbt_document gbt_make_document(const double *scores, const double *y, int32_t row) {
+  const gbt_document document = {scores[row], row, ((uint32_t)1 << (int32_t)y[row]) - 1};
+  return document;
+}
+
+ESP_INLINE bool gbt_ranks_above(gbt_document a, gbt_document b) {
+  return (a.score > b.score) | ((a.score == b.score) & (a.row < b.row));
+}
+
+// A step of a merge sort of one query: moves a document from its sorted run of `width` to its
+// place in the run of twice that.
+ESP_INLINE void gbt_merge_document(const gbt_document *from, int64_t size, int64_t width,
+                                   int64_t rank, gbt_document *to) {
+  const int64_t own = rank & -width, other = esp_min(own ^ width, size);
+  int64_t above = 0;
+  for (int64_t span = esp_min(width, size - other); span > 0;) {
+    const int64_t half = span / 2;
+    const int64_t passed = gbt_ranks_above(from[other + above + half], from[rank]);
+    above += -passed & (half + 1);
+    span = (span - passed) / 2;
+  }
+  to[(own & ~width) + (rank - own) + above] = from[rank];
+}
+
+// With the odds in place of the score, a pair needs no exponential.
+ESP_INLINE gbt_document gbt_with_odds(const gbt_document *ranked, int64_t rank) {
+  gbt_document document = ranked[rank];
+  document.score = esp_exp(esp_clamp(document.score - ranked[0].score, -700, 0));
+  return document;
+}
+
+// Counts the pairs with a row in the first `top` ranks. `ranked` are the query's, with their odds.
+ESP_INLINE gbt_derivative gbt_lambda(const gbt_queries *queries, int32_t query,
+                                     const gbt_document *ranked, int32_t rank, int32_t top) {
+  const int32_t size = queries->starts[query + 1] - queries->starts[query];
+  const gbt_document own = ranked[rank];
+  double g = 0, h = 0;
+  for (int32_t k = 0; k < (rank < top ? size : top); k++) {
+    const double change = ((double)own.gain - (double)ranked[k].gain) *
+                          fabs(queries->discounts[rank] - queries->discounts[k]);
+    const double scale = 1 / (own.score + ranked[k].score);
+    const double wins = own.score * scale, loses = ranked[k].score * scale;
+    // Both terms, of which one is zero, since a branch here could not be predicted.
+    g -= (change + fabs(change)) * loses + (change - fabs(change)) * wins;
+    h += fabs(change) * (wins * loses);
+  }
+  const double ideal = queries->ideals[query];
+  return gbt_weighted(g / 2, h, ideal > 0 ? queries->weights[query] / ideal : 0);
+}
+
+// In the host's memory. The ideal gains count the ranks up to `cutoff`.
+bool gbt_group_queries(esp_context *context, const gbt_outcome *outcome, int32_t cutoff,
+                       gbt_queries *queries);
+
+// On the host. `scratch` holds two documents for each place. Rows of weight zero keep the
+// derivatives that they have.
+void gbt_lambdarank_derive(esp_context *context, const gbt_queries *queries, int32_t top,
+                           const double *y, const double *links, gbt_document *scratch,
+                           gbt_derivative *derivatives);
+
+// `queries` were grouped with the same `cutoff`.
+double gbt_ndcg(esp_context *context, const gbt_queries *queries, int32_t cutoff, const double *y,
+                const double *links);
+
+ESP_END_C
+
+#endif

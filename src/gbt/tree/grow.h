@@ -1,0 +1,292 @@
+// How trees grow, apart from where the rows are counted. Both engines run these steps:
+//
+//   plan       take a batch of open nodes and make a job of each: two children to be filled
+//   partition  divide each parent's rows between its children
+//   histogram  sum the smaller child's rows into bins; the larger's are the parent's minus those
+//   search     find each child's best split on each feature
+//   choose     keep the best, and open the child if that gains enough
+//
+// A round starts with a job for the root of each output's tree. Nothing in a finished tree depends
+// on the size or order of the batches, or on which histograms the pool had room to keep.
+#ifndef ESP_GBT_TREE_GROW_H
+#define ESP_GBT_TREE_GROW_H
+
+#include "gbt/data/route.h"
+#include "gbt/tree/sample.h"
+#include "gbt/tree/split.h"
+
+enum { GBT_NONE = -1 };
+
+typedef struct {
+  gbt_pair sum;
+  gbt_split split; // in force only if the node's route has children
+  double lower, upper;
+  double gain, cover; // in the user's units
+  uint64_t key;       // for random draws; a function of the path from the root
+  int32_t begin, rows;
+  int32_t parent, output, depth;
+  int32_t slot; // of its histogram in the pool
+  uint32_t level_set;
+} gbt_node;
+
+// What the steps share. The pointers are to the memory of the device that grows the trees.
+typedef struct {
+  gbt_params params;
+  gbt_constraints constraints;
+  const gbt_feature *features;
+  int32_t feature_count;
+  int32_t slot_bins;
+  gbt_histogram pool;
+  gbt_rules *rules; // for each output
+  int32_t *ranks;   // for each output and feature, from gbt_column_rank()
+  gbt_node *nodes;
+  gbt_trees trees; // of this round; routes and values run parallel to the nodes
+} gbt_growth;
+
+// A root, or the children of a split.
+typedef struct {
+  gbt_route route;
+  int32_t first, count; // its nodes
+  int32_t output, depth;
+  int32_t begin, total_rows;
+  int32_t rows[2];  // left and right, counted by the partition
+  int32_t slots[2]; // for the smaller and the larger node
+  bool searched;    // whether any of its nodes may split
+  bool subtract;    // whether slots[1] holds the parent's histogram
+} gbt_job;
+
+// Each output has two lists of row numbers. A node's rows are a range of the list for its depth's
+// parity, and the partition writes its children's to the same range of the other.
+ESP_INLINE int64_t gbt_row_list(int32_t output, int32_t depth, int64_t rows) {
+  return (2 * (int64_t)output + depth % 2) * rows;
+}
+
+ESP_INLINE gbt_histogram gbt_slot(const gbt_growth *growth, int32_t slot, int32_t bin) {
+  return gbt_histogram_at(growth->pool, (int64_t)slot * growth->slot_bins + bin);
+}
+
+ESP_INLINE int32_t gbt_rank(const gbt_growth *growth, int32_t output, int32_t feature) {
+  return growth->ranks[(int64_t)output * growth->feature_count + feature];
+}
+
+ESP_INLINE bool gbt_tree_uses(const gbt_growth *growth, int32_t output, int32_t feature) {
+  return gbt_rank(growth, output, feature) < growth->params.tree_columns;
+}
+
+ESP_INLINE bool gbt_sorts_levels(const gbt_params *params, const gbt_feature *feature) {
+  return feature->categorical && feature->bins - 1 > params->max_cat_to_onehot;
+}
+
+// Whether a limit on rows can rule out a split on the feature. If not, its counts may be left zero.
+ESP_INLINE bool gbt_counts_rows(const gbt_params *params, const gbt_feature *feature) {
+  return params->min_data_in_leaf > 1 ||
+         (params->min_data_per_group > 1 && gbt_sorts_levels(params, feature));
+}
+
+ESP_INLINE bool gbt_is_bounded(const gbt_growth *growth) {
+  return growth->constraints.monotone || growth->params.max_delta_step > 0;
+}
+
+ESP_INLINE gbt_judge gbt_node_judge(const gbt_growth *growth, const gbt_node *node) {
+  const gbt_rules *rules = &growth->rules[node->output];
+  gbt_judge judge;
+  judge.total = node->sum;
+  judge.lambda = rules->lambda;
+  judge.alpha = rules->alpha;
+  judge.min_hessian = rules->min_hessian;
+  judge.lower = node->lower;
+  judge.upper = node->upper;
+  judge.free_nats = 0;
+  judge.rows = node->rows;
+  judge.min_rows = growth->params.min_data_in_leaf > 1 ? growth->params.min_data_in_leaf : 0;
+  judge.monotone = 0;
+  judge.thresholds.first = judge.thresholds.step = 1;
+  judge.bounded = gbt_is_bounded(growth);
+  return judge;
+}
+
+ESP_INLINE gbt_judge gbt_feature_judge(const gbt_growth *growth, const gbt_node *node,
+                                       int32_t feature) {
+  gbt_judge judge = gbt_node_judge(growth, node);
+  if (growth->constraints.monotone) judge.monotone = growth->constraints.monotone[feature];
+  judge.thresholds =
+      gbt_draw_thresholds(&growth->params, node->key, feature, growth->features[feature].bins);
+  if (gbt_sorts_levels(&growth->params, &growth->features[feature])) {
+    judge.lambda += growth->rules[node->output].cat_l2;
+    judge.free_nats = gbt_free_nats(growth->features[feature].bins);
+    if (growth->pool.counts) {
+      judge.min_rows = (int32_t)esp_max(judge.min_rows, growth->params.min_data_per_group);
+    }
+  }
+  return judge;
+}
+
+ESP_INLINE double gbt_node_step(const gbt_judge *judge, gbt_pair sum) {
+  return sum.h > 0 ? gbt_step(judge, (double)sum.g, (double)sum.h) : 0;
+}
+
+// Whether one interaction group holds the feature and all that the path to the node splits on.
+ESP_INLINE bool gbt_may_interact(const gbt_growth *growth, const gbt_node *node, int32_t feature) {
+  const int32_t *groups = growth->constraints.groups;
+  const int64_t words = growth->constraints.group_words;
+  for (int64_t word = 0; word < words; word++) {
+    int32_t common = groups[feature * words + word];
+    bool alone = true;
+    for (int32_t at = node->parent; at != GBT_NONE; at = growth->nodes[at].parent) {
+      const int32_t other = growth->nodes[at].split.feature;
+      common &= groups[other * words + word];
+      alone &= other == feature;
+    }
+    if (common || alone) return true;
+  }
+  return words == 0;
+}
+
+// For a feature of the given rank that the tree uses.
+ESP_INLINE bool gbt_node_tries(const gbt_growth *growth, const gbt_node *node, int32_t feature,
+                               int32_t rank) {
+  return gbt_node_draws_column(&growth->params, growth->rules[node->output].key, node->depth,
+                               node->key, rank) &&
+         gbt_may_interact(growth, node, feature);
+}
+
+ESP_INLINE bool gbt_has_room_to_split(const gbt_growth *growth, const gbt_node *node) {
+  return node->depth < growth->params.max_depth &&
+         (double)node->sum.h >= 2 * growth->rules[node->output].min_hessian;
+}
+
+ESP_INLINE bool gbt_may_split(const gbt_growth *growth, const gbt_node *node) {
+  return gbt_has_room_to_split(growth, node) && node->rows / 2 >= growth->params.min_data_in_leaf;
+}
+
+// Stores a node, whose sum, bounds, key and place in the tree are set, as a leaf.
+ESP_INLINE void gbt_add_leaf(const gbt_growth *growth, int32_t index, gbt_node node) {
+  const gbt_scale scale = growth->rules[node.output].scale;
+  const gbt_judge judge = gbt_node_judge(growth, &node);
+  node.split = gbt_no_split();
+  node.gain = 0;
+  node.cover = gbt_times_pow2((double)node.sum.h, scale.h_unit);
+  node.slot = GBT_NONE;
+  node.level_set = 0;
+  growth->nodes[index] = node;
+  growth->trees.routes[index] = gbt_leaf_route(index);
+  growth->trees.values[index] =
+      growth->params.learning_rate *
+      gbt_times_pow2(gbt_node_step(&judge, node.sum), scale.g_unit - scale.h_unit);
+}
+
+// How many of a job's nodes, smallest first, are summed from their rows. Each needs a free slot.
+ESP_INLINE int32_t gbt_summed_nodes(const gbt_job *job) {
+  return job->searched ? job->count - job->subtract : 0;
+}
+
+ESP_INLINE gbt_job gbt_root_job(const gbt_growth *growth, int32_t index, int32_t output,
+                                gbt_pair sum, int32_t rows) {
+  const gbt_rules *rules = &growth->rules[output];
+  const gbt_node root = {sum,
+                         gbt_no_split(),
+                         -rules->max_step,
+                         rules->max_step,
+                         0,
+                         0,
+                         esp_random(rules->key, GBT_DRAW_LEFT),
+                         0,
+                         rows,
+                         GBT_NONE,
+                         output,
+                         0,
+                         GBT_NONE,
+                         0};
+  gbt_add_leaf(growth, index, root);
+  growth->trees.roots[output] = index;
+  const gbt_job job = {
+      gbt_leaf_route(index),        index, 1, output, 0, 0, rows, {rows, 0}, {GBT_NONE, GBT_NONE},
+      gbt_may_split(growth, &root), false};
+  return job;
+}
+
+// Puts an open node's split in force, with its children at `first`.
+ESP_INLINE gbt_job gbt_split_job(const gbt_growth *growth, int32_t index, int32_t first) {
+  const gbt_node parent = growth->nodes[index];
+  const gbt_split *split = &parent.split;
+  const gbt_pair sums[2] = {split->left, gbt_subtract(parent.sum, split->left)};
+  const int32_t monotone =
+      growth->constraints.monotone ? growth->constraints.monotone[split->feature] : 0;
+  const gbt_judge judge = gbt_node_judge(growth, &parent);
+  const double middle =
+      monotone ? (gbt_node_step(&judge, sums[0]) + gbt_node_step(&judge, sums[1])) / 2 : 0;
+  bool searched = false;
+  for (int32_t side = 0; side < 2; side++) {
+    gbt_node child = parent;
+    child.sum = sums[side];
+    child.parent = index;
+    child.depth++;
+    child.key = esp_random(parent.key, side ? GBT_DRAW_RIGHT : GBT_DRAW_LEFT);
+    if (monotone == (side ? 1 : -1)) child.lower = middle;
+    if (monotone == (side ? -1 : 1)) child.upper = middle;
+    gbt_add_leaf(growth, first + side, child);
+    searched |= gbt_has_room_to_split(growth, &child);
+  }
+  const bool numeric = split->kind <= GBT_UP_TO_BIN_AND_MISSING;
+  const gbt_test test = !numeric                       ? GBT_LEVEL_BITS
+                        : split->kind == GBT_UP_TO_BIN ? GBT_MISSING_RIGHT
+                                                       : GBT_MISSING_LEFT;
+  const gbt_route route = gbt_split_route(growth->features, split->feature, test,
+                                          numeric ? (uint32_t)split->bin : parent.level_set, first);
+  growth->trees.routes[index] = route;
+  const bool subtract = searched && parent.slot != GBT_NONE;
+  const gbt_job job = {route,
+                       first,
+                       2,
+                       parent.output,
+                       parent.depth + 1,
+                       parent.begin,
+                       parent.rows,
+                       {0, 0},
+                       {GBT_NONE, subtract ? parent.slot : GBT_NONE},
+                       searched,
+                       subtract};
+  return job;
+}
+
+// The node that uses slots[which], once the rows are counted.
+ESP_INLINE int32_t gbt_job_node(const gbt_job *job, int32_t which) {
+  return job->first + (which ^ (job->count == 2 && job->rows[1] < job->rows[0]));
+}
+
+// Hands the job's rows and slots to its nodes.
+ESP_INLINE void gbt_fill_nodes(const gbt_growth *growth, const gbt_job *job) {
+  for (int32_t which = 0; which < job->count; which++) {
+    const int32_t index = gbt_job_node(job, which);
+    const bool right = index != job->first;
+    gbt_node *node = &growth->nodes[index];
+    node->begin = job->begin + (right ? job->rows[0] : 0);
+    node->rows = right ? job->rows[1] : job->rows[0];
+    node->slot = which ? job->slots[1] : job->slots[0];
+  }
+}
+
+// Records a node's best split, and says whether it is worth making.
+ESP_INLINE bool gbt_accept_split(const gbt_growth *growth, gbt_node *node, gbt_split best) {
+  if (!(best.score > GBT_NO_SCORE)) return false;
+  const gbt_rules *rules = &growth->rules[node->output];
+  const gbt_judge judge = gbt_node_judge(growth, node);
+  const double gain = best.score - gbt_step_score(&judge, (double)node->sum.g, (double)node->sum.h,
+                                                  gbt_node_step(&judge, node->sum));
+  // A gain within the rounding of the scores is no gain.
+  if (gain < rules->min_gain || gain <= 0x1p-48 * fabs(best.score)) return false;
+  node->split = best;
+  node->gain = gbt_times_pow2(gain, 2 * rules->scale.g_unit - rules->scale.h_unit);
+  return true;
+}
+
+// Under max_leaves a tree splits one node at a time: the first of its open nodes in this order.
+ESP_INLINE bool gbt_splits_sooner(const gbt_growth *growth, int32_t first, int32_t second) {
+  if (first == GBT_NONE || second == GBT_NONE) return first != GBT_NONE;
+  const gbt_node *a = &growth->nodes[first], *b = &growth->nodes[second];
+  if (!growth->params.loss_guided && a->depth != b->depth) return a->depth < b->depth;
+  if (a->gain != b->gain) return a->gain > b->gain;
+  return a->begin < b->begin;
+}
+
+#endif

@@ -1,0 +1,173 @@
+// Which rows and columns a tree sees. Every draw is a function of the seed, the round, and the
+// number of the row or column.
+#ifndef ESP_GBT_TREE_SAMPLE_H
+#define ESP_GBT_TREE_SAMPLE_H
+
+#include "base/random.h"
+#include "gbt/tree/params.h"
+#include "gbt/tree/quantise.h"
+
+typedef enum { GBT_DRAW_ROWS, GBT_DRAW_TREES } gbt_round_draw;
+typedef enum {
+  GBT_DRAW_LEFT,
+  GBT_DRAW_RIGHT,
+  GBT_DRAW_COLUMNS,
+  GBT_DRAW_LEVELS,
+  GBT_DRAW_THRESHOLDS
+} gbt_node_draw;
+
+ESP_INLINE uint64_t gbt_round_key(const gbt_params *params, int32_t round, gbt_round_draw purpose) {
+  return esp_random(esp_random(esp_mix(params->seed), (uint64_t)round), purpose);
+}
+
+ESP_INLINE uint64_t gbt_tree_key(const gbt_params *params, int32_t round, int32_t output) {
+  return esp_random(gbt_round_key(params, round, GBT_DRAW_TREES), (uint64_t)output);
+}
+
+// Columns
+// ------------------------------------------------------------------------------------------ A tree
+// ranks the columns at random and uses the first tree_columns. A level shuffles those ranks and
+// keeps the first level_columns, and a node does so once more.
+
+ESP_INLINE int32_t gbt_column_rank(const gbt_params *params, uint64_t tree_key, int32_t feature,
+                                   int32_t features) {
+  if (params->tree_columns == features) return feature;
+  const uint64_t key = esp_random(tree_key, GBT_DRAW_COLUMNS);
+  return (int32_t)esp_permute(key, (uint32_t)feature, (uint32_t)features);
+}
+
+ESP_INLINE bool gbt_node_draws_column(const gbt_params *params, uint64_t tree_key, int32_t depth,
+                                      uint64_t node_key, int32_t rank) {
+  uint32_t place = (uint32_t)rank;
+  if (params->level_columns < params->tree_columns) {
+    const uint64_t key = esp_random(esp_random(tree_key, GBT_DRAW_LEVELS), (uint64_t)depth);
+    place = esp_permute(key, place, (uint32_t)params->tree_columns);
+  }
+  if (params->node_columns < params->level_columns && place < (uint32_t)params->level_columns) {
+    const uint64_t key = esp_random(node_key, GBT_DRAW_COLUMNS);
+    place = esp_permute(key, place, (uint32_t)params->level_columns);
+  }
+  return place < (uint32_t)params->node_columns;
+}
+
+// Under max_thresholds a node tries the splits after bin `first`, after every `step`th bin from
+// there, and after the last, whether or not they hold rows. With a step of 1 it skips the empty.
+typedef struct {
+  int32_t first, step; // a power of two
+} gbt_thresholds;
+
+ESP_INLINE gbt_thresholds gbt_draw_thresholds(const gbt_params *params, uint64_t node_key,
+                                              int32_t feature, int32_t bins) {
+  gbt_thresholds drawn = {1, 1};
+  if (params->max_thresholds == 0) return drawn;
+  while ((int64_t)drawn.step * params->max_thresholds < bins - 2) drawn.step *= 2;
+  const uint64_t key = esp_random(node_key, GBT_DRAW_THRESHOLDS);
+  drawn.first += (int32_t)esp_below(esp_random(key, (uint64_t)feature), (uint32_t)drawn.step);
+  return drawn;
+}
+
+// Rows
+// ---------------------------------------------------------------------------------------------
+// Gradient-based sampling keeps a row with probability min(1, importance / threshold) and divides
+// its derivatives by that probability, so sums stay unbiased (Ibragimov and Gusev, 2019). The
+// importance is rounded to a power of two, its "grade": a count of rows in each grade then gives
+// the threshold exactly, in any order of rows.
+
+enum { GBT_GRADES = 64, GBT_TYPICAL_GRADE = 16 };
+
+ESP_INLINE bool gbt_samples_by_gradient(const gbt_params *params) {
+  return params->gradient_sampling && params->subsample < 1;
+}
+
+// Factors that bring an output's median gradient to about 1, and its median hessian to about 1/4.
+ESP_INLINE gbt_derivative gbt_importance_factors(const gbt_census *censuses) {
+  const gbt_derivative factors = {
+      esp_pow2(esp_max(-1022, 1023 - gbt_median_exponent(&censuses[0]))),
+      0.25 * esp_pow2(esp_max(-1022, 1023 - gbt_median_exponent(&censuses[1])))};
+  return factors;
+}
+
+ESP_INLINE int32_t gbt_grade(const gbt_derivative *row, int64_t stride, int32_t outputs,
+                             const gbt_derivative *factors) {
+  double importance = 0;
+  for (int32_t k = 0; k < outputs; k++) {
+    importance += fabs(row[k * stride].g) * factors[k].g + row[k * stride].h * factors[k].h;
+  }
+  const int64_t grade = (int64_t)gbt_exponent(importance) - 1023 + GBT_TYPICAL_GRADE;
+  return (int32_t)esp_max(0, esp_min(grade, GBT_GRADES - 1));
+}
+
+// The threshold at which the probabilities sum to `share` of the rows.
+ESP_INLINE double gbt_grade_threshold(const uint32_t *rows_in_grade, double share) {
+  double above = 0, mass = 0, threshold = 1;
+  for (int32_t grade = 0; grade < GBT_GRADES; grade++) above += rows_in_grade[grade];
+  const double wanted = share * above;
+  for (int32_t grade = 0; grade < GBT_GRADES; grade++) {
+    above -= rows_in_grade[grade];
+    mass += rows_in_grade[grade] * esp_pow2(grade);
+    if (esp_pow2(grade) * (wanted - above) > mass) break;
+    if (wanted > above) threshold = mass / (wanted - above);
+  }
+  return threshold;
+}
+
+// Each stage leaves counts over all rows, which the next one needs.
+typedef enum {
+  GBT_WEIGH,   // two censuses for each output; only for gradient-based sampling, as is the next
+  GBT_GRADE,   // the rows in each grade
+  GBT_DRAW,    // the censuses of the drawn rows
+  GBT_QUANTISE // each output's total, and then a pair whose `g` counts the drawn rows
+} gbt_stage;
+
+ESP_INLINE gbt_stage gbt_first_stage(const gbt_params *params) {
+  return gbt_samples_by_gradient(params) ? GBT_WEIGH : GBT_DRAW;
+}
+
+ESP_INLINE int64_t gbt_stage_bytes(gbt_stage stage, int64_t outputs) {
+  if (stage == GBT_GRADE) return GBT_GRADES * (int64_t)sizeof(uint32_t);
+  return stage == GBT_QUANTISE ? (outputs + 1) * (int64_t)sizeof(gbt_pair)
+                               : 2 * outputs * (int64_t)sizeof(gbt_census);
+}
+
+typedef struct {
+  uint64_t key;
+  int64_t first_row;
+  double subsample;
+  double threshold;
+  const gbt_derivative *factors; // NULL for uniform sampling
+  int32_t outputs;
+} gbt_sampler;
+
+ESP_INLINE gbt_sampler gbt_make_sampler(const gbt_params *params, int32_t round, int32_t outputs,
+                                        const gbt_derivative *factors, double threshold) {
+  const gbt_sampler sampler = {gbt_round_key(params, round, GBT_DRAW_ROWS),
+                               params->first_row,
+                               params->subsample,
+                               threshold,
+                               gbt_samples_by_gradient(params) ? factors : NULL,
+                               outputs};
+  return sampler;
+}
+
+// Draws one row for all outputs: rescales its derivatives, or marks them as left out.
+ESP_INLINE bool gbt_draw_row(const gbt_sampler *sampler, const gbt_outcome *outcome, int64_t row,
+                             gbt_derivative *derivatives) {
+  gbt_derivative *own = derivatives + row;
+  const int64_t stride = outcome->rows;
+  double chance = sampler->subsample;
+  if (sampler->factors) {
+    chance =
+        esp_pow2(gbt_grade(own, stride, sampler->outputs, sampler->factors)) / sampler->threshold;
+  }
+  const uint64_t number = (uint64_t)(sampler->first_row + row);
+  const bool kept = gbt_weight(outcome, row) > 0 &&
+                    (chance >= 1 || esp_uniform(esp_random(sampler->key, number)) < chance);
+  if (kept && (!sampler->factors || chance >= 1)) return true;
+  for (int32_t k = 0; k < sampler->outputs; k++) {
+    own[k * stride].g = kept ? own[k * stride].g / chance : 0;
+    own[k * stride].h = kept ? own[k * stride].h / chance : GBT_LEFT_OUT;
+  }
+  return kept;
+}
+
+#endif
