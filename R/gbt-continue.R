@@ -86,7 +86,7 @@ bin_like <- function(input, init, env, nthreads) {
     return(prepared_like(input, init, nthreads))
   }
   task <- list(table = table_like(input, init, env), bins = init$bins)
-  codes <- .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
+  codes <- .Call(ffi_gbt_bin_rows, task, runtime(nthreads = nthreads))
   list(schema = init$schema, bins = init$bins, codes = codes)
 }
 

@@ -47,6 +47,6 @@ bin_predictors <- function(input, max_bin, nthreads) {
     table = table, categorical = schema$kinds == "factor", levels = lengths(schema$levels),
     weights = input$weights, max_bin = max_bin
   ), host)
-  codes <- .Call(ffi_gbt_codes, list(table = table, bins = bins), host)
+  codes <- .Call(ffi_gbt_bin_rows, list(table = table, bins = bins), host)
   list(schema = schema, bins = bins, codes = codes)
 }

@@ -60,7 +60,7 @@ read_eval_set <- function(eval_set, form, binned, outcome, env, nthreads) {
   list(
     outcome = watched,
     weights = check_weights(given$weights, table$rows, "eval_set$weights"),
-    codes = .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
+    codes = .Call(ffi_gbt_bin_rows, task, runtime(nthreads = nthreads))
   )
 }
 

@@ -115,7 +115,7 @@ encode_shard <- function(bins, storage = NULL) {
     return(NULL)
   }
   task <- list(table = worker$table, bins = bins, storage = storage)
-  worker$shard$codes <- .Call(ffi_gbt_codes, task, runtime(nthreads = worker$nthreads))
+  worker$shard$codes <- .Call(ffi_gbt_bin_rows, task, runtime(nthreads = worker$nthreads))
   slice_codes(list(bins = bins, codes = worker$shard$codes), 0L, 0L)
 }
 

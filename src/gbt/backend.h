@@ -14,7 +14,7 @@ ESP_BEGIN_C
 // those rows themselves under other weights.
 typedef struct {
   bool separate;
-  gbt_binned data;
+  gbt_codes data;
   gbt_outcome outcome;
   const gbt_metric *metrics;
   int32_t metric_count; // 0 if nothing is watched
@@ -38,9 +38,9 @@ typedef struct {
   gbt_constraints constraints;
   gbt_objective objective;
   gbt_layout layout;
-  gbt_binned data;
+  gbt_codes data;
   gbt_outcome outcome;
-  const double *base_links; // for each output
+  const double *base_scores; // for each output
   gbt_watch watch;
   gbt_user user;
   gbt_cluster *cluster;        // if set, its workers hold the rows
@@ -53,7 +53,7 @@ typedef struct {
   double most_refitted_step; // 0 for no limit
 } gbt_task;
 
-// Whether the loss leaves it to the engine to zero the derivatives of some rows without weight.
+// Whether the loss leaves it to the engine to zero the gradients of some rows without weight.
 static inline bool gbt_skips_rows(const gbt_task *task) {
   const int64_t listed = task->cox.count + task->queries.places;
   return listed > 0 && listed < task->outcome.rows;
@@ -71,10 +71,10 @@ typedef struct {
 
 typedef struct gbt_engine gbt_engine;
 struct gbt_engine {
-  // Computes the loss's derivatives at the current scores.
+  // Computes the loss's gradients at the current scores.
   bool (*derive)(gbt_engine *engine);
   // Takes them from the host's memory instead.
-  bool (*take)(gbt_engine *engine, const gbt_derivative *derivatives);
+  bool (*take)(gbt_engine *engine, const gbt_gradient *gradients);
   // Samples rows, and grows a tree for each output.
   bool (*grow)(gbt_engine *engine);
   // Gives their leaves the values with the least loss. Only for a loss that gbt_refits().
@@ -96,13 +96,13 @@ gbt_engine *gbt_cuda_engine(esp_context *context, const gbt_task *task);
 
 // The sizes that an engine needs to plan its memory.
 typedef struct {
-  int64_t tree_leaves; // the most that a tree can have
-  int32_t batch;       // jobs in a step
-  int32_t trees;       // grown together
-  int32_t slots;       // histograms in the pool
-  int32_t kept_slots;  // how many of them open nodes may hold
-  bool counts_rows;    // whether histograms count rows
-  bool roomy;          // whether a whole level of every tree fits in one batch
+  int64_t tree_leaves;    // the most that a tree can have
+  int32_t batch;          // expansions in a step
+  int32_t trees;          // grown together
+  int32_t slots;          // histograms in the pool
+  int32_t kept_slots;     // how many of them open nodes may hold
+  bool counts_rows;       // whether histograms count rows
+  bool one_batch_a_depth; // whether a whole level of every tree fits in one batch
 } gbt_capacity;
 
 // `extra_slot_bytes` is what the engine needs for each slot besides the histogram.

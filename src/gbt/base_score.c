@@ -14,7 +14,7 @@ typedef struct {
   term_kind terms;
   const gbt_task *task;
   const double *constants;
-  const gbt_derivative *derivatives; // of a user's loss
+  const gbt_gradient *gradients; // of a user's loss
   int64_t width;
   esp_sum *sums; // `width` for each thread
 } sum_job;
@@ -60,10 +60,10 @@ static double *find_means(esp_context *context, const gbt_task *task) {
   return means;
 }
 
-static gbt_derivative derivative_of(const sum_job *job, int64_t row) {
+static gbt_gradient derivative_of(const sum_job *job, int64_t row) {
   const gbt_objective *objective = &job->task->objective;
   const gbt_outcome *outcome = &job->task->outcome;
-  if (job->derivatives) return job->derivatives[row];
+  if (job->gradients) return job->gradients[row];
   const double link = link_of(job, 0, row);
   if (objective->loss == GBT_AFT) return gbt_aft_derivative(objective, outcome, row, link);
   return gbt_pointwise(objective->loss, gbt_shape(objective, 0), link, outcome->y[row],
@@ -71,9 +71,9 @@ static gbt_derivative derivative_of(const sum_job *job, int64_t row) {
 }
 
 static void add_derivative(const sum_job *job, int64_t row, esp_sum *sums) {
-  const gbt_derivative derivative = derivative_of(job, row);
-  esp_sum_add(&sums[0], derivative.g);
-  esp_sum_add(&sums[1], derivative.h);
+  const gbt_gradient gradient = derivative_of(job, row);
+  esp_sum_add(&sums[0], gradient.g);
+  esp_sum_add(&sums[1], gradient.h);
 }
 
 // NaN on failure. Where the sums overflow, only the direction is known.
@@ -84,7 +84,7 @@ static double newton_step(esp_context *context, const gbt_task *task, double con
     double *links = ESP_NEW(context, double, task->outcome.rows);
     if (!links) return NAN;
     gbt_start_scores(&constant, 1, &task->outcome, links);
-    job.derivatives = gbt_user_derivatives(context, task, links);
+    job.gradients = gbt_user_derivatives(context, task, links);
   }
   double sums[2];
   if (!esp_ok(context) || !sum_rows(context, job, sums)) return NAN;

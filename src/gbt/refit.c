@@ -67,32 +67,33 @@ static void place_rows(void *data, int64_t task, int32_t thread) {
   host->matching_counts[task] = own.rows;
 }
 
-static void tally_rows(void *data, int64_t task, int32_t thread) {
+static void count_residuals(void *data, int64_t task, int32_t thread) {
   const gbt_host_refit *host = data;
   const gbt_refit refit = host->refit;
   const chunk own = chunk_of(host, task);
   const int32_t pass = host->pass;
-  int64_t *copy = refit.tallies + thread * refit.bins;
+  int64_t *copy = refit.counts + thread * refit.bins;
   if (pass >= gbt_digit_passes(&refit)) {
-    for (int32_t i = 0; i < own.rows; i++) gbt_tally(&refit, pass, own.cell + i, own.row + i, copy);
+    for (int32_t i = 0; i < own.rows; i++)
+      gbt_count_residual(&refit, pass, own.cell + i, own.row + i, copy);
     return;
   }
   uint16_t *matching = host->matching + own.cell;
   int32_t kept = 0;
   for (int32_t k = 0, count = host->matching_counts[task]; k < count; k++) {
     const uint16_t i = matching[kept] = matching[k];
-    kept += gbt_tally(&refit, pass, own.cell + i, own.row + i, copy);
+    kept += gbt_count_residual(&refit, pass, own.cell + i, own.row + i, copy);
   }
   host->matching_counts[task] = kept;
 }
 
-static void fold_copies(void *data, int64_t task, int32_t thread) {
+static void merge_copies(void *data, int64_t task, int32_t thread) {
   (void)thread;
   const gbt_host_refit *host = data;
   const gbt_refit refit = host->refit;
   const int64_t span = NODES_PER_TASK << refit.digit_bits;
   const int64_t end = esp_min((task + 1) * span, refit.bins);
-  for (int64_t bin = task * span; bin < end; bin++) gbt_fold(&refit, host->pass, bin);
+  for (int64_t bin = task * span; bin < end; bin++) gbt_merge_copies(&refit, host->pass, bin);
 }
 
 static bool any_open(const gbt_host_refit *host) {
@@ -125,14 +126,14 @@ bool gbt_refit_start(gbt_host_refit *host, const gbt_trees *trees, const double 
   esp_parallel_on(context, threads, outputs * host->chunks, place_rows, host);
   gbt_size_refit(refit, node_count, threads);
   refit->nodes = ESP_NEW(context, gbt_refit_node, node_count);
-  refit->tallies = ESP_NEW(context, int64_t, refit->copies * refit->bins);
+  refit->counts = ESP_NEW(context, int64_t, refit->copies * refit->bins);
   refit->totals = ESP_NEW(context, int64_t, refit->bins);
   return esp_ok(context);
 }
 
 static void fold(gbt_host_refit *host) {
   esp_parallel(host->context, esp_ceil_div(host->node_count, NODES_PER_TASK),
-               (double)(host->refit.copies * host->refit.bins), fold_copies, host);
+               (double)(host->refit.copies * host->refit.bins), merge_copies, host);
 }
 
 static void tally(gbt_host_refit *host) {
@@ -140,7 +141,7 @@ static void tally(gbt_host_refit *host) {
   gbt_cluster *cluster = host->task->cluster;
   if (!cluster) {
     esp_parallel_on(host->context, refit->copies, refit->objective.outputs * host->chunks,
-                    tally_rows, host);
+                    count_residuals, host);
     fold(host);
     return;
   }
@@ -169,7 +170,7 @@ static bool find_values(gbt_host_refit *host) {
       fold(host);
     }
     if (!esp_ok(host->context)) return false;
-    for (int32_t i = 0; i < host->node_count; i++) gbt_settle(refit, host->pass, i);
+    for (int32_t i = 0; i < host->node_count; i++) gbt_conclude_pass(refit, host->pass, i);
   }
   return true;
 }

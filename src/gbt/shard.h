@@ -18,13 +18,14 @@ typedef struct {
   int64_t level_words;
 } gbt_round_trees;
 
-// No call has more jobs or ranges than a batch of the engine's capacity.
+// No call has more expansions or ranges than a batch of the engine's capacity.
 typedef struct {
   const gbt_capacity *(*capacity)(gbt_engine *engine);
   // From the last stage's counts over all rows, to this stage's over the worker's.
   bool (*sample)(gbt_engine *engine, gbt_stage stage, const void *before, void *after);
-  // Divides the rows of the jobs' parents, and counts them.
-  bool (*divide)(gbt_engine *engine, gbt_job *jobs, int32_t count, const gbt_round_trees *sets);
+  // Divides the rows of the expansions' parents, and counts them.
+  bool (*divide)(gbt_engine *engine, gbt_expansion *expansions, int32_t count,
+                 const gbt_round_trees *sets);
   // Writes a histogram for each range to zeroed memory.
   bool (*sum)(gbt_engine *engine, const gbt_range *ranges, int32_t count, gbt_histogram to);
   // Adds the trees to the scores, which ends the round.

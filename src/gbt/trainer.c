@@ -33,8 +33,8 @@ static bool derive(esp_context *context, gbt_engine *engine, const gbt_task *tas
   if (task->objective.loss != GBT_USER_LOSS) return engine->derive(engine);
   const double *links = engine->scores(engine, false);
   const esp_resource *mark = esp_mark(context);
-  const gbt_derivative *derivatives = gbt_user_derivatives(context, task, links);
-  const bool taken = derivatives && engine->take(engine, derivatives);
+  const gbt_gradient *gradients = gbt_user_derivatives(context, task, links);
+  const bool taken = gradients && engine->take(engine, gradients);
   esp_release_to(context, mark);
   return taken;
 }

@@ -8,7 +8,7 @@
 typedef struct {
   gbt_forest_builder forest;
   gbt_monitor monitor; // the caller sets its rule
-  bool imprecise;      // the first round's derivatives span more than the widest format holds
+  bool imprecise;      // the first round's gradients span more than the widest format holds
 } gbt_boosted;
 
 // Completes a task whose other fields are set.

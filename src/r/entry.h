@@ -8,7 +8,7 @@
 #define ESP_R_BASE_ENTRIES(X) X(build_info) X(gpu_driver) X(gpu_cards) X(gpu_probe) X(plan_fault)
 
 #define ESP_R_GBT_ENTRIES(X) \
-  X(gbt_numbers) X(gbt_ready_columns) X(gbt_check_fields) X(gbt_cut) X(gbt_codes) X(gbt_checksum) X(gbt_train) \
+  X(gbt_numbers) X(gbt_ready_columns) X(gbt_check_fields) X(gbt_cut) X(gbt_bin_rows) X(gbt_checksum) X(gbt_train) \
   X(gbt_open_shard) X(gbt_serve_shard) X(gbt_close_shard) X(gbt_cluster_metrics) \
   X(gbt_slice_codes) X(gbt_tally_shard) X(gbt_cut_tally) \
   X(gbt_metric_value) X(gbt_uniforms) \

@@ -5,45 +5,45 @@
 
 gbt_bins gbt_r_bins(SEXP bins) {
   SEXP counts = esp_r_vector(bins, "counts", INTSXP, ESP_ANY_LENGTH);
-  SEXP edges = esp_r_vector(bins, "edges", REALSXP, ESP_ANY_LENGTH);
+  SEXP cuts = esp_r_vector(bins, "edges", REALSXP, ESP_ANY_LENGTH);
   SEXP categorical = esp_r_vector(bins, "categorical", LGLSXP, XLENGTH(counts));
-  return (gbt_bins){LENGTH(counts), INTEGER_RO(counts), LOGICAL_RO(categorical), REAL_RO(edges),
-                    XLENGTH(edges)};
+  return (gbt_bins){LENGTH(counts), INTEGER_RO(counts), LOGICAL_RO(categorical), REAL_RO(cuts),
+                    XLENGTH(cuts)};
 }
 
 // `levels` has each factor's number of levels.
 static SEXP gbt_cut(esp_context *context, SEXP arguments) {
   SEXP categorical = esp_r_vector(arguments, "categorical", LGLSXP, ESP_ANY_LENGTH);
   const int32_t columns = LENGTH(categorical), *levels = esp_r_ints(arguments, "levels", columns);
-  gbt_table table;
-  if (!gbt_r_table(context, esp_r_field(arguments, "table"), columns, NULL, &table))
+  gbt_predictors table;
+  if (!gbt_r_predictors(context, esp_r_field(arguments, "table"), columns, NULL, &table))
     return R_NilValue;
-  const gbt_edges *edges = gbt_find_edges(context, &table, columns, LOGICAL_RO(categorical),
-                                          esp_r_optional_doubles(arguments, "weights", table.rows),
-                                          esp_r_int(arguments, "max_bin"));
-  if (!edges) return R_NilValue;
+  const gbt_cuts *cuts = gbt_find_cuts(context, &table, columns, LOGICAL_RO(categorical),
+                                       esp_r_optional_doubles(arguments, "weights", table.rows),
+                                       esp_r_int(arguments, "max_bin"));
+  if (!cuts) return R_NilValue;
 
   const char *names[] = {"counts", "categorical", "edges", ""};
   SEXP bins = PROTECT(Rf_mkNamed(VECSXP, names));
   int32_t *counts = INTEGER(esp_r_add(bins, 0, INTSXP, columns));
   SET_VECTOR_ELT(bins, 1, categorical);
   int64_t total = 0;
-  for (int32_t j = 0; j < columns; j++) total += edges[j].count;
+  for (int32_t j = 0; j < columns; j++) total += cuts[j].count;
   double *out = REAL(esp_r_add(bins, 2, REALSXP, total));
   for (int32_t j = 0; j < columns; j++) {
-    counts[j] = LOGICAL_RO(categorical)[j] ? levels[j] : edges[j].count + 1;
-    for (int32_t k = 0; k < edges[j].count; k++) *out++ = edges[j].values[k];
+    counts[j] = LOGICAL_RO(categorical)[j] ? levels[j] : cuts[j].count + 1;
+    for (int32_t k = 0; k < cuts[j].count; k++) *out++ = cuts[j].values[k];
   }
   UNPROTECT(1);
   return bins;
 }
 
 bool gbt_r_codes(esp_context *context, SEXP codes, const gbt_bins *bins, gbt_layout *layout,
-                 gbt_binned *data) {
+                 gbt_codes *data) {
   if (!gbt_lay_out(context, bins, esp_r_ints(codes, "storage", bins->features), layout))
     return false;
   const int64_t rows = esp_r_int(codes, "rows");
-  *data = (gbt_binned){.features = layout->features, .rows = rows, .stride = gbt_stride(rows)};
+  *data = (gbt_codes){.features = layout->features, .rows = rows, .stride = gbt_stride(rows)};
   data->dense = RAW(esp_r_vector(codes, "dense", RAWSXP, gbt_dense_bytes(layout, rows)));
   if (layout->sparse > 0) {
     data->row_starts = INTEGER(esp_r_vector(codes, "row_starts", INTSXP, rows + 1));
@@ -52,7 +52,7 @@ bool gbt_r_codes(esp_context *context, SEXP codes, const gbt_bins *bins, gbt_lay
   return true;
 }
 
-SEXP gbt_r_encode(esp_context *context, const gbt_table *table, const gbt_bins *bins,
+SEXP gbt_r_encode(esp_context *context, const gbt_predictors *table, const gbt_bins *bins,
                   SEXP storage) {
   gbt_layout layout;
   if (!gbt_lay_out(context, bins, INTEGER_RO(storage), &layout)) return R_NilValue;
@@ -60,7 +60,7 @@ SEXP gbt_r_encode(esp_context *context, const gbt_table *table, const gbt_bins *
   SEXP codes = PROTECT(Rf_mkNamed(VECSXP, names));
   SET_VECTOR_ELT(codes, 0, Rf_ScalarInteger((int32_t)table->rows));
   SET_VECTOR_ELT(codes, 1, storage);
-  gbt_binned data = {
+  gbt_codes data = {
       .features = layout.features, .rows = table->rows, .stride = gbt_stride(table->rows)};
   data.dense = RAW(esp_r_add(codes, 2, RAWSXP, gbt_dense_bytes(&layout, table->rows)));
   if (layout.sparse > 0) {
@@ -76,10 +76,10 @@ SEXP gbt_r_encode(esp_context *context, const gbt_table *table, const gbt_bins *
 }
 
 // `storage` is that of another table's codes, to be matched, or NULL for the best.
-static SEXP gbt_codes(esp_context *context, SEXP arguments) {
+static SEXP gbt_bin_rows(esp_context *context, SEXP arguments) {
   const gbt_bins bins = gbt_r_bins(esp_r_field(arguments, "bins"));
-  gbt_table table;
-  if (!gbt_r_table(context, esp_r_field(arguments, "table"), bins.features, NULL, &table)) {
+  gbt_predictors table;
+  if (!gbt_r_predictors(context, esp_r_field(arguments, "table"), bins.features, NULL, &table)) {
     return R_NilValue;
   }
   const int32_t *given = esp_r_optional_ints(arguments, "storage", bins.features);
@@ -93,4 +93,4 @@ static SEXP gbt_codes(esp_context *context, SEXP arguments) {
 }
 
 ESP_R_ENTRY(gbt_cut)
-ESP_R_ENTRY(gbt_codes)
+ESP_R_ENTRY(gbt_bin_rows)

@@ -52,7 +52,7 @@ static SEXP explain_rows(esp_context *context, SEXP arguments, const gbt_r_scori
                               .data = &scoring->data,
                               .features = scoring->forest.feature,
                               .covers = esp_r_doubles(forest, "cover", scoring->forest.nodes),
-                              .base_links = scoring->base_links,
+                              .base_scores = scoring->base_scores,
                               .offsets = esp_r_optional_doubles(arguments, "offset", scores),
                               .pairs = esp_r_flag(arguments, "pairs")};
   const double cells = (double)gbt_shap_cell(&task, 1, 0, 0) * scoring->objective.outputs;

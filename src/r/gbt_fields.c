@@ -42,7 +42,7 @@ static bool check_schema(esp_context *context, SEXP schema, SEXP bins) {
   const int32_t *empty = LOGICAL_RO(esp_r_vector(schema, "empty", LGLSXP, columns));
   const int32_t *categorical = LOGICAL_RO(esp_r_vector(bins, "categorical", LGLSXP, columns));
   const int32_t *counts = esp_r_ints(bins, "counts", columns);
-  int64_t edges = 0;
+  int64_t cuts = 0;
   for (int64_t j = 0; j < columns; j++) {
     SEXP kind = STRING_ELT(kinds, j), labels = VECTOR_ELT(levels, j);
     const bool unordered = strcmp(CHAR(kind), "factor") == 0;
@@ -52,10 +52,10 @@ static bool check_schema(esp_context *context, SEXP schema, SEXP bins) {
         categorical[j] != unordered || (unordered && XLENGTH(labels) != counts[j])) {
       return damaged(context, "schema");
     }
-    if (!unordered) edges += (int64_t)counts[j] - 1;
+    if (!unordered) cuts += (int64_t)counts[j] - 1;
   }
   esp_r_vector(schema, "units", STRSXP, columns);
-  if (columns == 0 || XLENGTH(esp_r_vector(bins, "edges", REALSXP, ESP_ANY_LENGTH)) != edges) {
+  if (columns == 0 || XLENGTH(esp_r_vector(bins, "edges", REALSXP, ESP_ANY_LENGTH)) != cuts) {
     return damaged(context, "bins");
   }
   SEXP calls = esp_r_field(schema, "calls"), computed = Rf_getAttrib(calls, R_NamesSymbol);

@@ -6,7 +6,7 @@
 static bool read_fit(esp_context *context, SEXP arguments, gbt_r_scoring *scoring, bool **used) {
   SEXP fit = esp_r_field(arguments, "fit");
   scoring->objective = gbt_r_objective(esp_r_field(fit, "objective"));
-  scoring->base_links = esp_r_doubles(fit, "base_link", scoring->objective.outputs);
+  scoring->base_scores = esp_r_doubles(fit, "base_link", scoring->objective.outputs);
   scoring->bins = gbt_r_bins(esp_r_field(fit, "bins"));
   scoring->forest = gbt_r_forest(esp_r_field(fit, "forest"), esp_r_int(arguments, "rounds"),
                                  scoring->objective.outputs);
@@ -20,8 +20,8 @@ static bool read_fit(esp_context *context, SEXP arguments, gbt_r_scoring *scorin
 }
 
 static SEXP encode_used(esp_context *context, SEXP list, const gbt_bins *bins, const bool *used) {
-  gbt_table table;
-  if (!gbt_r_table(context, list, bins->features, used, &table)) return R_NilValue;
+  gbt_predictors table;
+  if (!gbt_r_predictors(context, list, bins->features, used, &table)) return R_NilValue;
   SEXP storage = PROTECT(Rf_allocVector(INTSXP, bins->features));
   for (int32_t j = 0; j < bins->features; j++) {
     INTEGER(storage)[j] = (int32_t)(used[j] ? gbt_best_storage(&table, j) : GBT_UNUSED);
@@ -59,7 +59,7 @@ static SEXP gbt_predict(esp_context *context, SEXP arguments) {
   if (esp_ok(context) && rows > 0) {
     const gbt_outcome start = {
         .rows = rows, .offsets = esp_r_optional_doubles(arguments, "offset", XLENGTH(scores))};
-    gbt_start_scores(scoring.base_links, scoring.objective.outputs, &start, REAL(scores));
+    gbt_start_scores(scoring.base_scores, scoring.objective.outputs, &start, REAL(scores));
     gbt_add_model(context, &scoring.model, &scoring.layout, &scoring.data, REAL(scores));
     if (esp_r_flag(arguments, "response"))
       gbt_to_response(context, scoring.objective, rows, REAL(scores));

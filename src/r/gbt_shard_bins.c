@@ -14,8 +14,8 @@ static SEXP vector_of(SEXPTYPE type, const void *items, int64_t count) {
 static SEXP gbt_tally_shard(esp_context *context, SEXP arguments) {
   SEXP given = esp_r_field(arguments, "table");
   const int32_t columns = LENGTH(esp_r_vector(given, "picks", INTSXP, ESP_ANY_LENGTH));
-  gbt_table table;
-  if (!gbt_r_table(context, given, columns, NULL, &table)) return R_NilValue;
+  gbt_predictors table;
+  if (!gbt_r_predictors(context, given, columns, NULL, &table)) return R_NilValue;
   const gbt_shard_place place = {esp_r_int(arguments, "first_row"),
                                  esp_r_int(arguments, "weighted_rows")};
   const gbt_value_counts *tallies = gbt_tally_values(
@@ -32,15 +32,15 @@ static SEXP gbt_tally_shard(esp_context *context, SEXP arguments) {
   return result;
 }
 
-// The edges of one column, from list(values, counts, max_bin) for the whole table.
+// The cuts of one column, from list(values, counts, max_bin) for the whole table.
 static SEXP gbt_cut_tally(esp_context *context, SEXP arguments) {
   SEXP values = esp_r_vector(arguments, "values", REALSXP, ESP_ANY_LENGTH);
   SEXP counts = esp_r_vector(arguments, "counts", INTSXP, XLENGTH(values));
   const gbt_value_counts tally = {REAL(values), INTEGER(counts), XLENGTH(values)};
-  gbt_edges edges = {ESP_NEW(context, double, tally.size), 0};
-  if (!edges.values) return R_NilValue;
-  gbt_place_edges(&tally, esp_r_int(arguments, "max_bin"), &edges);
-  return vector_of(REALSXP, edges.values, edges.count);
+  gbt_cuts cuts = {ESP_NEW(context, double, tally.size), 0};
+  if (!cuts.values) return R_NilValue;
+  gbt_place_cuts(&tally, esp_r_int(arguments, "max_bin"), &cuts);
+  return vector_of(REALSXP, cuts.values, cuts.count);
 }
 
 // The codes of `rows` rows from `first_row` on, which counts from 0.
@@ -49,7 +49,7 @@ static SEXP gbt_slice_codes(esp_context *context, SEXP arguments) {
   SEXP whole = esp_r_field(arguments, "codes");
   const int64_t first = esp_r_int(arguments, "first_row"), rows = esp_r_int(arguments, "rows");
   gbt_layout layout;
-  gbt_binned data;
+  gbt_codes data;
   if (!gbt_r_codes(context, whole, &bins, &layout, &data)) return R_NilValue;
   const char *names[] = {"rows", "storage", "dense", "row_starts", "entries", ""};
   SEXP codes = PROTECT(Rf_mkNamed(VECSXP, names));

@@ -41,8 +41,8 @@ static bool read_sparse(const compressed_columns *matrix, int64_t pick, int64_t 
   return true;
 }
 
-bool gbt_r_table(esp_context *context, SEXP table, int32_t columns, const bool *wanted,
-                 gbt_table *result) {
+bool gbt_r_predictors(esp_context *context, SEXP table, int32_t columns, const bool *wanted,
+                      gbt_predictors *result) {
   const int64_t rows = esp_r_int(table, "rows");
   const int32_t *picks = esp_r_ints(table, "picks", columns);
   const bool sparse = esp_r_flag(table, "sparse");
@@ -64,6 +64,6 @@ bool gbt_r_table(esp_context *context, SEXP table, int32_t columns, const bool *
     }
     if (!valid) return bad_table(context);
   }
-  *result = (gbt_table){rows, read};
+  *result = (gbt_predictors){rows, read};
   return true;
 }

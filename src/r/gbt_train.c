@@ -75,8 +75,8 @@ static gbt_params read_params(SEXP list, int32_t features) {
                        .gradient_sampling = is_choice(list, "sampling_method", "gradient_based")};
   if (params.max_depth == 0) params.max_depth = GBT_DEEPEST;
   params.tree_columns = sampled_columns(list, "colsample_bytree", features);
-  params.level_columns = sampled_columns(list, "colsample_bylevel", params.tree_columns);
-  params.node_columns = sampled_columns(list, "colsample_bynode", params.level_columns);
+  params.depth_columns = sampled_columns(list, "colsample_bylevel", params.tree_columns);
+  params.node_columns = sampled_columns(list, "colsample_bynode", params.depth_columns);
   return params;
 }
 
@@ -125,9 +125,9 @@ static SEXP gbt_train(esp_context *context, SEXP arguments) {
 
   const char *names[] = {"base_link", "forest", "imprecise", "history", "best_round", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
-  double *base_links = REAL(esp_r_add(result, 0, REALSXP, task.objective.outputs));
-  task.base_links = base_links;
-  if (find_base_links(context, esp_r_field(arguments, "params"), &task, base_links) &&
+  double *base_scores = REAL(esp_r_add(result, 0, REALSXP, task.objective.outputs));
+  task.base_scores = base_scores;
+  if (find_base_links(context, esp_r_field(arguments, "params"), &task, base_scores) &&
       (gbt_boost(context, &task, &boosted) || gbt_r_forgive_lost_worker(context, &task))) {
     SET_VECTOR_ELT(result, 1, gbt_r_from_forest(&boosted.forest));
     SET_VECTOR_ELT(result, 2, Rf_ScalarLogical(boosted.imprecise));

@@ -2,41 +2,45 @@
 #include "gbt/cluster/caller.h"
 #include "gbt/cpu/state.h"
 
-// The rows of a job's nodes are not known until the workers reply. So where one histogram is
+// The rows of a expansion's nodes are not known until the workers reply. So where one histogram is
 // enough, it is that of the node with the smaller hessian, which is nearly always the one with
 // fewer rows.
-static gbt_order make_order(const gbt_cpu *cpu, const gbt_job *job) {
-  const gbt_node *nodes = cpu->growth.nodes + job->first;
-  gbt_order order = {job->route, nodes[0].parent, job->first, job->output, job->depth, {0}};
-  if (job->subtract) {
+static gbt_order make_order(const gbt_cpu *cpu, const gbt_expansion *expansion) {
+  const gbt_node *nodes = cpu->growth.nodes + expansion->first;
+  gbt_order order = {expansion->route,  nodes[0].parent,  expansion->first,
+                     expansion->output, expansion->depth, {0}};
+  if (expansion->subtract) {
     order.summed[nodes[1].sum.h < nodes[0].sum.h] = true;
   } else {
-    for (int32_t side = 0; side < gbt_summed_nodes(job); side++) order.summed[side] = true;
+    for (int32_t side = 0; side < gbt_summed_nodes(expansion); side++) order.summed[side] = true;
   }
-  if (job->route.test != GBT_LEVEL_BITS) return order;
+  if (expansion->route.test != GBT_LEVEL_BITS) return order;
   esp_vector *level_sets = cpu->task->cluster->level_sets;
   const int32_t feature = cpu->growth.nodes[order.parent].split.feature;
   const int32_t words = gbt_level_words(cpu->growth.features[feature].bins);
-  order.route.cut = (uint32_t)level_sets->count;
+  order.route.operand = (uint32_t)level_sets->count;
   uint32_t *set = esp_vector_grow(cpu->context, level_sets, words);
-  if (set) memcpy(set, cpu->growth.trees.level_sets + job->route.cut, (size_t)words * sizeof *set);
+  if (set)
+    memcpy(set, cpu->growth.trees.level_sets + expansion->route.operand,
+           (size_t)words * sizeof *set);
   return order;
 }
 
 // Stores the histogram of one side in the slot where the search expects it. If the wrong side was
 // summed, the smaller node's is the parent's minus that.
-static void store(const gbt_growth *growth, const gbt_job *job, int32_t side, gbt_histogram from) {
-  const int32_t which = gbt_job_node(job, 0) != job->first + side;
+static void store(const gbt_growth *growth, const gbt_expansion *expansion, int32_t side,
+                  gbt_histogram from) {
+  const int32_t which = gbt_expansion_node(expansion, 0) != expansion->first + side;
   const size_t bins = (size_t)growth->slot_bins;
   const bool counted = growth->pool.counts && from.counts;
-  if (which == 0 || !job->subtract) {
-    const gbt_histogram to = gbt_slot(growth, job->slots[which], 0);
+  if (which == 0 || !expansion->subtract) {
+    const gbt_histogram to = gbt_slot(growth, expansion->slots[which], 0);
     memcpy(to.sums, from.sums, bins * sizeof *to.sums);
     if (counted) memcpy(to.counts, from.counts, bins * sizeof *to.counts);
     return;
   }
-  const gbt_histogram to = gbt_slot(growth, job->slots[0], 0);
-  const gbt_histogram parent = gbt_slot(growth, job->slots[1], 0);
+  const gbt_histogram to = gbt_slot(growth, expansion->slots[0], 0);
+  const gbt_histogram parent = gbt_slot(growth, expansion->slots[1], 0);
   for (size_t bin = 0; bin < bins; bin++) {
     to.sums[bin] = gbt_subtract(parent.sums[bin], from.sums[bin]);
     if (counted) to.counts[bin] = parent.counts[bin] - from.counts[bin];
@@ -50,56 +54,57 @@ static gbt_order *start_orders(const gbt_cpu *cpu, int32_t count) {
   return esp_vector_grow(cpu->context, cluster->orders, count);
 }
 
-static gbt_level_reply lay_out_reply(const gbt_cpu *cpu) {
+static gbt_histogram_reply lay_out_reply(const gbt_cpu *cpu) {
   const esp_vector *orders = cpu->task->cluster->orders;
-  return gbt_lay_out_level(orders->items, (int32_t)orders->count, cpu->growth.slot_bins,
+  return gbt_lay_out_reply(orders->items, (int32_t)orders->count, cpu->growth.slot_bins,
                            cpu->capacity.counts_rows);
 }
 
 // Adds the orders to the next message. Returns the bytes of their reply.
-static int64_t request_level(const gbt_cpu *cpu) {
+static int64_t request_histograms(const gbt_cpu *cpu) {
   gbt_cluster *cluster = cpu->task->cluster;
   const int32_t count = (int32_t)cluster->orders->count;
   const int64_t level_words = cluster->level_sets->count;
-  gbt_cluster_request(cluster, (gbt_request){GBT_ASK_LEVEL, 0, count, level_words});
+  gbt_cluster_request(cluster, (gbt_request){GBT_ASK_HISTOGRAMS, 0, count, level_words});
   gbt_cluster_put(cluster, cluster->orders->items, count, sizeof(gbt_order));
   gbt_cluster_put(cluster, cluster->level_sets->items, level_words, sizeof(uint32_t));
   return lay_out_reply(cpu).end * (int64_t)sizeof(uint64_t);
 }
 
-// A round's first jobs are known before their totals, so one round trip fetches both.
+// A round's first expansions are known before their totals, so one round trip fetches both.
 static int64_t request_first_roots(const gbt_cpu *cpu) {
   gbt_order *orders = start_orders(cpu, cpu->capacity.trees);
   if (!orders) return 0;
   for (int32_t k = 0; k < cpu->capacity.trees; k++) {
     orders[k] = (gbt_order){gbt_leaf_route(k), GBT_NONE, k, k, 0, {true, false}};
   }
-  return request_level(cpu);
+  return request_histograms(cpu);
 }
 
 static bool ask_for_jobs(const gbt_cpu *cpu) {
-  gbt_order *orders = start_orders(cpu, cpu->job_count);
+  gbt_order *orders = start_orders(cpu, cpu->expansion_count);
   if (!orders) return false;
-  for (int32_t i = 0; i < cpu->job_count; i++) orders[i] = make_order(cpu, &cpu->jobs[i]);
-  return gbt_cluster_ask(cpu->task->cluster, request_level(cpu), false) != NULL;
+  for (int32_t i = 0; i < cpu->expansion_count; i++)
+    orders[i] = make_order(cpu, &cpu->expansions[i]);
+  return gbt_cluster_ask(cpu->task->cluster, request_histograms(cpu), false) != NULL;
 }
 
 bool gbt_cluster_fill_jobs(gbt_cpu *cpu) {
-  const bool first_roots = cpu->jobs[0].first == 0;
+  const bool first_roots = cpu->expansions[0].first == 0;
   if (!first_roots && !ask_for_jobs(cpu)) return false;
   const gbt_cluster *cluster = cpu->task->cluster;
   const gbt_growth *growth = &cpu->growth;
   const gbt_order *orders = cluster->orders->items;
-  const gbt_level_reply parts = lay_out_reply(cpu);
+  const gbt_histogram_reply parts = lay_out_reply(cpu);
   uint64_t *reply = (uint64_t *)cluster->reply->items + cluster->reply->count - parts.end;
-  gbt_histogram next = gbt_level_histograms(reply, parts);
-  for (int32_t i = 0; i < cpu->job_count; i++) {
-    gbt_job *job = &cpu->jobs[i];
-    memcpy(job->rows, reply + i, sizeof job->rows);
-    gbt_fill_nodes(growth, job);
+  gbt_histogram next = gbt_histograms_in(reply, parts);
+  for (int32_t i = 0; i < cpu->expansion_count; i++) {
+    gbt_expansion *expansion = &cpu->expansions[i];
+    memcpy(expansion->rows, reply + i, sizeof expansion->rows);
+    gbt_fill_nodes(growth, expansion);
     for (int32_t side = 0; side < 2; side++) {
       if (!orders[i].summed[side]) continue;
-      if (job->searched) store(growth, job, side, next);
+      if (expansion->searched) store(growth, expansion, side, next);
       next = gbt_histogram_at(next, growth->slot_bins);
     }
   }
@@ -116,11 +121,11 @@ bool gbt_cluster_sample(const gbt_cpu *cpu, gbt_stage stage, const void *before,
   const void *counts = gbt_cluster_ask(cluster, bytes + root_bytes, false);
   if (!counts) return false;
   memcpy(after, counts, (size_t)bytes);
-  // A census's top is the one figure that is not a sum.
-  for (int32_t k = 0; (stage == GBT_WEIGH || stage == GBT_DRAW) && k < 2 * outputs; k++) {
-    gbt_census *census = (gbt_census *)after + k;
-    census->top = GBT_EXPONENTS - 1;
-    while (census->top > 0 && census->counts[census->top] == 0) census->top--;
+  // A exponents's top is the one figure that is not a sum.
+  for (int32_t k = 0; (stage == GBT_COUNT_EXPONENTS || stage == GBT_DRAW) && k < 2 * outputs; k++) {
+    gbt_exponents *exponents = (gbt_exponents *)after + k;
+    exponents->top = GBT_EXPONENTS - 1;
+    while (exponents->top > 0 && exponents->counts[exponents->top] == 0) exponents->top--;
   }
   return true;
 }
@@ -160,6 +165,6 @@ gbt_engine *gbt_cluster_engine(esp_context *context, const gbt_task *task) {
   // Separate rows stay with the caller, where any metric can be measured.
   engine->measure = task->watch.separate ? NULL : measure;
   gbt_cluster_request(cluster, (gbt_request){.kind = GBT_ASK_START});
-  gbt_cluster_put(cluster, task->base_links, task->objective.outputs, sizeof(double));
+  gbt_cluster_put(cluster, task->base_scores, task->objective.outputs, sizeof(double));
   return esp_ok(context) ? engine : NULL;
 }

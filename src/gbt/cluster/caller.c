@@ -51,7 +51,7 @@ void gbt_cluster_put_trees(gbt_cluster *cluster, const gbt_growth *growth, int32
   for (int32_t i = 0; i < nodes; i++) {
     if (trees->routes[i].test != GBT_LEVEL_BITS) continue;
     const int32_t bins = growth->features[growth->nodes[i].split.feature].bins;
-    words = esp_max(words, (int64_t)trees->routes[i].cut + gbt_level_words(bins));
+    words = esp_max(words, (int64_t)trees->routes[i].operand + gbt_level_words(bins));
   }
   gbt_cluster_request(cluster, (gbt_request){GBT_ASK_TREES, 0, nodes, words});
   gbt_cluster_put(cluster, trees->roots, trees->count, sizeof *trees->roots);

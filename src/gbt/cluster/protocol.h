@@ -14,14 +14,15 @@
 #include "gbt/cluster/wire.h"
 
 typedef enum {
-  GBT_ASK_CONSTANT, // a link for each output -> `count` exact sums of the terms numbered `step`
-  GBT_ASK_START,    // the base links
-  GBT_ASK_SAMPLE,   // the counts of the stage before `step`, if any -> those of this stage
-  GBT_ASK_LEVEL,   // `count` orders, level sets -> pairs of counts, the histograms' sums and counts
-  GBT_ASK_TREES,   // roots, `count` routes and as many values, level sets
-  GBT_ASK_REFIT,   // `count` nodes of a refit -> the tallies of pass `step`
-  GBT_ASK_ADVANCE, // nothing: the last trees are added to the scores
-  GBT_ASK_MEASURE  // nothing -> an exact sum of the weights, and one for each metric
+  GBT_ASK_CONSTANT,   // a link for each output -> `count` exact sums of the terms numbered `step`
+  GBT_ASK_START,      // the base links
+  GBT_ASK_SAMPLE,     // the counts of the stage before `step`, if any -> those of this stage
+  GBT_ASK_HISTOGRAMS, // `count` orders, level sets -> pairs of counts, the histograms' sums and
+                      // counts
+  GBT_ASK_TREES,      // roots, `count` routes and as many values, level sets
+  GBT_ASK_REFIT,      // `count` nodes of a refit -> the tallies of pass `step`
+  GBT_ASK_ADVANCE,    // nothing: the last trees are added to the scores
+  GBT_ASK_MEASURE     // nothing -> an exact sum of the weights, and one for each metric
 } gbt_request_kind;
 
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
   int64_t level_words;
 } gbt_request;
 
-// A job, as far as the rows are concerned.
+// A expansion, as far as the rows are concerned.
 typedef struct {
   gbt_route route;
   int32_t parent; // GBT_NONE for a root
@@ -38,23 +39,23 @@ typedef struct {
   bool summed[2]; // whether the left node's histogram is wanted, and the right one's
 } gbt_order;
 
-// Where the parts of the reply to GBT_ASK_LEVEL start, and where it ends, in words.
+// Where the parts of the reply to GBT_ASK_HISTOGRAMS start, and where it ends, in words.
 typedef struct {
   int64_t sums, counts, end;
-} gbt_level_reply;
+} gbt_histogram_reply;
 
-static inline gbt_level_reply gbt_lay_out_level(const gbt_order *orders, int32_t count,
-                                                int64_t slot_bins, bool counts_rows) {
+static inline gbt_histogram_reply gbt_lay_out_reply(const gbt_order *orders, int32_t count,
+                                                    int64_t slot_bins, bool counts_rows) {
   int64_t bins = 0;
   for (int32_t i = 0; i < count; i++)
     bins += (orders[i].summed[0] + orders[i].summed[1]) * slot_bins;
-  gbt_level_reply reply = {.sums = gbt_wire_words(2 * (int64_t)sizeof(int32_t) * count)};
+  gbt_histogram_reply reply = {.sums = gbt_wire_words(2 * (int64_t)sizeof(int32_t) * count)};
   reply.counts = reply.sums + gbt_wire_words(bins * (int64_t)sizeof(gbt_pair));
   reply.end = reply.counts + (counts_rows ? gbt_wire_words(bins * (int64_t)sizeof(int32_t)) : 0);
   return reply;
 }
 
-static inline gbt_histogram gbt_level_histograms(uint64_t *reply, gbt_level_reply parts) {
+static inline gbt_histogram gbt_histograms_in(uint64_t *reply, gbt_histogram_reply parts) {
   return (gbt_histogram){(gbt_pair *)(void *)(reply + parts.sums),
                          parts.end > parts.counts ? (int32_t *)(reply + parts.counts) : NULL};
 }

@@ -20,7 +20,7 @@ struct gbt_worker {
   esp_sum watched_weight;
   int32_t sampled_rows;
   esp_vector *ranges; // of the round's nodes, by the caller's numbers
-  esp_vector *jobs, *summands;
+  esp_vector *expansions, *histogram_tasks;
 };
 
 gbt_worker *gbt_worker_new(esp_context *context, gbt_task *task) {
@@ -34,8 +34,8 @@ gbt_worker *gbt_worker_new(esp_context *context, gbt_task *task) {
                          .reply = esp_vector_new(context, sizeof(uint64_t)),
                          .packed = esp_vector_new(context, 1),
                          .ranges = esp_vector_new(context, sizeof(gbt_range)),
-                         .jobs = esp_vector_new(context, sizeof(gbt_job)),
-                         .summands = esp_vector_new(context, sizeof(gbt_range))};
+                         .expansions = esp_vector_new(context, sizeof(gbt_expansion)),
+                         .histogram_tasks = esp_vector_new(context, sizeof(gbt_range))};
 #ifdef ESP_CUDA
   if (context->device != ESP_CPU) worker->steps = &gbt_cuda_shard_steps;
 #endif
@@ -67,7 +67,7 @@ static void end_refit(gbt_worker *worker) {
 
 static bool start(gbt_worker *worker) {
   end_refit(worker);
-  worker->task->base_links = take(worker, worker->task->objective.outputs, sizeof(double));
+  worker->task->base_scores = take(worker, worker->task->objective.outputs, sizeof(double));
   worker->engine = gbt_start_engine(worker->context, worker->task);
   return worker->engine != NULL;
 }
@@ -89,9 +89,9 @@ static bool sample(gbt_worker *worker, gbt_stage stage) {
 static bool divide(gbt_worker *worker, const gbt_order *orders, int32_t count,
                    const gbt_round_trees *sets) {
   esp_context *context = worker->context;
-  worker->jobs->count = 0;
-  gbt_job *jobs = esp_vector_grow(context, worker->jobs, count);
-  // The caller numbers new nodes in the order of the jobs.
+  worker->expansions->count = 0;
+  gbt_expansion *expansions = esp_vector_grow(context, worker->expansions, count);
+  // The caller numbers new nodes in the order of the expansions.
   esp_vector_grow(context, worker->ranges,
                   esp_max(0, orders[count - 1].first + 2 - worker->ranges->count));
   if (!esp_ok(context)) return false;
@@ -99,39 +99,40 @@ static bool divide(gbt_worker *worker, const gbt_order *orders, int32_t count,
   const bool roots = orders[0].parent == GBT_NONE;
   for (int32_t i = 0; i < count; i++) {
     const gbt_order order = orders[i];
-    jobs[i] = (gbt_job){.route = order.route,
-                        .count = 2,
-                        .output = order.output,
-                        .depth = order.depth,
-                        .begin = roots ? 0 : ranges[order.parent].begin,
-                        .total_rows = roots ? 0 : ranges[order.parent].rows,
-                        .rows = {roots ? worker->sampled_rows : 0, 0},
-                        .searched = order.summed[0] || order.summed[1]};
+    expansions[i] = (gbt_expansion){.route = order.route,
+                                    .count = 2,
+                                    .output = order.output,
+                                    .depth = order.depth,
+                                    .begin = roots ? 0 : ranges[order.parent].begin,
+                                    .total_rows = roots ? 0 : ranges[order.parent].rows,
+                                    .rows = {roots ? worker->sampled_rows : 0, 0},
+                                    .searched = order.summed[0] || order.summed[1]};
   }
-  if (!roots && !worker->steps->divide(worker->engine, jobs, count, sets)) return false;
+  if (!roots && !worker->steps->divide(worker->engine, expansions, count, sets)) return false;
   for (int32_t i = 0; i < count; i++) {
-    const gbt_job job = jobs[i];
+    const gbt_expansion expansion = expansions[i];
     for (int32_t side = 0; side < (roots ? 1 : 2); side++) {
       ranges[orders[i].first + side] =
-          (gbt_range){job.output, job.depth, job.begin + side * job.rows[0], job.rows[side]};
+          (gbt_range){expansion.output, expansion.depth, expansion.begin + side * expansion.rows[0],
+                      expansion.rows[side]};
     }
   }
   return true;
 }
 
 static bool sum(gbt_worker *worker, const gbt_order *orders, int32_t count, gbt_histogram to) {
-  esp_vector *summands = worker->summands;
-  summands->count = 0;
+  esp_vector *histogram_tasks = worker->histogram_tasks;
+  histogram_tasks->count = 0;
   for (int32_t i = 0; i < 2 * count; i++) {
     if (!orders[i / 2].summed[i % 2]) continue;
-    gbt_range *summand = esp_vector_grow(worker->context, summands, 1);
-    if (!summand) return false;
-    *summand = ((const gbt_range *)worker->ranges->items)[orders[i / 2].first + i % 2];
+    gbt_range *task = esp_vector_grow(worker->context, histogram_tasks, 1);
+    if (!task) return false;
+    *task = ((const gbt_range *)worker->ranges->items)[orders[i / 2].first + i % 2];
   }
   const int64_t batch = worker->steps->capacity(worker->engine)->batch;
-  for (int64_t done = 0; done < summands->count; done += batch) {
-    if (!worker->steps->sum(worker->engine, (const gbt_range *)summands->items + done,
-                            (int32_t)esp_min(batch, summands->count - done),
+  for (int64_t done = 0; done < histogram_tasks->count; done += batch) {
+    if (!worker->steps->sum(worker->engine, (const gbt_range *)histogram_tasks->items + done,
+                            (int32_t)esp_min(batch, histogram_tasks->count - done),
                             gbt_histogram_at(to, done * worker->task->layout.bins))) {
       return false;
     }
@@ -139,23 +140,24 @@ static bool sum(gbt_worker *worker, const gbt_order *orders, int32_t count, gbt_
   return true;
 }
 
-static bool fill_level(gbt_worker *worker, gbt_request request) {
+static bool fill_histograms(gbt_worker *worker, gbt_request request) {
   const gbt_order *orders = take(worker, request.count, sizeof *orders);
   const gbt_round_trees sets = {.trees.level_sets =
                                     take(worker, request.level_words, sizeof(uint32_t)),
                                 .level_words = request.level_words};
   const gbt_capacity *capacity = worker->steps->capacity(worker->engine);
-  const gbt_level_reply parts =
-      gbt_lay_out_level(orders, request.count, worker->task->layout.bins, capacity->counts_rows);
+  const gbt_histogram_reply parts =
+      gbt_lay_out_reply(orders, request.count, worker->task->layout.bins, capacity->counts_rows);
   uint64_t *reply = add_reply(worker, parts.end, sizeof *reply);
   if (!reply) return false;
   for (int32_t done = 0; done < request.count; done += capacity->batch) {
     const int32_t count = (int32_t)esp_min(capacity->batch, request.count - done);
     if (!divide(worker, orders + done, count, &sets)) return false;
-    const gbt_job *jobs = worker->jobs->items;
-    for (int32_t i = 0; i < count; i++) memcpy(reply + done + i, jobs[i].rows, sizeof jobs[i].rows);
+    const gbt_expansion *expansions = worker->expansions->items;
+    for (int32_t i = 0; i < count; i++)
+      memcpy(reply + done + i, expansions[i].rows, sizeof expansions[i].rows);
   }
-  return sum(worker, orders, request.count, gbt_level_histograms(reply, parts));
+  return sum(worker, orders, request.count, gbt_histograms_in(reply, parts));
 }
 
 static bool read_trees(gbt_worker *worker, gbt_request request) {
@@ -227,7 +229,7 @@ static bool carry_out(gbt_worker *worker, gbt_request request) {
     return esp_fail(worker->context, ESP_ERROR_INTERNAL, "The worker missed the start of the fit.");
   }
   if (request.kind == GBT_ASK_SAMPLE) return sample(worker, (gbt_stage)request.step);
-  if (request.kind == GBT_ASK_LEVEL) return fill_level(worker, request);
+  if (request.kind == GBT_ASK_HISTOGRAMS) return fill_histograms(worker, request);
   return worker->steps->advance(worker->engine, &worker->round);
 }
 

@@ -14,23 +14,23 @@ static bool derive(gbt_engine *engine) {
   gbt_cpu *cpu = &own->cpu;
   const gbt_task *task = cpu->task;
   if (gbt_skips_rows(task)) {
-    memset(cpu->derivatives, 0, (size_t)task->data.rows * sizeof *cpu->derivatives);
+    memset(cpu->gradients, 0, (size_t)task->data.rows * sizeof *cpu->gradients);
   }
   if (task->objective.loss == GBT_COX) {
-    gbt_cox_derive(cpu->context, &task->cox, &task->outcome, cpu->scores, cpu->derivatives);
+    gbt_cox_derive(cpu->context, &task->cox, &task->outcome, cpu->scores, cpu->gradients);
   } else if (task->objective.loss == GBT_LAMBDARANK) {
     gbt_lambdarank_derive(cpu->context, &task->queries, task->objective.top_ranks, task->outcome.y,
-                          cpu->scores, own->documents, cpu->derivatives);
+                          cpu->scores, own->documents, cpu->gradients);
   } else {
     gbt_cpu_derive(cpu);
   }
   return true;
 }
 
-static bool take(gbt_engine *engine, const gbt_derivative *derivatives) {
+static bool take(gbt_engine *engine, const gbt_gradient *gradients) {
   const gbt_cpu *cpu = (gbt_cpu *)engine;
   const int64_t cells = cpu->task->objective.outputs * cpu->task->data.rows;
-  memcpy(cpu->derivatives, derivatives, (size_t)cells * sizeof *derivatives);
+  memcpy(cpu->gradients, gradients, (size_t)cells * sizeof *gradients);
   return true;
 }
 
@@ -84,7 +84,7 @@ static void allocate_scratch(gbt_cpu *cpu) {
   cpu->scratch = ESP_NEW(context, gbt_scratch, context->threads);
   for (int32_t thread = 0; cpu->scratch && thread < context->threads; thread++) {
     gbt_scratch *scratch = &cpu->scratch[thread];
-    scratch->censuses = ESP_NEW(context, gbt_census, 2 * outputs);
+    scratch->exponents = ESP_NEW(context, gbt_exponents, 2 * outputs);
     scratch->totals = ESP_NEW(context, gbt_pair, outputs);
     for (int32_t which = 0; which < 2; which++) {
       scratch->histograms[which] = allocate_histograms(cpu, esp_min(layout->bins, GBT_GROUP_BINS));
@@ -101,12 +101,12 @@ static void allocate_rows(gbt_cpu *cpu) {
   const int64_t outputs = cpu->task->objective.outputs, cells = outputs * cpu->task->data.rows;
   cpu->scores = ESP_NEW(context, double, cells);
   cpu->watched_scores = ESP_NEW(context, double, outputs * cpu->task->watch.data.rows);
-  cpu->derivatives = ESP_NEW(context, gbt_derivative, cells);
+  cpu->gradients = ESP_NEW(context, gbt_gradient, cells);
   cpu->pairs = ESP_NEW(context, gbt_pair, cells);
   cpu->row_lists = ESP_NEW(context, int32_t, 2 * cells);
-  cpu->censuses = ESP_NEW(context, gbt_census, 2 * outputs);
+  cpu->exponents = ESP_NEW(context, gbt_exponents, 2 * outputs);
   cpu->totals = ESP_NEW(context, gbt_pair, outputs + 1);
-  cpu->importance_factors = ESP_NEW(context, gbt_derivative, outputs);
+  cpu->importance_factors = ESP_NEW(context, gbt_gradient, outputs);
 }
 
 static void allocate_growth(gbt_cpu *cpu) {
@@ -121,11 +121,11 @@ static void allocate_growth(gbt_cpu *cpu) {
       .feature_count = task->layout.count,
       .slot_bins = task->layout.bins,
       .pool = allocate_histograms(cpu, (int64_t)cpu->capacity.slots * task->layout.bins),
-      .rules = ESP_NEW(context, gbt_rules, outputs),
+      .tree_params = ESP_NEW(context, gbt_tree_params, outputs),
       .ranks = ESP_NEW(context, int32_t, (int64_t)outputs * task->layout.count),
       .trees = {.roots = ESP_NEW(context, int32_t, outputs), .count = outputs, .outputs = outputs}};
-  cpu->pieces = ESP_NEW(context, gbt_piece, cpu->most_pieces);
-  cpu->piece_pool = allocate_histograms(cpu, (int64_t)cpu->most_pieces * cpu->piece_bins);
+  cpu->partials = ESP_NEW(context, gbt_partial, cpu->most_partials);
+  cpu->partial_pool = allocate_histograms(cpu, (int64_t)cpu->most_partials * cpu->partial_bins);
   cpu->nodes = esp_vector_new(context, sizeof(gbt_node));
   cpu->routes = esp_vector_new(context, sizeof(gbt_route));
   cpu->values = esp_vector_new(context, sizeof(double));
@@ -133,7 +133,7 @@ static void allocate_growth(gbt_cpu *cpu) {
   cpu->open = esp_vector_new(context, sizeof(int32_t));
   cpu->leaves = ESP_NEW(context, int32_t, outputs);
   cpu->free_slots = ESP_NEW(context, int32_t, cpu->capacity.slots);
-  cpu->jobs = ESP_NEW(context, gbt_job, batch);
+  cpu->expansions = ESP_NEW(context, gbt_expansion, batch);
   cpu->first_chunks = ESP_NEW(context, int32_t, batch);
   cpu->best = ESP_NEW(context, gbt_split, 2 * batch * cpu->group_count);
 }
@@ -162,9 +162,9 @@ gbt_engine *gbt_cpu_engine(esp_context *context, const gbt_task *task) {
   allocate_growth(cpu);
   if (!esp_ok(context)) return NULL;
   const int32_t outputs = task->objective.outputs;
-  gbt_start_scores(task->base_links, outputs, &task->outcome, cpu->scores);
+  gbt_start_scores(task->base_scores, outputs, &task->outcome, cpu->scores);
   if (task->watch.separate) {
-    gbt_start_scores(task->base_links, outputs, &task->watch.outcome, cpu->watched_scores);
+    gbt_start_scores(task->base_scores, outputs, &task->watch.outcome, cpu->watched_scores);
   }
   return &cpu->engine;
 }

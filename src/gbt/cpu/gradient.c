@@ -1,19 +1,19 @@
-// The derivatives of the losses that look at one row, in vector loops over blocks of rows.
+// The gradients of the losses that look at one row, in vector loops over blocks of rows.
 #include "gbt/cpu/state.h"
 
 enum { BLOCK = 512 };
 
 typedef struct {
   const double *links, *y, *weights;
-  gbt_derivative *out;
+  gbt_gradient *out;
   int64_t stride; // between outputs
   int32_t count;
 } row_block;
 
 // Field by field, since compilers do not vectorise the copy of a struct.
-ESP_INLINE void store(gbt_derivative *out, gbt_derivative derivative) {
-  out->g = derivative.g;
-  out->h = derivative.h;
+ESP_INLINE void store(gbt_gradient *out, gbt_gradient gradient) {
+  out->g = gradient.g;
+  out->h = gradient.h;
 }
 
 // Inlined with a constant `loss`, which leaves a loop without branches.
@@ -35,7 +35,7 @@ ESP_INLINE void derive_softmax(int32_t classes, row_block block) {
   }
   for (int32_t k = 0; k < classes; k++) {
     const double *links = block.links + k * block.stride;
-    gbt_derivative *out = block.out + k * block.stride;
+    gbt_gradient *out = block.out + k * block.stride;
 #pragma omp simd
     for (int32_t i = 0; i < block.count; i++) {
       out[i].g = out[i].h = esp_exp(links[i] - largest[i]);
@@ -43,7 +43,7 @@ ESP_INLINE void derive_softmax(int32_t classes, row_block block) {
     }
   }
   for (int32_t k = 0; k < classes; k++) {
-    gbt_derivative *out = block.out + k * block.stride;
+    gbt_gradient *out = block.out + k * block.stride;
 #pragma omp simd
     for (int32_t i = 0; i < block.count; i++) {
       store(&out[i], gbt_softmax(out[i].g, total[i], block.y[i] == k, block.weights[i]));
@@ -97,8 +97,8 @@ static void derive_rows(void *data, int64_t task, int32_t thread) {
   const int64_t end = esp_min((task + 1) * GBT_CHUNK_ROWS, outcome->rows);
   for (int64_t row = task * GBT_CHUNK_ROWS; row < end; row += BLOCK) {
     const row_block block = {
-        cpu->scores + row,      outcome->y + row, outcome->weights ? outcome->weights + row : ones,
-        cpu->derivatives + row, outcome->rows,    (int32_t)esp_min(BLOCK, end - row)};
+        cpu->scores + row,    outcome->y + row, outcome->weights ? outcome->weights + row : ones,
+        cpu->gradients + row, outcome->rows,    (int32_t)esp_min(BLOCK, end - row)};
     derive_block_on[cpu->context->simd](cpu->task->objective, block);
   }
 }
@@ -109,8 +109,7 @@ static void derive_aft(void *data, int64_t task, int32_t thread) {
   const gbt_outcome *outcome = &cpu->task->outcome;
   const int64_t end = esp_min((task + 1) * GBT_CHUNK_ROWS, outcome->rows);
   for (int64_t row = task * GBT_CHUNK_ROWS; row < end; row++) {
-    cpu->derivatives[row] =
-        gbt_aft_derivative(&cpu->task->objective, outcome, row, cpu->scores[row]);
+    cpu->gradients[row] = gbt_aft_derivative(&cpu->task->objective, outcome, row, cpu->scores[row]);
   }
 }
 

@@ -16,11 +16,11 @@ static int32_t reserve_nodes(gbt_cpu *cpu, int32_t count) {
   return esp_ok(cpu->context) ? (int32_t)first : GBT_NONE;
 }
 
-static void add_job(gbt_cpu *cpu, gbt_job job) {
-  for (int32_t which = 0; which < gbt_summed_nodes(&job); which++) {
-    job.slots[which] = cpu->free_slots[--cpu->free_count];
+static void add_expansion(gbt_cpu *cpu, gbt_expansion expansion) {
+  for (int32_t which = 0; which < gbt_summed_nodes(&expansion); which++) {
+    expansion.slots[which] = cpu->free_slots[--cpu->free_count];
   }
-  cpu->jobs[cpu->job_count++] = job;
+  cpu->expansions[cpu->expansion_count++] = expansion;
 }
 
 static void free_slot(gbt_cpu *cpu, gbt_node *node) {
@@ -28,9 +28,9 @@ static void free_slot(gbt_cpu *cpu, gbt_node *node) {
   node->slot = GBT_NONE;
 }
 
-static void plant(gbt_cpu *cpu, int32_t first_output, int32_t trees) {
+static void start_trees(gbt_cpu *cpu, int32_t first_output, int32_t trees) {
   gbt_growth *growth = &cpu->growth;
-  cpu->open->count = cpu->next_open = cpu->job_count = cpu->kept_count = 0;
+  cpu->open->count = cpu->next_open = cpu->expansion_count = cpu->kept_count = 0;
   // Low slots come off the stack first, so the rest of the pool is never touched.
   cpu->free_count = cpu->capacity.slots;
   for (int32_t i = 0; i < cpu->free_count; i++) cpu->free_slots[i] = cpu->free_count - 1 - i;
@@ -39,19 +39,19 @@ static void plant(gbt_cpu *cpu, int32_t first_output, int32_t trees) {
   for (int32_t i = 0; first != GBT_NONE && i < trees; i++) {
     const int32_t output = first_output + i;
     cpu->leaves[output] = 1;
-    add_job(cpu, gbt_root_job(growth, first + i, output, cpu->totals[output], rows));
+    add_expansion(cpu, gbt_root_expansion(growth, first + i, output, cpu->totals[output], rows));
   }
 }
 
 static void split_node(gbt_cpu *cpu, int32_t index) {
   const int32_t first = reserve_nodes(cpu, 2);
   if (first == GBT_NONE) return;
-  const gbt_job job = gbt_split_job(&cpu->growth, index, first);
+  const gbt_expansion expansion = gbt_expand(&cpu->growth, index, first);
   gbt_node *parent = &cpu->growth.nodes[index];
   cpu->kept_count -= parent->slot != GBT_NONE;
   cpu->leaves[parent->output]++;
-  if (!job.subtract) free_slot(cpu, parent);
-  add_job(cpu, job);
+  if (!expansion.subtract) free_slot(cpu, parent);
+  add_expansion(cpu, expansion);
 }
 
 static void split_best_node(gbt_cpu *cpu, int32_t output) {
@@ -68,24 +68,25 @@ static void split_best_node(gbt_cpu *cpu, int32_t output) {
 
 static void plan(gbt_cpu *cpu, int32_t first_output, int32_t trees) {
   const int32_t max_leaves = cpu->growth.params.max_leaves;
-  cpu->job_count = 0;
+  cpu->expansion_count = 0;
   if (max_leaves > 0) {
     for (int32_t output = first_output; output < first_output + trees; output++) {
       if (cpu->leaves[output] < max_leaves) split_best_node(cpu, output);
     }
     return;
   }
-  while (cpu->next_open < cpu->open->count && cpu->job_count < cpu->capacity.batch) {
+  while (cpu->next_open < cpu->open->count && cpu->expansion_count < cpu->capacity.batch) {
     split_node(cpu, ((const int32_t *)cpu->open->items)[cpu->next_open++]);
   }
 }
 
-// Counts the rows of the jobs' nodes, and does the summing that the search does not.
+// Counts the rows of the expansions' nodes, and does the summing that the search does not.
 static bool fill_jobs(gbt_cpu *cpu) {
   if (cpu->task->cluster) return gbt_cluster_fill_jobs(cpu);
   gbt_cpu_partition(cpu);
-  for (int32_t i = 0; i < cpu->job_count; i++) gbt_fill_nodes(&cpu->growth, &cpu->jobs[i]);
-  gbt_cpu_sum_pieces(cpu);
+  for (int32_t i = 0; i < cpu->expansion_count; i++)
+    gbt_fill_nodes(&cpu->growth, &cpu->expansions[i]);
+  gbt_cpu_sum_partials(cpu);
   return true;
 }
 
@@ -93,14 +94,14 @@ static void search_group(void *data, int64_t task, int32_t thread) {
   const gbt_cpu *cpu = data;
   const int64_t index = task / cpu->group_count;
   const int32_t group = (int32_t)(task % cpu->group_count);
-  const gbt_job *job = &cpu->jobs[index];
-  if (!job->searched) return;
+  const gbt_expansion *expansion = &cpu->expansions[index];
+  if (!expansion->searched) return;
   gbt_scratch *scratch = &cpu->scratch[thread];
   gbt_histogram histograms[2];
-  gbt_cpu_histograms(cpu, job, group, scratch, histograms);
-  for (int32_t which = 0; which < job->count; which++) {
-    const int32_t node = gbt_job_node(job, which);
-    gbt_cpu_best(cpu, index, group)[node - job->first] = gbt_cpu_search(
+  gbt_cpu_histograms(cpu, expansion, group, scratch, histograms);
+  for (int32_t which = 0; which < expansion->count; which++) {
+    const int32_t node = gbt_expansion_node(expansion, which);
+    gbt_cpu_best(cpu, index, group)[node - expansion->first] = gbt_cpu_search(
         cpu, &cpu->growth.nodes[node], &cpu->groups[group], histograms[which], scratch);
   }
 }
@@ -109,20 +110,22 @@ static void search(void *data) {
   gbt_cpu *cpu = data;
   const gbt_growth *growth = &cpu->growth;
   double work = 0;
-  for (const gbt_job *job = cpu->jobs; job < cpu->jobs + cpu->job_count; job++) {
+  for (const gbt_expansion *expansion = cpu->expansions;
+       expansion < cpu->expansions + cpu->expansion_count; expansion++) {
     const double cells =
-        cpu->task->cluster ? 0 : (double)job->total_rows * growth->params.tree_columns;
-    if (job->searched) work += 0.3 * cells + 3.0 * growth->slot_bins;
+        cpu->task->cluster ? 0 : (double)expansion->total_rows * growth->params.tree_columns;
+    if (expansion->searched) work += 0.3 * cells + 3.0 * growth->slot_bins;
   }
-  esp_parallel(cpu->context, (int64_t)cpu->job_count * cpu->group_count, work, search_group, cpu);
+  esp_parallel(cpu->context, (int64_t)cpu->expansion_count * cpu->group_count, work, search_group,
+               cpu);
 }
 
-static void choose_split(gbt_cpu *cpu, int32_t job, int32_t side) {
-  const int32_t index = cpu->jobs[job].first + side;
+static void choose_split(gbt_cpu *cpu, int32_t expansion, int32_t side) {
+  const int32_t index = cpu->expansions[expansion].first + side;
   gbt_node *node = &cpu->growth.nodes[index];
   gbt_split best = gbt_no_split();
   for (int32_t group = 0; group < cpu->group_count; group++) {
-    gbt_keep_better(&best, gbt_cpu_best(cpu, job, group)[side]);
+    gbt_keep_better(&best, gbt_cpu_best(cpu, expansion, group)[side]);
   }
   if (!gbt_accept_split(&cpu->growth, node, best)) return;
   int32_t *entry = esp_vector_grow(cpu->context, cpu->open, 1);
@@ -142,16 +145,16 @@ static void write_level_sets(void *data, int64_t task, int32_t thread) {
   (void)thread;
   const gbt_cpu *cpu = data;
   const gbt_growth *growth = &cpu->growth;
-  const gbt_job *job = &cpu->jobs[task];
-  for (const gbt_node *node = growth->nodes + job->first;
-       node < growth->nodes + job->first + job->count; node++) {
+  const gbt_expansion *expansion = &cpu->expansions[task];
+  for (const gbt_node *node = growth->nodes + expansion->first;
+       node < growth->nodes + expansion->first + expansion->count; node++) {
     if (node->split.kind <= GBT_UP_TO_BIN_AND_MISSING) continue;
     const gbt_feature *feature = &growth->features[node->split.feature];
     const gbt_histogram histogram = gbt_slot(growth, node->slot, feature->first_bin);
     uint32_t *set = growth->trees.level_sets + node->level_set;
     memset(set, 0, (size_t)gbt_level_words(feature->bins) * sizeof *set);
     for (int32_t level = 1; level < feature->bins; level++) {
-      const bool left = gbt_level_goes_left(&growth->params, &growth->rules[node->output],
+      const bool left = gbt_level_goes_left(&growth->params, &growth->tree_params[node->output],
                                             &node->split, histogram, level);
       set[level / 32] |= (uint32_t)left << (level % 32);
     }
@@ -160,19 +163,19 @@ static void write_level_sets(void *data, int64_t task, int32_t thread) {
 
 static void choose(gbt_cpu *cpu) {
   const int64_t earlier_words = cpu->level_sets->count;
-  for (int32_t i = 0; i < cpu->job_count; i++) {
-    for (int32_t side = 0; cpu->jobs[i].searched && side < cpu->jobs[i].count; side++) {
+  for (int32_t i = 0; i < cpu->expansion_count; i++) {
+    for (int32_t side = 0; cpu->expansions[i].searched && side < cpu->expansions[i].count; side++) {
       choose_split(cpu, i, side);
     }
   }
   const int64_t words = cpu->level_sets->count - earlier_words;
   if (words > 0 && esp_ok(cpu->context)) {
-    esp_parallel(cpu->context, cpu->job_count, 64.0 * (double)words, write_level_sets, cpu);
+    esp_parallel(cpu->context, cpu->expansion_count, 64.0 * (double)words, write_level_sets, cpu);
   }
-  for (int32_t i = 0; i < cpu->job_count; i++) {
+  for (int32_t i = 0; i < cpu->expansion_count; i++) {
     // The larger node first: its histogram saves more if the pool can keep only one.
-    for (int32_t which = cpu->jobs[i].count - 1; which >= 0; which--) {
-      gbt_node *node = &cpu->growth.nodes[gbt_job_node(&cpu->jobs[i], which)];
+    for (int32_t which = cpu->expansions[i].count - 1; which >= 0; which--) {
+      gbt_node *node = &cpu->growth.nodes[gbt_expansion_node(&cpu->expansions[i], which)];
       if (node->split.score > GBT_NO_SCORE && gbt_cpu_keeps_histogram(cpu, node) &&
           cpu->kept_count < cpu->capacity.kept_slots) {
         cpu->kept_count++;
@@ -187,8 +190,8 @@ bool gbt_cpu_grow(gbt_cpu *cpu) {
   const int32_t outputs = cpu->task->objective.outputs;
   for (int32_t first = 0; first < outputs; first += cpu->capacity.trees) {
     const int32_t trees = (int32_t)esp_min(cpu->capacity.trees, outputs - first);
-    plant(cpu, first, trees);
-    while (cpu->job_count > 0 && esp_poll(cpu->context, ESP_NO_PROGRESS) && fill_jobs(cpu)) {
+    start_trees(cpu, first, trees);
+    while (cpu->expansion_count > 0 && esp_poll(cpu->context, ESP_NO_PROGRESS) && fill_jobs(cpu)) {
       search(cpu);
       choose(cpu);
       if (esp_ok(cpu->context)) plan(cpu, first, trees);

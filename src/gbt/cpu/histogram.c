@@ -1,10 +1,10 @@
-// The histograms of a batch of nodes: each is summed whole, merged from pieces, or subtracted.
+// The histograms of a batch of nodes: each is summed whole, merged from partials, or subtracted.
 #include "gbt/cpu/state.h"
 
-enum { LEAST_PIECE_ROWS = 2048, BLOCK_ROWS = 16384 };
+enum { LEAST_PARTIAL_ROWS = 2048, BLOCK_ROWS = 16384 };
 
-// In nanoseconds: clearing and merging a piece costs little beside so much work.
-static const double AMPLE_PIECE = 1e6;
+// In nanoseconds: clearing and merging a partial costs little beside so much work.
+static const double AMPLE_PARTIAL = 1e6;
 
 typedef enum { CLEAR, ADD, SUBTRACT } operation;
 
@@ -58,25 +58,26 @@ static void clear(const gbt_cpu *cpu, const gbt_group *group, int32_t output, gb
 static void add_block(const gbt_cpu *cpu, const gbt_node *node, const gbt_group *group,
                       int64_t block, int64_t blocks, gbt_histogram bins, gbt_scratch *scratch) {
   const int64_t begin = node->rows * block / blocks, end = node->rows * (block + 1) / blocks;
-  const gbt_summand sum = {group,
-                           cpu->pairs + node->output * cpu->task->data.rows,
-                           gbt_cpu_rows(cpu, node->output, node->depth) + node->begin + begin,
-                           (int32_t)(end - begin),
-                           node->output,
-                           bins};
+  const gbt_histogram_task sum = {group,
+                                  cpu->pairs + node->output * cpu->task->data.rows,
+                                  gbt_cpu_rows(cpu, node->output, node->depth) + node->begin +
+                                      begin,
+                                  (int32_t)(end - begin),
+                                  node->output,
+                                  bins};
   gbt_cpu_add_rows(cpu, &sum, scratch);
 }
 
-static void sum_piece(void *data, int64_t index, int32_t thread) {
+static void sum_partial(void *data, int64_t index, int32_t thread) {
   const gbt_cpu *cpu = data;
-  const gbt_piece *piece = &cpu->pieces[index];
-  const gbt_node *node = &cpu->growth.nodes[piece->node];
-  const gbt_group *group = &cpu->groups[piece->group];
-  clear(cpu, group, node->output, piece->histogram);
+  const gbt_partial *partial = &cpu->partials[index];
+  const gbt_node *node = &cpu->growth.nodes[partial->node];
+  const gbt_group *group = &cpu->groups[partial->group];
+  clear(cpu, group, node->output, partial->histogram);
   for (;;) {
-    const int32_t block = __atomic_fetch_add(&piece->first->blocks_taken, 1, __ATOMIC_RELAXED);
-    if (block >= piece->blocks) return;
-    add_block(cpu, node, group, block, piece->blocks, piece->histogram, &cpu->scratch[thread]);
+    const int32_t block = __atomic_fetch_add(&partial->first->blocks_taken, 1, __ATOMIC_RELAXED);
+    if (block >= partial->blocks) return;
+    add_block(cpu, node, group, block, partial->blocks, partial->histogram, &cpu->scratch[thread]);
   }
 }
 
@@ -86,57 +87,60 @@ static double row_cost(const gbt_group *group) {
 }
 
 // Cuts up a node's group if it is more than `share` of work.
-static void list_pieces(gbt_cpu *cpu, int32_t index, int32_t g, double share) {
+static void list_partials(gbt_cpu *cpu, int32_t index, int32_t g, double share) {
   const gbt_node *node = &cpu->growth.nodes[index];
   const gbt_group *group = &cpu->groups[g];
   if (group->row_bytes == 0) return;
-  const int64_t worthwhile = node->rows / esp_max(LEAST_PIECE_ROWS, group->bins / group->count);
+  const int64_t worthwhile = node->rows / esp_max(LEAST_PARTIAL_ROWS, group->bins / group->count);
   const int64_t wanted = (int64_t)ceil(node->rows * row_cost(group) / share);
-  const int64_t most = esp_min(cpu->context->threads, cpu->most_pieces - cpu->piece_count);
+  const int64_t most = esp_min(cpu->context->threads, cpu->most_partials - cpu->partial_count);
   const int64_t count = esp_min(esp_min(wanted, worthwhile), most);
   if (count < 2) return;
   const int32_t blocks = (int32_t)esp_max(count, node->rows / BLOCK_ROWS);
-  gbt_piece *const first = cpu->pieces + cpu->piece_count;
+  gbt_partial *const first = cpu->partials + cpu->partial_count;
   for (int64_t k = 0; k < count; k++) {
-    const int64_t first_bin = (int64_t)cpu->piece_count++ * cpu->piece_bins;
+    const int64_t first_bin = (int64_t)cpu->partial_count++ * cpu->partial_bins;
     first[k] =
-        (gbt_piece){index, g, blocks, 0, first, gbt_histogram_at(cpu->piece_pool, first_bin)};
+        (gbt_partial){index, g, blocks, 0, first, gbt_histogram_at(cpu->partial_pool, first_bin)};
   }
 }
 
-void gbt_cpu_sum_pieces(gbt_cpu *cpu) {
-  cpu->piece_count = 0;
-  if (cpu->most_pieces == 0) return;
+void gbt_cpu_sum_partials(gbt_cpu *cpu) {
+  cpu->partial_count = 0;
+  if (cpu->most_partials == 0) return;
   double rows = 0, cost = 0;
   for (int32_t g = 0; g < cpu->group_count; g++) cost += row_cost(&cpu->groups[g]);
-  for (const gbt_job *job = cpu->jobs; job < cpu->jobs + cpu->job_count; job++) {
-    for (int32_t which = 0; which < gbt_summed_nodes(job); which++) {
-      rows += cpu->growth.nodes[gbt_job_node(job, which)].rows;
+  for (const gbt_expansion *expansion = cpu->expansions;
+       expansion < cpu->expansions + cpu->expansion_count; expansion++) {
+    for (int32_t which = 0; which < gbt_summed_nodes(expansion); which++) {
+      rows += cpu->growth.nodes[gbt_expansion_node(expansion, which)].rows;
     }
   }
   // Threads may wait for the last task, so ample work is shared out more finely.
   const double per_thread = rows * cost / cpu->context->threads;
-  const double share = 1 + fmin(per_thread / 2, fmax(per_thread / 8, AMPLE_PIECE));
-  for (const gbt_job *job = cpu->jobs; job < cpu->jobs + cpu->job_count; job++) {
-    for (int32_t which = 0; which < gbt_summed_nodes(job); which++) {
-      const int32_t index = gbt_job_node(job, which);
-      if (cpu->growth.nodes[index].rows < 2 * LEAST_PIECE_ROWS) continue;
-      for (int32_t g = 0; g < cpu->group_count; g++) list_pieces(cpu, index, g, share);
+  const double share = 1 + fmin(per_thread / 2, fmax(per_thread / 8, AMPLE_PARTIAL));
+  for (const gbt_expansion *expansion = cpu->expansions;
+       expansion < cpu->expansions + cpu->expansion_count; expansion++) {
+    for (int32_t which = 0; which < gbt_summed_nodes(expansion); which++) {
+      const int32_t index = gbt_expansion_node(expansion, which);
+      if (cpu->growth.nodes[index].rows < 2 * LEAST_PARTIAL_ROWS) continue;
+      for (int32_t g = 0; g < cpu->group_count; g++) list_partials(cpu, index, g, share);
     }
   }
-  esp_parallel_on(cpu->context, cpu->context->threads, cpu->piece_count, sum_piece, cpu);
+  esp_parallel_on(cpu->context, cpu->context->threads, cpu->partial_count, sum_partial, cpu);
 }
 
-// From the node's pieces if it has any, and otherwise from its rows.
+// From the node's partials if it has any, and otherwise from its rows.
 static void sum_node(const gbt_cpu *cpu, int32_t index, int32_t g, gbt_histogram bins,
                      gbt_scratch *scratch) {
   const gbt_node *node = &cpu->growth.nodes[index];
   const gbt_group *group = &cpu->groups[g];
   clear(cpu, group, node->output, bins);
   bool merged = false;
-  for (const gbt_piece *piece = cpu->pieces; piece < cpu->pieces + cpu->piece_count; piece++) {
-    if (piece->node != index || piece->group != g) continue;
-    combine(cpu, group, node->output, ADD, bins, bins, piece->histogram);
+  for (const gbt_partial *partial = cpu->partials; partial < cpu->partials + cpu->partial_count;
+       partial++) {
+    if (partial->node != index || partial->group != g) continue;
+    combine(cpu, group, node->output, ADD, bins, bins, partial->histogram);
     merged = true;
   }
   if (!merged) add_block(cpu, node, group, 0, 1, bins, scratch);
@@ -152,17 +156,17 @@ static gbt_histogram place_bins(const gbt_cpu *cpu, const gbt_node *node, const 
              : gbt_slot(&cpu->growth, node->slot, group->first_bin);
 }
 
-void gbt_cpu_histograms(const gbt_cpu *cpu, const gbt_job *job, int32_t g, gbt_scratch *scratch,
-                        gbt_histogram histograms[2]) {
+void gbt_cpu_histograms(const gbt_cpu *cpu, const gbt_expansion *expansion, int32_t g,
+                        gbt_scratch *scratch, gbt_histogram histograms[2]) {
   const gbt_group *group = &cpu->groups[g];
-  for (int32_t which = 0; which < job->count; which++) {
-    const int32_t index = gbt_job_node(job, which);
+  for (int32_t which = 0; which < expansion->count; which++) {
+    const int32_t index = gbt_expansion_node(expansion, which);
     const gbt_node *node = &cpu->growth.nodes[index];
     histograms[which] = place_bins(cpu, node, group, scratch->histograms[which]);
-    if (which < gbt_summed_nodes(job)) {
+    if (which < gbt_summed_nodes(expansion)) {
       if (!cpu->task->cluster) sum_node(cpu, index, g, histograms[which], scratch);
     } else {
-      combine(cpu, group, job->output, SUBTRACT, histograms[which],
+      combine(cpu, group, expansion->output, SUBTRACT, histograms[which],
               gbt_slot(&cpu->growth, node->slot, group->first_bin), histograms[0]);
     }
   }

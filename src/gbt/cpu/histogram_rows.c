@@ -31,14 +31,14 @@ typedef struct {
   int32_t per_burst;
 } lookahead;
 
-ESP_INLINE void prefetch_row(const gbt_summand *sum, int64_t row) {
+ESP_INLINE void prefetch_row(const gbt_histogram_task *sum, int64_t row) {
   const int64_t bytes = sum->group->row_bytes;
   __builtin_prefetch(sum->group->codes + row * bytes, 0, 2);
   __builtin_prefetch(sum->pairs + row, 0, 2);
 }
 
-ESP_INLINE void gather(const gbt_summand *sum, const int32_t *rows, int32_t count, bool prefetched,
-                       gbt_scratch *scratch) {
+ESP_INLINE void gather(const gbt_histogram_task *sum, const int32_t *rows, int32_t count,
+                       bool prefetched, gbt_scratch *scratch) {
   const uint8_t *codes = sum->group->codes;
   const gbt_pair *pairs = sum->pairs;
   const int64_t bytes = sum->group->row_bytes;
@@ -54,7 +54,7 @@ ESP_INLINE void gather(const gbt_summand *sum, const int32_t *rows, int32_t coun
   }
 }
 
-ESP_INLINE void add_pass(const gbt_summand *sum, const gbt_scratch *scratch, int32_t rows,
+ESP_INLINE void add_pass(const gbt_histogram_task *sum, const gbt_scratch *scratch, int32_t rows,
                          const target *targets, int32_t features, int32_t width, bool counted,
                          lookahead *ahead) {
   target own[PASS_WIDTH];
@@ -78,7 +78,7 @@ ESP_INLINE void add_pass(const gbt_summand *sum, const gbt_scratch *scratch, int
   }
 }
 
-ESP_INLINE void add_passes(const gbt_summand *sum, const gbt_scratch *scratch, int32_t rows,
+ESP_INLINE void add_passes(const gbt_histogram_task *sum, const gbt_scratch *scratch, int32_t rows,
                            const target_list *list, int32_t width, bool counted, lookahead *ahead) {
   const target *next = list->targets, *const end = next + list->count;
   for (; end - next >= PASS_WIDTH; next += PASS_WIDTH) {
@@ -89,7 +89,8 @@ ESP_INLINE void add_passes(const gbt_summand *sum, const gbt_scratch *scratch, i
 }
 
 // Returns how many passes a block takes.
-static int32_t list_targets(const gbt_growth *growth, const gbt_summand *sum, target_list *lists) {
+static int32_t list_targets(const gbt_growth *growth, const gbt_histogram_task *sum,
+                            target_list *lists) {
   const gbt_group *group = sum->group;
   for (int32_t kind = 0; kind < TARGET_KINDS; kind++) lists[kind].count = 0;
   for (int32_t k = 0; k < group->count; k++) {
@@ -107,11 +108,11 @@ static int32_t list_targets(const gbt_growth *growth, const gbt_summand *sum, ta
   return passes;
 }
 
-ESP_INLINE void add_dense(const gbt_growth *growth, const gbt_summand *summand,
+ESP_INLINE void add_dense(const gbt_growth *growth, const gbt_histogram_task *task,
                           gbt_scratch *scratch) {
-  const gbt_summand sum = *summand;
+  const gbt_histogram_task sum = *task;
   target_list lists[TARGET_KINDS];
-  const int32_t passes = list_targets(growth, summand, lists);
+  const int32_t passes = list_targets(growth, task, lists);
   const int32_t *rows = sum.rows, *const end = rows + sum.count;
   while (passes > 0 && rows < end) {
     const int32_t block = (int32_t)esp_min(GBT_GATHER_ROWS, end - rows);
@@ -129,11 +130,11 @@ ESP_INLINE void add_dense(const gbt_growth *growth, const gbt_summand *summand,
   }
 }
 ESP_VECTORISE(add_dense,
-              (const gbt_growth *growth, const gbt_summand *summand, gbt_scratch *scratch),
-              (growth, summand, scratch));
+              (const gbt_growth *growth, const gbt_histogram_task *task, gbt_scratch *scratch),
+              (growth, task, scratch));
 
 // A feature with so many bins that it is a group by itself.
-static void add_column(const gbt_growth *growth, const gbt_summand *sum) {
+static void add_column(const gbt_growth *growth, const gbt_histogram_task *sum) {
   const gbt_group *group = sum->group;
   if (!gbt_tree_uses(growth, sum->output, group->features[0])) return;
   for (int64_t i = 0; i < sum->count; i++) {
@@ -145,7 +146,7 @@ static void add_column(const gbt_growth *growth, const gbt_summand *sum) {
 }
 
 // Each step from a row's number to its bins waits for memory, so each is begun some rows earlier.
-ESP_INLINE void prefetch_sparse(const gbt_binned *data, const gbt_summand *sum, int64_t i) {
+ESP_INLINE void prefetch_sparse(const gbt_codes *data, const gbt_histogram_task *sum, int64_t i) {
   const int64_t last = sum->count - 1;
   const int32_t far = sum->rows[esp_min(i + 12, last)], nearer = sum->rows[esp_min(i + 6, last)];
   __builtin_prefetch(data->row_starts + far);
@@ -160,7 +161,7 @@ ESP_INLINE void prefetch_sparse(const gbt_binned *data, const gbt_summand *sum, 
 }
 
 // Leaves each feature's zero bin empty; the search finds it by subtraction.
-static void add_sparse(const gbt_binned *data, const gbt_summand *sum) {
+static void add_sparse(const gbt_codes *data, const gbt_histogram_task *sum) {
   const gbt_histogram histogram = sum->histogram;
   const int32_t first_bin = sum->group->first_bin, bins = sum->group->bins;
   for (int32_t i = 0; i < sum->count; i++) {
@@ -173,7 +174,7 @@ static void add_sparse(const gbt_binned *data, const gbt_summand *sum) {
   }
 }
 
-void gbt_cpu_add_rows(const gbt_cpu *cpu, const gbt_summand *sum, gbt_scratch *scratch) {
+void gbt_cpu_add_rows(const gbt_cpu *cpu, const gbt_histogram_task *sum, gbt_scratch *scratch) {
   if (sum->group->row_bytes == 0) {
     add_sparse(&cpu->task->data, sum);
   } else if (sum->group->bins > GBT_GROUP_BINS) {

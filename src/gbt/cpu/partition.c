@@ -6,7 +6,7 @@
 // Inlined with a constant width and kind of test, which leaves a loop without branches.
 ESP_INLINE void test_dense(gbt_route route, uint16_t width, bool has_set, const gbt_cpu *cpu,
                            const int32_t *rows, int32_t count, bool *restrict goes_left) {
-  const gbt_binned *data = &cpu->task->data;
+  const gbt_codes *data = &cpu->task->data;
   const uint8_t *codes = data->dense + route.column * data->stride;
   const uint32_t *level_sets = cpu->growth.trees.level_sets;
   route.test = has_set ? GBT_LEVEL_BITS : route.test & 1;
@@ -44,37 +44,39 @@ static int32_t divide(const int32_t *rows, int32_t count, gbt_scratch *scratch) 
   return (int32_t)left;
 }
 
-static gbt_job *job_of_chunk(const gbt_cpu *cpu, int64_t *chunk) {
-  const int32_t index = gbt_lower_bound(cpu->first_chunks, cpu->job_count, (int32_t)*chunk + 1) - 1;
+static gbt_expansion *expansion_of_chunk(const gbt_cpu *cpu, int64_t *chunk) {
+  const int32_t index =
+      gbt_lower_bound(cpu->first_chunks, cpu->expansion_count, (int32_t)*chunk + 1) - 1;
   *chunk -= cpu->first_chunks[index];
-  return &cpu->jobs[index];
+  return &cpu->expansions[index];
 }
 
 static void partition_chunk(void *data, int64_t chunk, int32_t thread) {
   const gbt_cpu *cpu = data;
   gbt_scratch *scratch = &cpu->scratch[thread];
-  gbt_job *job = job_of_chunk(cpu, &chunk);
-  const int32_t *from =
-      gbt_cpu_rows(cpu, job->output, job->depth - 1) + job->begin + chunk * GBT_CHUNK_ROWS;
-  const int32_t count = (int32_t)esp_min(GBT_CHUNK_ROWS, job->total_rows - chunk * GBT_CHUNK_ROWS);
-  test_rows(cpu, job->route, from, count, scratch->goes_left);
+  gbt_expansion *expansion = expansion_of_chunk(cpu, &chunk);
+  const int32_t *from = gbt_cpu_rows(cpu, expansion->output, expansion->depth - 1) +
+                        expansion->begin + chunk * GBT_CHUNK_ROWS;
+  const int32_t count =
+      (int32_t)esp_min(GBT_CHUNK_ROWS, expansion->total_rows - chunk * GBT_CHUNK_ROWS);
+  test_rows(cpu, expansion->route, from, count, scratch->goes_left);
   const int32_t left = divide(from, count, scratch);
   const int32_t right = count - left;
-  const int32_t left_end = __atomic_add_fetch(&job->rows[0], left, __ATOMIC_RELAXED);
-  const int32_t right_end = __atomic_add_fetch(&job->rows[1], right, __ATOMIC_RELAXED);
-  int32_t *to = gbt_cpu_rows(cpu, job->output, job->depth) + job->begin;
+  const int32_t left_end = __atomic_add_fetch(&expansion->rows[0], left, __ATOMIC_RELAXED);
+  const int32_t right_end = __atomic_add_fetch(&expansion->rows[1], right, __ATOMIC_RELAXED);
+  int32_t *to = gbt_cpu_rows(cpu, expansion->output, expansion->depth) + expansion->begin;
   memcpy(to + left_end - left, scratch->sides[0], (size_t)left * sizeof *to);
-  memcpy(to + job->total_rows - right_end, scratch->sides[1], (size_t)right * sizeof *to);
+  memcpy(to + expansion->total_rows - right_end, scratch->sides[1], (size_t)right * sizeof *to);
 }
 
 void gbt_cpu_partition(gbt_cpu *cpu) {
   int32_t chunks = 0;
   double rows = 0;
-  for (int32_t i = 0; i < cpu->job_count; i++) {
+  for (int32_t i = 0; i < cpu->expansion_count; i++) {
     cpu->first_chunks[i] = chunks;
-    if (cpu->jobs[i].count == 1) continue;
-    chunks += (int32_t)esp_ceil_div(cpu->jobs[i].total_rows, GBT_CHUNK_ROWS);
-    rows += cpu->jobs[i].total_rows;
+    if (cpu->expansions[i].count == 1) continue;
+    chunks += (int32_t)esp_ceil_div(cpu->expansions[i].total_rows, GBT_CHUNK_ROWS);
+    rows += cpu->expansions[i].total_rows;
   }
   esp_parallel(cpu->context, chunks, 1.5 * rows, partition_chunk, cpu);
 }

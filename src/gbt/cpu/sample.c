@@ -1,4 +1,4 @@
-// From a round's derivatives to the rows and integers that its trees are grown from. Each thread
+// From a round's gradients to the rows and integers that its trees are grown from. Each thread
 // counts into its own scratch, which is left zeroed when the counts are merged.
 #include "gbt/cpu/state.h"
 
@@ -16,25 +16,24 @@ static void count_exponents(void *data, int64_t task, int32_t thread) {
   const gbt_cpu *cpu = data;
   const chunk own = chunk_of(cpu, task);
   for (int64_t k = 0; k < own.outputs; k++) {
-    gbt_census *censuses = cpu->scratch[thread].censuses + 2 * k;
-    const gbt_derivative *derivatives = cpu->derivatives + k * own.rows;
-    uint32_t top_g = censuses[0].top, top_h = censuses[1].top;
+    gbt_exponents *exponents = cpu->scratch[thread].exponents + 2 * k;
+    const gbt_gradient *gradients = cpu->gradients + k * own.rows;
+    uint32_t top_g = exponents[0].top, top_h = exponents[1].top;
     for (int64_t row = own.begin; row < own.end; row++) {
-      const uint32_t g = gbt_exponent(derivatives[row].g),
-                     h = gbt_hessian_exponent(derivatives[row].h);
-      censuses[0].counts[g]++;
-      censuses[1].counts[h]++;
+      const uint32_t g = gbt_exponent(gradients[row].g), h = gbt_hessian_exponent(gradients[row].h);
+      exponents[0].counts[g]++;
+      exponents[1].counts[h]++;
       top_g = g > top_g ? g : top_g;
       top_h = h > top_h ? h : top_h;
     }
-    censuses[0].top = top_g;
-    censuses[1].top = top_h;
-    for (int32_t i = 0; i < 2; i++) censuses[i].total += (uint32_t)(own.end - own.begin);
+    exponents[0].top = top_g;
+    exponents[1].top = top_h;
+    for (int32_t i = 0; i < 2; i++) exponents[i].total += (uint32_t)(own.end - own.begin);
   }
 }
 
 // Empties `part` from the top down, which visits only the exponents in use.
-static void merge_census(gbt_census *whole, gbt_census *part) {
+static void merge_exponents(gbt_exponents *whole, gbt_exponents *part) {
   uint32_t left = part->total - part->counts[0];
   whole->total += left;
   whole->top = part->top > whole->top ? part->top : whole->top;
@@ -46,36 +45,36 @@ static void merge_census(gbt_census *whole, gbt_census *part) {
   part->counts[0] = part->total = part->top = 0;
 }
 
-static void gather_censuses(const gbt_cpu *cpu, gbt_census *censuses) {
+static void gather_exponents(const gbt_cpu *cpu, gbt_exponents *exponents) {
   const int64_t count = 2 * (int64_t)cpu->task->objective.outputs;
-  memset(censuses, 0, (size_t)count * sizeof *censuses);
+  memset(exponents, 0, (size_t)count * sizeof *exponents);
   for (int32_t thread = 0; thread < cpu->context->threads; thread++) {
     for (int64_t i = 0; i < count; i++)
-      merge_census(&censuses[i], &cpu->scratch[thread].censuses[i]);
+      merge_exponents(&exponents[i], &cpu->scratch[thread].exponents[i]);
   }
 }
 
-static void count_grades(void *data, int64_t task, int32_t thread) {
+static void count_buckets(void *data, int64_t task, int32_t thread) {
   const gbt_cpu *cpu = data;
   const chunk own = chunk_of(cpu, task);
-  uint32_t *grades = cpu->scratch[thread].grades;
+  uint32_t *buckets = cpu->scratch[thread].buckets;
   for (int64_t row = own.begin; row < own.end; row++) {
-    const int32_t grade =
-        gbt_grade(cpu->derivatives + row, own.rows, own.outputs, cpu->importance_factors);
-    grades[grade] += gbt_weight(&cpu->task->outcome, row) > 0;
+    const int32_t bucket =
+        gbt_importance_bucket(cpu->gradients + row, own.rows, own.outputs, cpu->importance_factors);
+    buckets[bucket] += gbt_weight(&cpu->task->outcome, row) > 0;
   }
 }
 
-static void grade_rows(gbt_cpu *cpu, const gbt_census *censuses, uint32_t *grades) {
+static void bucket_rows(gbt_cpu *cpu, const gbt_exponents *exponents, uint32_t *buckets) {
   for (int64_t k = 0; k < cpu->task->objective.outputs; k++) {
-    cpu->importance_factors[k] = gbt_importance_factors(censuses + 2 * k);
+    cpu->importance_factors[k] = gbt_importance_factors(exponents + 2 * k);
   }
-  gbt_cpu_each_chunk(cpu, count_grades);
-  memset(grades, 0, GBT_GRADES * sizeof *grades);
+  gbt_cpu_each_chunk(cpu, count_buckets);
+  memset(buckets, 0, GBT_BUCKETS * sizeof *buckets);
   for (int32_t thread = 0; thread < cpu->context->threads; thread++) {
-    for (int32_t grade = 0; grade < GBT_GRADES; grade++) {
-      grades[grade] += cpu->scratch[thread].grades[grade];
-      cpu->scratch[thread].grades[grade] = 0;
+    for (int32_t bucket = 0; bucket < GBT_BUCKETS; bucket++) {
+      buckets[bucket] += cpu->scratch[thread].buckets[bucket];
+      cpu->scratch[thread].buckets[bucket] = 0;
     }
   }
 }
@@ -88,7 +87,7 @@ static void draw_rows(void *data, int64_t task, int32_t thread) {
   int32_t *kept = cpu->scratch[thread].sides[0], count = 0;
   for (int64_t row = own.begin; row < own.end; row++) {
     kept[count] = (int32_t)row;
-    count += gbt_draw_row(&sampler, &outcome, row, cpu->derivatives);
+    count += gbt_draw_row(&sampler, &outcome, row, cpu->gradients);
   }
   const int32_t first = __atomic_fetch_add(&cpu->sampled_rows, count, __ATOMIC_RELAXED);
   for (int32_t k = 0; k < own.outputs; k++) {
@@ -97,13 +96,13 @@ static void draw_rows(void *data, int64_t task, int32_t thread) {
   count_exponents(data, task, thread);
 }
 
-ESP_INLINE void quantise(const gbt_derivative *restrict derivatives, int64_t count, gbt_scale scale,
+ESP_INLINE void quantise(const gbt_gradient *restrict gradients, int64_t count, gbt_scale scale,
                          gbt_pair *restrict pairs, gbt_pair *total) {
   int64_t g = 0, h = 0;
 #pragma omp simd reduction(+ : g, h)
   for (int64_t i = 0; i < count; i++) {
-    pairs[i].g = gbt_quantise(derivatives[i].g, derivatives[i].h, scale).g;
-    pairs[i].h = gbt_quantise(derivatives[i].g, derivatives[i].h, scale).h;
+    pairs[i].g = gbt_quantise(gradients[i].g, gradients[i].h, scale).g;
+    pairs[i].h = gbt_quantise(gradients[i].g, gradients[i].h, scale).h;
     g += pairs[i].g;
     h += pairs[i].h;
   }
@@ -111,29 +110,29 @@ ESP_INLINE void quantise(const gbt_derivative *restrict derivatives, int64_t cou
   total->h += h;
 }
 ESP_VECTORISE(quantise,
-              (const gbt_derivative *restrict derivatives, int64_t count, gbt_scale scale,
+              (const gbt_gradient *restrict gradients, int64_t count, gbt_scale scale,
                gbt_pair *restrict pairs, gbt_pair *total),
-              (derivatives, count, scale, pairs, total));
+              (gradients, count, scale, pairs, total));
 
 static void quantise_rows(void *data, int64_t task, int32_t thread) {
   const gbt_cpu *cpu = data;
   const chunk own = chunk_of(cpu, task);
   for (int32_t k = 0; k < own.outputs; k++) {
     const int64_t first = k * own.rows + own.begin;
-    quantise_on[cpu->context->simd](cpu->derivatives + first, own.end - own.begin,
-                                    cpu->growth.rules[k].scale, cpu->pairs + first,
+    quantise_on[cpu->context->simd](cpu->gradients + first, own.end - own.begin,
+                                    cpu->growth.tree_params[k].scale, cpu->pairs + first,
                                     &cpu->scratch[thread].totals[k]);
   }
 }
 
-// Sets the trees' rules, and ranks their columns.
-static void prepare_trees(gbt_cpu *cpu, const gbt_census *censuses) {
+// Sets the trees' tree_params, and ranks their columns.
+static void prepare_trees(gbt_cpu *cpu, const gbt_exponents *exponents) {
   const gbt_params *params = &cpu->task->params;
   const gbt_growth *growth = &cpu->growth;
-  for (int32_t k = 0; k < cpu->task->objective.outputs; k++, censuses += 2) {
-    const gbt_scale scale = gbt_choose_scale(censuses, cpu->task->data.rows + params->other_rows);
+  for (int32_t k = 0; k < cpu->task->objective.outputs; k++, exponents += 2) {
+    const gbt_scale scale = gbt_choose_scale(exponents, cpu->task->data.rows + params->other_rows);
     const uint64_t key = gbt_tree_key(params, cpu->round, k);
-    growth->rules[k] = gbt_make_rules(params, censuses, scale, key);
+    growth->tree_params[k] = gbt_make_tree_params(params, exponents, scale, key);
     cpu->faults |= scale.faults;
     int32_t *ranks = growth->ranks + (int64_t)k * growth->feature_count;
     for (int32_t j = 0; j < growth->feature_count; j++) {
@@ -157,20 +156,20 @@ static void gather_totals(const gbt_cpu *cpu, gbt_pair *totals) {
 void gbt_cpu_sample_stage(gbt_cpu *cpu, gbt_stage stage, const void *before, void *after) {
   const gbt_params *params = &cpu->task->params;
   switch (stage) {
-  case GBT_WEIGH:
+  case GBT_COUNT_EXPONENTS:
     gbt_cpu_each_chunk(cpu, count_exponents);
-    gather_censuses(cpu, after);
+    gather_exponents(cpu, after);
     break;
-  case GBT_GRADE:
-    grade_rows(cpu, before, after);
+  case GBT_COUNT_BUCKETS:
+    bucket_rows(cpu, before, after);
     break;
   case GBT_DRAW:
     cpu->sampler =
         gbt_make_sampler(params, cpu->round, cpu->task->objective.outputs, cpu->importance_factors,
-                         before ? gbt_grade_threshold(before, params->subsample) : 0);
+                         before ? gbt_importance_threshold(before, params->subsample) : 0);
     cpu->sampled_rows = 0;
     gbt_cpu_each_chunk(cpu, draw_rows);
-    gather_censuses(cpu, after);
+    gather_exponents(cpu, after);
     break;
   case GBT_QUANTISE:
     prepare_trees(cpu, before);
@@ -180,8 +179,8 @@ void gbt_cpu_sample_stage(gbt_cpu *cpu, gbt_stage stage, const void *before, voi
 }
 
 bool gbt_cpu_sample(gbt_cpu *cpu) {
-  uint32_t grades[GBT_GRADES];
-  void *const counts[] = {cpu->censuses, grades, cpu->censuses, cpu->totals};
+  uint32_t buckets[GBT_BUCKETS];
+  void *const counts[] = {cpu->exponents, buckets, cpu->exponents, cpu->totals};
   const void *before = NULL;
   for (gbt_stage stage = gbt_first_stage(&cpu->task->params); stage <= GBT_QUANTISE; stage++) {
     gbt_cpu_sample_stage(cpu, stage, before, counts[stage]);

@@ -47,16 +47,16 @@ ESP_INLINE int32_t listed_bin(gbt_histogram histogram, int32_t bins, gbt_thresho
 }
 
 // Scores every listed bin with `extra` added on the left. Returns the best score.
-ESP_INLINE double score_bins(gbt_judge judge, bool bounded, bool counted,
+ESP_INLINE double score_bins(gbt_criterion criterion, bool bounded, bool counted,
                              const gbt_scratch *scratch, int32_t count, gbt_pair extra,
                              int32_t extra_rows) {
   const gbt_pair *below = scratch->below;
   const int32_t *below_rows = scratch->below_rows;
   double *restrict scores = scratch->scores, best = GBT_NO_SCORE;
-  if (!counted) judge.rows = judge.min_rows = 0;
+  if (!counted) criterion.rows = criterion.min_rows = 0;
 #pragma omp simd
   for (int32_t i = 0; i < count; i++) {
-    scores[i] = gbt_score(&judge, bounded, below[i].g + extra.g, below[i].h + extra.h,
+    scores[i] = gbt_score(&criterion, bounded, below[i].g + extra.g, below[i].h + extra.h,
                           counted ? below_rows[i] + extra_rows : 0);
   }
   // Apart, since clang vectorises no loop that takes a maximum of doubles.
@@ -67,11 +67,11 @@ ESP_INLINE double score_bins(gbt_judge judge, bool bounded, bool counted,
   return best;
 }
 
-ESP_INLINE void search_numeric(const gbt_judge *judge, int32_t feature, int32_t bins,
+ESP_INLINE void search_numeric(const gbt_criterion *criterion, int32_t feature, int32_t bins,
                                gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best) {
-  const bool counted = judge->min_rows > 0;
-  const int32_t count = judge->thresholds.step > 1
-                            ? accumulate_drawn(histogram, bins, judge->thresholds, scratch)
+  const bool counted = criterion->min_rows > 0;
+  const int32_t count = criterion->thresholds.step > 1
+                            ? accumulate_drawn(histogram, bins, criterion->thresholds, scratch)
                         : counted ? accumulate(histogram, bins, true, scratch)
                                   : accumulate(histogram, bins, false, scratch);
   const gbt_pair missing = histogram.sums[0];
@@ -79,40 +79,41 @@ ESP_INLINE void search_numeric(const gbt_judge *judge, int32_t feature, int32_t 
     const gbt_pair extra = missing_left ? missing : (gbt_pair){0, 0};
     const int32_t extra_rows = missing_left ? gbt_rows_in(histogram, 0) : 0;
     const double score =
-        judge->bounded && counted
-            ? score_bins(*judge, true, true, scratch, count, extra, extra_rows)
-        : judge->bounded ? score_bins(*judge, true, false, scratch, count, extra, extra_rows)
-        : counted        ? score_bins(*judge, false, true, scratch, count, extra, extra_rows)
-                         : score_bins(*judge, false, false, scratch, count, extra, extra_rows);
+        criterion->bounded && counted
+            ? score_bins(*criterion, true, true, scratch, count, extra, extra_rows)
+        : criterion->bounded
+            ? score_bins(*criterion, true, false, scratch, count, extra, extra_rows)
+        : counted ? score_bins(*criterion, false, true, scratch, count, extra, extra_rows)
+                  : score_bins(*criterion, false, false, scratch, count, extra, extra_rows);
     if (score < best->score || score == GBT_NO_SCORE) continue;
     int32_t i = 0;
     while (i + 1 < count && scratch->scores[i] != score) i++;
-    const int32_t bin = listed_bin(histogram, bins, judge->thresholds, i);
-    gbt_keep_better(best, gbt_numeric_split(judge, scratch->scores[i], feature, bins, bin,
+    const int32_t bin = listed_bin(histogram, bins, criterion->thresholds, i);
+    gbt_keep_better(best, gbt_numeric_split(criterion, scratch->scores[i], feature, bins, bin,
                                             scratch->below[i], missing, missing_left));
   }
 }
 ESP_VECTORISE(search_numeric,
-              (const gbt_judge *judge, int32_t feature, int32_t bins, gbt_histogram histogram,
-               gbt_scratch *scratch, gbt_split *best),
-              (judge, feature, bins, histogram, scratch, best));
+              (const gbt_criterion *criterion, int32_t feature, int32_t bins,
+               gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best),
+              (criterion, feature, bins, histogram, scratch, best));
 
 // Lends a sparse feature's zero bin the rows that no other bin has, for the length of the search.
-static void search_sparse(const gbt_cpu *cpu, const gbt_judge *judge, int32_t index,
+static void search_sparse(const gbt_cpu *cpu, const gbt_criterion *criterion, int32_t index,
                           gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best) {
   const gbt_feature *feature = &cpu->growth.features[index];
   gbt_packed_pair stored = {0, 0};
 #pragma GCC unroll 4
   for (int32_t bin = 0; bin < feature->bins; bin++)
     stored += *(gbt_packed_pair *)&histogram.sums[bin];
-  if ((double)stored[1] < judge->min_hessian) return;
-  const gbt_pair zeros = gbt_subtract(judge->total, (gbt_pair){stored[0], stored[1]});
-  int32_t zero_rows = judge->rows;
+  if ((double)stored[1] < criterion->min_hessian) return;
+  const gbt_pair zeros = gbt_subtract(criterion->total, (gbt_pair){stored[0], stored[1]});
+  int32_t zero_rows = criterion->rows;
   for (int32_t bin = 0; histogram.counts && bin < feature->bins; bin++)
     zero_rows -= histogram.counts[bin];
   histogram.sums[feature->zero_bin] = zeros;
   if (histogram.counts) histogram.counts[feature->zero_bin] = zero_rows;
-  search_numeric_on[cpu->context->simd](judge, index, feature->bins, histogram, scratch, best);
+  search_numeric_on[cpu->context->simd](criterion, index, feature->bins, histogram, scratch, best);
   gbt_clear_bin(histogram, feature->zero_bin);
 }
 
@@ -121,7 +122,7 @@ static void search_sparse(const gbt_cpu *cpu, const gbt_judge *judge, int32_t in
 static void sort_ends(gbt_ranked_level *levels, int32_t begin, int32_t end, int32_t skip_begin,
                       int32_t skip_end) {
   while (end - begin > 1 && (begin < skip_begin || end > skip_end)) {
-    // A pivot at random rules out slow orders; the sorted result does not depend on it.
+    // A pivot at random tree_params out slow orders; the sorted result does not depend on it.
     const uint64_t word = esp_random((uint64_t)begin, (uint64_t)end);
     const int32_t chosen = begin + (int32_t)esp_below(word, (uint32_t)(end - begin));
     const gbt_ranked_level pivot = levels[chosen];
@@ -141,12 +142,13 @@ static void sort_ends(gbt_ranked_level *levels, int32_t begin, int32_t end, int3
 }
 
 static void search_sorted_levels(const gbt_growth *growth, const gbt_node *node,
-                                 const gbt_judge *judge, int32_t feature, gbt_histogram histogram,
-                                 gbt_ranked_level *levels, gbt_split *best) {
+                                 const gbt_criterion *criterion, int32_t feature,
+                                 gbt_histogram histogram, gbt_ranked_level *levels,
+                                 gbt_split *best) {
   int32_t count = 0;
   for (int32_t level = 1; level < growth->features[feature].bins; level++) {
     if (gbt_level_is_ranked(&growth->params, histogram, level)) {
-      levels[count++] = gbt_rank_level(&growth->rules[node->output], histogram, level);
+      levels[count++] = gbt_rank_level(&growth->tree_params[node->output], histogram, level);
     }
   }
   const int32_t most = (int32_t)esp_min(growth->params.max_cat_threshold, count);
@@ -157,8 +159,8 @@ static void search_sorted_levels(const gbt_growth *growth, const gbt_node *node,
       const int32_t level = levels[highest ? count - 1 - i : i].level;
       left = gbt_add(left, histogram.sums[level]);
       rows += gbt_rows_in(histogram, level);
-      gbt_try_run(judge, growth->rules[node->output].cat_cost, feature, highest, level, i + 1,
-                  count, left, rows, best);
+      gbt_try_run(criterion, growth->tree_params[node->output].cat_cost, feature, highest, level,
+                  i + 1, count, left, rows, best);
     }
   }
 }
@@ -172,18 +174,18 @@ gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_gro
     const int32_t index = group->features[k], rank = gbt_rank(growth, node->output, index);
     if (rank >= growth->params.tree_columns || !gbt_node_tries(growth, node, index, rank)) continue;
     const gbt_feature *feature = &growth->features[index];
-    const gbt_judge judge = gbt_feature_judge(growth, node, index);
+    const gbt_criterion criterion = gbt_feature_criterion(growth, node, index);
     const gbt_histogram histogram = gbt_histogram_at(bins, feature->first_bin - group->first_bin);
     if (gbt_sorts_levels(&growth->params, feature)) {
-      search_sorted_levels(growth, node, &judge, index, histogram, scratch->levels, &best);
+      search_sorted_levels(growth, node, &criterion, index, histogram, scratch->levels, &best);
     } else if (feature->categorical) {
       for (int32_t level = 0; level < feature->bins; level++) {
-        gbt_try_one_level(&judge, index, histogram, level, &best);
+        gbt_try_one_level(&criterion, index, histogram, level, &best);
       }
     } else if (feature->width == 0) {
-      search_sparse(cpu, &judge, index, histogram, scratch, &best);
+      search_sparse(cpu, &criterion, index, histogram, scratch, &best);
     } else {
-      search_numeric_on[cpu->context->simd](&judge, index, feature->bins, histogram, scratch,
+      search_numeric_on[cpu->context->simd](&criterion, index, feature->bins, histogram, scratch,
                                             &best);
     }
   }

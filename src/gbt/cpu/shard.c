@@ -12,21 +12,22 @@ static bool sample(gbt_engine *engine, gbt_stage stage, const void *before, void
   return true;
 }
 
-static bool divide(gbt_engine *engine, gbt_job *jobs, int32_t count, const gbt_round_trees *sets) {
+static bool divide(gbt_engine *engine, gbt_expansion *expansions, int32_t count,
+                   const gbt_round_trees *sets) {
   gbt_cpu *cpu = (gbt_cpu *)engine;
-  memcpy(cpu->jobs, jobs, (size_t)count * sizeof *jobs);
-  cpu->job_count = count;
+  memcpy(cpu->expansions, expansions, (size_t)count * sizeof *expansions);
+  cpu->expansion_count = count;
   cpu->growth.trees.level_sets = sets->trees.level_sets;
   gbt_cpu_partition(cpu);
-  memcpy(jobs, cpu->jobs, (size_t)count * sizeof *jobs);
+  memcpy(expansions, cpu->expansions, (size_t)count * sizeof *expansions);
   return true;
 }
 
 static void sum_group(void *data, int64_t task, int32_t thread) {
   const gbt_cpu *cpu = data;
   gbt_histogram histograms[2];
-  gbt_cpu_histograms(cpu, &cpu->jobs[task / cpu->group_count], (int32_t)(task % cpu->group_count),
-                     &cpu->scratch[thread], histograms);
+  gbt_cpu_histograms(cpu, &cpu->expansions[task / cpu->group_count],
+                     (int32_t)(task % cpu->group_count), &cpu->scratch[thread], histograms);
 }
 
 // Each range poses as a root, and `to` as the pool.
@@ -38,7 +39,7 @@ static bool sum(gbt_engine *engine, const gbt_range *ranges, int32_t count, gbt_
   if (!growth->nodes) return false;
   growth->pool = to;
   cpu->bins_in_pool = true;
-  cpu->job_count = count;
+  cpu->expansion_count = count;
   double work = 0;
   for (int32_t i = 0; i < count; i++) {
     const gbt_range range = ranges[i];
@@ -47,10 +48,11 @@ static bool sum(gbt_engine *engine, const gbt_range *ranges, int32_t count, gbt_
                                   .output = range.output,
                                   .depth = range.depth,
                                   .slot = i};
-    cpu->jobs[i] = (gbt_job){.first = i, .count = 1, .output = range.output, .searched = true};
+    cpu->expansions[i] =
+        (gbt_expansion){.first = i, .count = 1, .output = range.output, .searched = true};
     work += 0.5 * range.rows * growth->params.tree_columns + growth->slot_bins;
   }
-  gbt_cpu_sum_pieces(cpu);
+  gbt_cpu_sum_partials(cpu);
   esp_parallel(cpu->context, (int64_t)count * cpu->group_count, work, sum_group, cpu);
   return true;
 }

@@ -36,22 +36,22 @@ typedef struct {
   const int32_t *rows;
   int32_t count, output;
   gbt_histogram histogram;
-} gbt_summand;
+} gbt_histogram_task;
 
 // One thread's sums of a group, for a large node that several threads share. They take its rows a
 // block at a time, so that they end together however their speeds differ.
-typedef struct gbt_piece {
+typedef struct gbt_partial {
   int32_t node, group, blocks;
-  int32_t blocks_taken; // counted in the first piece of the node and group
-  struct gbt_piece *first;
+  int32_t blocks_taken; // counted in the first partial of the node and group
+  struct gbt_partial *first;
   gbt_histogram histogram;
-} gbt_piece;
+} gbt_partial;
 
 // One thread's memory.
 typedef struct {
-  gbt_census *censuses; // two for each output
-  gbt_pair *totals;     // for each output
-  uint32_t grades[GBT_GRADES];
+  gbt_exponents *exponents; // two for each output
+  gbt_pair *totals;         // for each output
+  uint32_t buckets[GBT_BUCKETS];
   int32_t sides[2][GBT_CHUNK_ROWS];
   bool goes_left[GBT_CHUNK_ROWS];
   gbt_pair gathered_pairs[GBT_GATHER_ROWS];
@@ -76,22 +76,22 @@ typedef struct {
 
   // For each output and row:
   double *scores;
-  gbt_derivative *derivatives;
+  gbt_gradient *gradients;
   gbt_pair *pairs;
   int32_t *row_lists;
   double *watched_scores; // of separate watched rows
 
   int32_t sampled_rows;
-  gbt_census *censuses; // two for each output
-  gbt_pair *totals;     // as GBT_QUANTISE leaves them
-  gbt_derivative *importance_factors;
+  gbt_exponents *exponents; // two for each output
+  gbt_pair *totals;         // as GBT_QUANTISE leaves them
+  gbt_gradient *importance_factors;
   gbt_sampler sampler;
 
   gbt_group *groups;
   int32_t group_count;
-  gbt_piece *pieces;
-  int32_t piece_count, most_pieces, piece_bins;
-  gbt_histogram piece_pool;
+  gbt_partial *partials;
+  int32_t partial_count, most_partials, partial_bins;
+  gbt_histogram partial_pool;
   int32_t least_kept_rows; // in a smaller node, summing both children costs less than subtracting
   bool bins_in_pool;       // whether every histogram goes there, as those that travel must
 
@@ -100,18 +100,18 @@ typedef struct {
   int64_t next_open;
   int32_t *leaves; // for each output
   int32_t *free_slots, free_count, kept_count;
-  gbt_job *jobs;
-  int32_t job_count;
-  int32_t *first_chunks; // of each job's rows in the partition
-  gbt_split *best;       // for each job, group and node of the job
+  gbt_expansion *expansions;
+  int32_t expansion_count;
+  int32_t *first_chunks; // of each expansion's rows in the partition
+  gbt_split *best;       // for each expansion, group and node of the expansion
 } gbt_cpu;
 
 static inline int32_t *gbt_cpu_rows(const gbt_cpu *cpu, int32_t output, int32_t depth) {
   return cpu->row_lists + gbt_row_list(output, depth, cpu->task->data.rows);
 }
 
-static inline gbt_split *gbt_cpu_best(const gbt_cpu *cpu, int64_t job, int32_t group) {
-  return cpu->best + 2 * (job * cpu->group_count + group);
+static inline gbt_split *gbt_cpu_best(const gbt_cpu *cpu, int64_t expansion, int32_t group) {
+  return cpu->best + 2 * (expansion * cpu->group_count + group);
 }
 
 static inline bool gbt_cpu_keeps_histogram(const gbt_cpu *cpu, const gbt_node *node) {
@@ -132,7 +132,7 @@ static inline void gbt_cpu_each_chunk(gbt_cpu *cpu, esp_task *task) {
 // derive.c
 void gbt_cpu_derive(gbt_cpu *cpu);
 
-// sample.c: draws the round's rows, and sets `pairs`, `totals` and the trees' rules.
+// sample.c: draws the round's rows, and sets `pairs`, `totals` and the trees' tree_params.
 bool gbt_cpu_sample(gbt_cpu *cpu);
 void gbt_cpu_sample_stage(gbt_cpu *cpu, gbt_stage stage, const void *before, void *after);
 
@@ -146,13 +146,13 @@ bool gbt_cpu_grow(gbt_cpu *cpu);
 void gbt_cpu_partition(gbt_cpu *cpu);
 
 // add_rows.c
-void gbt_cpu_add_rows(const gbt_cpu *cpu, const gbt_summand *sum, gbt_scratch *scratch);
+void gbt_cpu_add_rows(const gbt_cpu *cpu, const gbt_histogram_task *sum, gbt_scratch *scratch);
 
-// histogram.c: first the pieces of large nodes, for the whole batch; then one job's group, whose
-// bins it points `histograms` to, the smaller node's first.
-void gbt_cpu_sum_pieces(gbt_cpu *cpu);
-void gbt_cpu_histograms(const gbt_cpu *cpu, const gbt_job *job, int32_t group, gbt_scratch *scratch,
-                        gbt_histogram histograms[2]);
+// histogram.c: first the partials of large nodes, for the whole batch; then one expansion's group,
+// whose bins it points `histograms` to, the smaller node's first.
+void gbt_cpu_sum_partials(gbt_cpu *cpu);
+void gbt_cpu_histograms(const gbt_cpu *cpu, const gbt_expansion *expansion, int32_t group,
+                        gbt_scratch *scratch, gbt_histogram histograms[2]);
 
 // search.c
 gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_group *group,
@@ -162,7 +162,7 @@ gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_gro
 bool gbt_cpu_advance(gbt_cpu *cpu);
 
 // ../cluster/engine.c: the workers' part. The first replaces a stage's counts with theirs; the
-// second counts the jobs' rows, and fills the slots of the summed nodes.
+// second counts the expansions' rows, and fills the slots of the summed nodes.
 bool gbt_cluster_sample(const gbt_cpu *cpu, gbt_stage stage, const void *before, void *after);
 bool gbt_cluster_fill_jobs(gbt_cpu *cpu);
 

@@ -1,6 +1,6 @@
 #include "gbt/cpu/state.h"
 
-enum { ROWS_PER_TASK = 1024, PIECES_PER_THREAD = 16 };
+enum { ROWS_PER_TASK = 1024, PARTIALS_PER_THREAD = 16 };
 enum { FEW_ROWS_PER_THREAD = 1 << 14, LEAST_GROUP_BYTES = 8 };
 
 // Writing a bin to the pool and reading it back takes as long as adding this many cells.
@@ -15,7 +15,7 @@ static int32_t padded(int32_t bytes) {
 
 static void add_group(gbt_cpu *cpu, int32_t first, int32_t count) {
   const gbt_layout *layout = &cpu->task->layout;
-  const gbt_binned *data = &cpu->task->data;
+  const gbt_codes *data = &cpu->task->data;
   gbt_group group = {.features = layout->order + first, .count = count};
   const gbt_feature *head = &layout->features[group.features[0]];
   group.first_bin = head->first_bin;
@@ -28,7 +28,7 @@ static void add_group(gbt_cpu *cpu, int32_t first, int32_t count) {
     group.has_factor |= feature->categorical;
   }
   if (group.row_bytes > 0) {
-    cpu->piece_bins = (int32_t)esp_max(cpu->piece_bins, group.bins);
+    cpu->partial_bins = (int32_t)esp_max(cpu->partial_bins, group.bins);
     group.row_bytes = padded(group.row_bytes);
     // The gather reads a whole GBT_GROUP_BYTES from the last row too.
     group.codes =
@@ -83,7 +83,7 @@ static void add_sparse_groups(gbt_cpu *cpu) {
 static void transpose(void *data, int64_t task, int32_t thread) {
   (void)thread;
   const gbt_cpu *cpu = data;
-  const gbt_binned *binned = &cpu->task->data;
+  const gbt_codes *binned = &cpu->task->data;
   const int64_t begin = task * ROWS_PER_TASK, end = esp_min(begin + ROWS_PER_TASK, binned->rows);
   for (const gbt_group *group = cpu->groups; group < cpu->groups + cpu->group_count; group++) {
     const int64_t bytes = group->row_bytes;
@@ -101,7 +101,7 @@ static void transpose(void *data, int64_t task, int32_t thread) {
 }
 
 static int32_t least_kept_rows(const gbt_task *task) {
-  const gbt_binned *data = &task->data;
+  const gbt_codes *data = &task->data;
   const double sparse_cells = task->layout.sparse > 0 ? data->row_starts[data->rows] : 0;
   const double cells_per_row =
       task->layout.narrow + task->layout.wide + sparse_cells / (double)esp_max(1, data->rows);
@@ -118,7 +118,7 @@ bool gbt_cpu_make_groups(gbt_cpu *cpu) {
   cpu->least_kept_rows = least_kept_rows(cpu->task);
   add_dense_groups(cpu, bytes);
   add_sparse_groups(cpu);
-  cpu->most_pieces = context->threads > 1 ? PIECES_PER_THREAD * context->threads : 0;
+  cpu->most_partials = context->threads > 1 ? PARTIALS_PER_THREAD * context->threads : 0;
   return esp_parallel_polled(context, esp_ceil_div(cpu->task->data.rows, ROWS_PER_TASK),
                              (double)ROWS_PER_TASK * layout->row_bytes, transpose, cpu);
 }

@@ -21,7 +21,8 @@ static void add_leaf(void *data, int64_t index, int32_t thread) {
 
 bool gbt_cpu_advance(gbt_cpu *cpu) {
   const gbt_task *task = cpu->task;
-  if (task->cluster || cpu->sampled_rows < task->data.rows || gbt_only_byte_cuts(&task->layout)) {
+  if (task->cluster || cpu->sampled_rows < task->data.rows ||
+      gbt_only_byte_thresholds(&task->layout)) {
     return gbt_cpu_add_trees(cpu->context, &cpu->growth.trees, &task->layout, &task->data,
                              cpu->scores);
   }

@@ -33,7 +33,7 @@ void search_and_plan(const Engine &engine, int32_t first_output, int32_t trees) 
   gbt_cuda_choose(engine, first_output, trees);
 }
 
-// Enough for any tree, if the capacity is roomy.
+// Enough for any tree, if the capacity is one_batch_a_depth.
 int64_t most_steps(const State &state) {
   const gbt_params &params = state.growth.params;
   const int64_t splits = state.capacity.tree_leaves - 1;
@@ -44,7 +44,7 @@ int64_t most_steps(const State &state) {
 void queue_growth(const Engine &engine) {
   const int32_t trees = engine.state.objective.outputs;
   gbt_cuda_sample(engine);
-  gbt_cuda_plant(engine, 0, trees);
+  gbt_cuda_start_trees(engine, 0, trees);
   for (int64_t step = 0; step < most_steps(engine.state); step++) {
     search_and_plan(engine, 0, trees);
     gbt_cuda_partition(engine);
@@ -52,14 +52,14 @@ void queue_growth(const Engine &engine) {
 }
 
 bool grow_until_done(const Engine &engine, int32_t first_output, int32_t trees) {
-  gbt_cuda_plant(engine, first_output, trees);
+  gbt_cuda_start_trees(engine, first_output, trees);
   int64_t cursor = 0;
   do {
     for (int32_t step = 0; step < STEPS_PER_POLL; step++) {
       search_and_plan(engine, first_output, trees);
       gbt_cuda_partition(engine);
     }
-  } while (engine.gpu.download(&cursor, engine.state.jobs.cursor, 1) && cursor != 0 &&
+  } while (engine.gpu.download(&cursor, engine.state.expansions.cursor, 1) && cursor != 0 &&
            esp_poll(engine.gpu.context, ESP_NO_PROGRESS));
   return engine.gpu.ok();
 }
@@ -67,7 +67,7 @@ bool grow_until_done(const Engine &engine, int32_t first_output, int32_t trees) 
 bool derive(gbt_engine *operations) {
   const Trainer &trainer = trainer_of(operations);
   const State &state = trainer.state;
-  if (gbt_skips_rows(trainer.task)) trainer.gpu.zero(state.derivatives, state.data.rows);
+  if (gbt_skips_rows(trainer.task)) trainer.gpu.zero(state.gradients, state.data.rows);
   if (state.objective.loss == GBT_COX) {
     gbt_cuda_derive_cox(trainer, trainer.cox);
   } else if (state.objective.loss == GBT_LAMBDARANK) {
@@ -78,11 +78,10 @@ bool derive(gbt_engine *operations) {
   return trainer.gpu.ok();
 }
 
-bool take(gbt_engine *operations, const gbt_derivative *derivatives) {
+bool take(gbt_engine *operations, const gbt_gradient *gradients) {
   const Trainer &trainer = trainer_of(operations);
   const State &state = trainer.state;
-  return trainer.gpu.upload(state.derivatives, derivatives,
-                            state.objective.outputs * state.data.rows);
+  return trainer.gpu.upload(state.gradients, gradients, state.objective.outputs * state.data.rows);
 }
 
 bool refit(gbt_engine *operations) {
@@ -148,22 +147,22 @@ bool collect(gbt_engine *operations, gbt_grown *grown) {
   Trainer &trainer = trainer_of(operations);
   const Gpu &gpu = trainer.gpu;
   const gbt_growth &growth = trainer.state.growth;
-  Harvest harvest;
-  if (!gpu.download(&harvest, trainer.state.harvest, 1)) return false;
-  if (harvest.level_words > trainer.state.level_word_room) {
+  GrownCounts counts;
+  if (!gpu.download(&counts, trainer.state.grown, 1)) return false;
+  if (counts.level_words > trainer.state.level_word_room) {
     return esp_fail(gpu.context, ESP_ERROR_GPU_MEMORY,
                     "A round's level sets need more than 1 GB on the GPU. Lower `max_depth`.");
   }
-  *grown = {fetch(gpu, trainer.nodes, growth.nodes, harvest.nodes),
+  *grown = {fetch(gpu, trainer.nodes, growth.nodes, counts.nodes),
             {},
-            harvest.nodes,
-            harvest.faults,
+            counts.nodes,
+            counts.faults,
             collect_metrics(trainer)};
-  grown->trees.routes = fetch(gpu, trainer.routes, growth.trees.routes, harvest.nodes);
-  grown->trees.values = fetch(gpu, trainer.values, growth.trees.values, harvest.nodes);
+  grown->trees.routes = fetch(gpu, trainer.routes, growth.trees.routes, counts.nodes);
+  grown->trees.values = fetch(gpu, trainer.values, growth.trees.values, counts.nodes);
   grown->trees.level_sets =
-      fetch(gpu, trainer.level_sets, growth.trees.level_sets, harvest.level_words);
-  return gpu.zero(trainer.state.harvest, 1);
+      fetch(gpu, trainer.level_sets, growth.trees.level_sets, counts.level_words);
+  return gpu.zero(trainer.state.grown, 1);
 }
 
 void lay_out_log(Engine &engine, Arena &arena) {
@@ -179,7 +178,7 @@ void lay_out_log(Engine &engine, Arena &arena) {
   const int64_t rounds = esp_max(1, esp_min(LOG_BYTES / node_bytes / nodes, MOST_ROUNDS_HELD));
   engine.operations.most_rounds_held = static_cast<int32_t>(rounds);
   state.level_word_room = esp_min(rounds * nodes * set_words, MOST_LEVEL_WORDS);
-  state.harvest = arena.zeroed<Harvest>(1);
+  state.grown = arena.zeroed<GrownCounts>(1);
   // Zeroed, since their padding is downloaded too.
   state.growth.nodes = arena.zeroed<gbt_node>(rounds * nodes);
   state.growth.trees = {arena.take<gbt_route>(rounds * nodes),
@@ -200,11 +199,12 @@ void lay_out_task(Engine &engine, Arena &arena) {
   state.outcome = gbt_cuda_clone_outcome(arena, task.objective, task.outcome);
   state.objective.shapes = arena.clone(task.objective.shapes, task.objective.outputs);
   state.growth.features = state.data.features;
-  state.growth.constraints = {arena.clone(constraints.monotone, features),
-                              arena.clone(constraints.groups, features * constraints.group_words),
-                              constraints.group_words};
+  state.growth.constraints = {
+      arena.clone(constraints.monotone, features),
+      arena.clone(constraints.interactions, features * constraints.interaction_words),
+      constraints.interaction_words};
   state.scores = arena.take<double>(rows * task.objective.outputs);
-  state.derivatives = arena.take<gbt_derivative>(rows * task.objective.outputs);
+  state.gradients = arena.take<gbt_gradient>(rows * task.objective.outputs);
 }
 
 __global__ void add_constants(const double *constants, int32_t outputs, int64_t rows, bool offset,
@@ -245,7 +245,7 @@ gbt_engine *gbt_cuda_engine(esp_context *context, const gbt_task *task) {
   state.growth.feature_count = task->layout.count;
   state.growth.slot_bins = task->layout.bins;
 
-  const double *base_links = nullptr;
+  const double *base_scores = nullptr;
   const auto lay_out = [&](Arena &arena) {
     for (const auto step : {lay_out_task, lay_out_log, gbt_cuda_lay_out_sample,
                             gbt_cuda_lay_out_plan, gbt_cuda_lay_out_slices, gbt_cuda_lay_out_bands,
@@ -256,16 +256,16 @@ gbt_engine *gbt_cuda_engine(esp_context *context, const gbt_task *task) {
     trainer->cox = gbt_cuda_lay_out_cox(*trainer, arena);
     trainer->ranking = gbt_cuda_lay_out_ranking(*trainer, arena);
     trainer->refit = gbt_cuda_lay_out_refit(*trainer, arena);
-    base_links = arena.clone(task->base_links, task->objective.outputs);
+    base_scores = arena.clone(task->base_scores, task->objective.outputs);
   };
   if (!Arena::fill(gpu, lay_out)) return nullptr;
   gpu.upload(&state.progress->round, &task->first_round, 1);
-  start_scores(*trainer, base_links, task->outcome, state.scores);
+  start_scores(*trainer, base_scores, task->outcome, state.scores);
   if (task->watch.separate) {
-    start_scores(*trainer, base_links, task->watch.outcome, trainer->watch.scores);
+    start_scores(*trainer, base_scores, task->watch.outcome, trainer->watch.scores);
   }
   gbt_cuda_fill_slices(*trainer);
-  if (state.capacity.roomy && most_steps(state) <= MOST_RECORDED_STEPS) {
+  if (state.capacity.one_batch_a_depth && most_steps(state) <= MOST_RECORDED_STEPS) {
     trainer->growing = Graph::record(gpu, [&] { queue_growth(*trainer); });
   }
   return gpu.ok() ? &trainer->operations : nullptr;

@@ -5,7 +5,7 @@
 #include "gbt/cuda/state.cuh"
 
 struct Watch {
-  gbt_binned data; // if they are separate
+  gbt_codes data; // if they are separate
   gbt_outcome outcome;
   double *scores;
   esp_sum *sums;  // for each round since the last collection, and each metric

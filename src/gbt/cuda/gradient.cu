@@ -1,4 +1,4 @@
-// The derivatives of the losses that look at one row, a thread to a row.
+// The gradients of the losses that look at one row, a thread to a row.
 #include "gbt/cuda/state.cuh"
 
 namespace {
@@ -11,15 +11,15 @@ __global__ void derive_pointwise(const State state) {
     const double shape = gbt_shape(&state.objective, output);
     for (int64_t row = grid_thread(); row < outcome.rows; row += grid_threads()) {
       const int64_t cell = output * outcome.rows + row;
-      state.derivatives[cell] = gbt_pointwise(state.objective.loss, shape, state.scores[cell],
-                                              outcome.y[row], gbt_weight(&outcome, row));
+      state.gradients[cell] = gbt_pointwise(state.objective.loss, shape, state.scores[cell],
+                                            outcome.y[row], gbt_weight(&outcome, row));
     }
   }
 }
 
 __global__ void derive_aft(const State state) {
   for (int64_t row = grid_thread(); row < state.outcome.rows; row += grid_threads()) {
-    state.derivatives[row] =
+    state.gradients[row] =
         gbt_aft_derivative(&state.objective, &state.outcome, row, state.scores[row]);
   }
 }
@@ -36,7 +36,7 @@ __global__ void derive_softmax(const State state) {
     for (int32_t k = 0; k < classes; k++) total += esp_exp(links[k * rows] - largest);
     const double y = state.outcome.y[row], weight = gbt_weight(&state.outcome, row);
     for (int32_t k = 0; k < classes; k++) {
-      state.derivatives[k * rows + row] =
+      state.gradients[k * rows + row] =
           gbt_softmax(esp_exp(links[k * rows] - largest), total, y == k, weight);
     }
   }

@@ -6,9 +6,9 @@ namespace {
 constexpr int32_t THREADS = 128;
 
 __global__ void run_pass(const gbt_cox cox, const gbt_cox_pass pass, const gbt_outcome outcome,
-                         const double *links, gbt_derivative *derivatives) {
+                         const double *links, gbt_gradient *gradients) {
   for (int64_t item = grid_thread(); item < pass.items; item += grid_threads()) {
-    gbt_cox_item(&cox, &pass, &outcome, links, item, derivatives);
+    gbt_cox_item(&cox, &pass, &outcome, links, item, gradients);
   }
 }
 
@@ -26,6 +26,6 @@ void gbt_cuda_derive_cox(const Engine &engine, const gbt_cox &cox) {
   const int32_t count = gbt_cox_passes(&cox, passes);
   for (int32_t k = 0; k < count; k++) {
     engine.gpu.launch(run_pass, {engine.gpu.blocks_for(passes[k].items, THREADS, 16), THREADS}, cox,
-                      passes[k], state.outcome, state.scores, state.derivatives);
+                      passes[k], state.outcome, state.scores, state.gradients);
   }
 }

@@ -28,10 +28,10 @@ __global__ void find_odds(const gbt_queries queries, const gbt_document *from, g
 }
 
 __global__ void add_pairs(const gbt_queries queries, const gbt_document *ranked, int32_t top,
-                          gbt_derivative *derivatives) {
+                          gbt_gradient *gradients) {
   for (int64_t place = grid_thread(); place < queries.places; place += grid_threads()) {
     const int32_t query = queries.owners[place], start = queries.starts[query];
-    derivatives[ranked[place].row] =
+    gradients[ranked[place].row] =
         gbt_lambda(&queries, query, ranked + start, static_cast<int32_t>(place - start), top);
   }
 }
@@ -60,5 +60,5 @@ void gbt_cuda_derive_ranking(const Engine &engine, const Ranking &ranking) {
   }
   gpu.launch(find_odds, shape, queries, lists[from], lists[from ^ 1]);
   gpu.launch(add_pairs, shape, queries, lists[from ^ 1], state.objective.top_ranks,
-             state.derivatives);
+             state.gradients);
 }

@@ -1,5 +1,5 @@
-// The plan and choose steps. Nodes, slots and jobs are handed out by atomics, in an order that
-// varies between runs and does not show in the finished trees.
+// The plan and choose steps. Nodes, slots and expansions are handed out by atomics, in an order
+// that varies between runs and does not show in the finished trees.
 #include "gbt/cuda/histogram.cuh"
 #include "gbt/cuda/search.cuh"
 #include "gbt/cuda/tile.cuh"
@@ -14,40 +14,41 @@ constexpr int32_t THREADS = 256;
 __device__ __forceinline__ void plan_roots(const State &state, int32_t first_output,
                                            int32_t trees) {
   Progress *progress = state.progress;
-  const int32_t slots = state.capacity.slots, first_node = state.harvest->nodes;
+  const int32_t slots = state.capacity.slots, first_node = state.grown->nodes;
   for (int32_t i = threadIdx.x; i < slots - trees; i += THREADS)
     state.free_slots[i] = slots - 1 - i;
   __syncthreads();
   if (threadIdx.x == 0) {
     *progress = {progress->round + (first_output == 0), 0, 0, slots - trees, 0, 0};
-    state.harvest->nodes = first_node + trees;
-    state.jobs.clear();
-    state.summands.clear();
+    state.grown->nodes = first_node + trees;
+    state.expansions.clear();
+    state.histogram_tasks.clear();
   }
   __syncthreads();
   for (int32_t i = threadIdx.x; i < trees; i += THREADS) {
     const int32_t output = first_output + i;
-    gbt_job job = gbt_root_job(&state.growth, first_node + i, output, state.totals[output],
-                               static_cast<int32_t>(state.sampled_rows[output]));
-    if (job.searched) job.slots[0] = i;
+    gbt_expansion expansion =
+        gbt_root_expansion(&state.growth, first_node + i, output, state.totals[output],
+                           static_cast<int32_t>(state.sampled_rows[output]));
+    if (expansion.searched) expansion.slots[0] = i;
     state.totals[output] = {0, 0};
     state.sampled_rows[output] = 0;
     state.leaves[output] = 1;
-    state.jobs.append(job, 0);
-    queue_summands(state, job);
+    state.expansions.append(expansion, 0);
+    queue_histograms(state, expansion);
   }
 }
 
 __global__ void __launch_bounds__(THREADS)
-    plant(const State state, int32_t first_output, int32_t trees) {
+    start_trees(const State state, int32_t first_output, int32_t trees) {
   const gbt_growth &growth = state.growth;
   if (blockIdx.x == gridDim.x - 1) plan_roots(state, first_output, trees);
   const int64_t features = growth.feature_count;
   for (int64_t i = grid_thread(); i < trees * features; i += grid_threads()) {
     const int64_t output = first_output + i / features;
     const int32_t feature = static_cast<int32_t>(i % features);
-    const int32_t rank =
-        gbt_column_rank(&growth.params, growth.rules[output].key, feature, growth.feature_count);
+    const int32_t rank = gbt_column_rank(&growth.params, growth.tree_params[output].key, feature,
+                                         growth.feature_count);
     growth.ranks[output * features + feature] = rank;
     if (rank < growth.params.tree_columns) {
       state.columns[output * growth.params.tree_columns + rank] = feature;
@@ -57,9 +58,9 @@ __global__ void __launch_bounds__(THREADS)
        bin += grid_threads()) {
     gbt_clear_bin(growth.pool, bin);
   }
-  auto *census_words = reinterpret_cast<uint32_t *>(state.censuses + 2 * first_output);
-  const int64_t words = int64_t{trees} * 2 * sizeof(gbt_census) / sizeof(uint32_t);
-  for (int64_t i = grid_thread(); i < words; i += grid_threads()) census_words[i] = 0;
+  auto *exponent_words = reinterpret_cast<uint32_t *>(state.exponents + 2 * first_output);
+  const int64_t words = int64_t{trees} * 2 * sizeof(gbt_exponents) / sizeof(uint32_t);
+  for (int64_t i = grid_thread(); i < words; i += grid_threads()) exponent_words[i] = 0;
 }
 
 // Splits -----------------------------------------------------------------------------------------
@@ -70,12 +71,13 @@ __device__ __forceinline__ void free_slot(const State &state, gbt_node *node) {
 }
 
 __device__ __forceinline__ void split_node(const State &state, int32_t index) {
-  const gbt_job job = gbt_split_job(&state.growth, index, atomicAdd(&state.harvest->nodes, 2));
-  state.jobs.append(job, esp_ceil_div(job.total_rows, TILE_ROWS));
+  const gbt_expansion expansion =
+      gbt_expand(&state.growth, index, atomicAdd(&state.grown->nodes, 2));
+  state.expansions.append(expansion, esp_ceil_div(expansion.total_rows, TILE_ROWS));
   gbt_node *parent = &state.growth.nodes[index];
   if (parent->slot == GBT_NONE) return;
   atomicSub(&state.progress->kept_slots, 1);
-  if (!job.subtract) free_slot(state, parent);
+  if (!expansion.subtract) free_slot(state, parent);
 }
 
 // A warp finds the place in the queue of the open node that one tree splits next.
@@ -113,8 +115,8 @@ __device__ __forceinline__ void plan(const State &state, int32_t first_output, i
   const int32_t batch = min(opened - next, state.capacity.batch);
   const bool one_at_a_time = state.growth.params.max_leaves > 0;
   if (threadIdx.x == 0) {
-    state.jobs.clear();
-    state.summands.clear();
+    state.expansions.clear();
+    state.histogram_tasks.clear();
   }
   __syncthreads();
   if (one_at_a_time) {
@@ -126,10 +128,10 @@ __device__ __forceinline__ void plan(const State &state, int32_t first_output, i
   // Slots are taken only after all have been given back.
   __threadfence();
   __syncthreads();
-  for (int32_t i = threadIdx.x; i < state.jobs.count(); i += THREADS) {
-    gbt_job *job = &state.jobs.items[i];
-    for (int32_t which = 0; which < gbt_summed_nodes(job); which++) {
-      job->slots[which] = state.free_slots[atomicSub(&progress->free_slots, 1) - 1];
+  for (int32_t i = threadIdx.x; i < state.expansions.count(); i += THREADS) {
+    gbt_expansion *expansion = &state.expansions.items[i];
+    for (int32_t which = 0; which < gbt_summed_nodes(expansion); which++) {
+      expansion->slots[which] = state.free_slots[atomicSub(&progress->free_slots, 1) - 1];
     }
   }
 }
@@ -147,7 +149,7 @@ __device__ __forceinline__ void keep_best(const Candidates &candidates, int32_t 
 // False if there is no room for it, which the host reports when it collects the round.
 __device__ __forceinline__ bool reserve_level_set(const State &state, gbt_node *node) {
   const int32_t words = gbt_level_words(state.growth.features[node->split.feature].bins);
-  const int64_t first = atomic_add(&state.harvest->level_words, words);
+  const int64_t first = atomic_add(&state.grown->level_words, words);
   node->level_set = static_cast<uint32_t>(first);
   return first + words <= state.level_word_room;
 }
@@ -161,9 +163,9 @@ __device__ __forceinline__ void write_level_set(const gbt_growth &growth, const 
        word += THREADS / WARP) {
     const int32_t level = word * WARP + threadIdx.x % WARP;
     const uint32_t bits = __ballot_sync(
-        ALL_LANES,
-        level < feature.bins && gbt_level_goes_left(&growth.params, &growth.rules[node->output],
-                                                    &split, histogram, level));
+        ALL_LANES, level < feature.bins &&
+                       gbt_level_goes_left(&growth.params, &growth.tree_params[node->output],
+                                           &split, histogram, level));
     if (threadIdx.x % WARP == 0) growth.trees.level_sets[node->level_set + word] = bits;
   }
 }
@@ -199,7 +201,7 @@ __device__ __forceinline__ bool is_last_block(uint32_t *finished) {
 
 __global__ void __launch_bounds__(THREADS)
     choose(const State state, int32_t first_output, int32_t trees) {
-  const int32_t nodes = 2 * state.jobs.count();
+  const int32_t nodes = 2 * state.expansions.count();
   for (int32_t number = blockIdx.x; number < nodes; number += gridDim.x) {
     gbt_node *node = searched_node(state, number);
     if (!node) continue;
@@ -235,19 +237,19 @@ void gbt_cuda_lay_out_plan(Engine &engine, Arena &arena) {
   state.leaves = arena.take<int32_t>(outputs);
   state.open = arena.take<int32_t>(2 * capacity.tree_leaves * capacity.trees);
   state.free_slots = arena.take<int32_t>(capacity.slots);
-  state.jobs = lay_out_list<gbt_job>(arena, capacity.batch);
-  state.summands = lay_out_list<Summand>(arena, 2 * capacity.batch);
+  state.expansions = lay_out_list<gbt_expansion>(arena, capacity.batch);
+  state.histogram_tasks = lay_out_list<HistogramTask>(arena, 2 * capacity.batch);
 }
 
-void gbt_cuda_plant(const Engine &engine, int32_t first_output, int32_t trees) {
+void gbt_cuda_start_trees(const Engine &engine, int32_t first_output, int32_t trees) {
   const int64_t bins = int64_t{trees} * engine.state.growth.slot_bins;
-  engine.gpu.launch(plant, {engine.gpu.blocks_for(bins, THREADS, 2) + 1, THREADS}, engine.state,
-                    first_output, trees);
+  engine.gpu.launch(start_trees, {engine.gpu.blocks_for(bins, THREADS, 2) + 1, THREADS},
+                    engine.state, first_output, trees);
 }
 
 void gbt_cuda_choose(const Engine &engine, int32_t first_output, int32_t trees) {
-  const int32_t jobs =
+  const int32_t expansions =
       engine.state.growth.params.max_leaves > 0 ? trees : engine.state.capacity.batch;
-  engine.gpu.launch(choose, {engine.gpu.blocks_for(2 * jobs, 1, 2), THREADS}, engine.state,
+  engine.gpu.launch(choose, {engine.gpu.blocks_for(2 * expansions, 1, 2), THREADS}, engine.state,
                     first_output, trees);
 }

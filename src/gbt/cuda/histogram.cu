@@ -1,9 +1,10 @@
 // Histograms of the narrow features, where most of a fit's time goes.
 //
-// The codes are copied into slices of 8, 16 or 32 features, row by row, so that a scattered row
-// costs one memory sector. A block sums one slice into a table laid out as [bin][limb][feature]. A
-// thread takes eight features of a row, and each lane of a warp starts at a different feature or
-// limb: the warp's 32 atomics then fall in 32 different banks, whatever the codes are.
+// The codes are copied into group_codes of 8, 16 or 32 features, row by row, so that a scattered
+// row costs one memory sector. A block sums one group into a table laid out as
+// [bin][limb][feature]. A thread takes eight features of a row, and each lane of a warp starts at a
+// different feature or limb: the warp's 32 atomics then fall in 32 different banks, whatever the
+// codes are.
 #include "gbt/cuda/histogram.cuh"
 
 namespace {
@@ -13,17 +14,17 @@ constexpr int32_t BINS = 256, OCTET = 8, ROWS_IN_FLIGHT = 4, PACK_THREADS = 256;
 // Below this many cells for each multiprocessor, flushing a wider table costs more than it saves.
 constexpr int64_t FEW_CELLS = 1 << 17;
 
-__global__ void pack_slices(const State state, int32_t width) {
+__global__ void pack_groups(const State state, int32_t width) {
   const int64_t rows = state.data.rows;
-  const int32_t octets = width / OCTET, slices = (state.narrow + width - 1) / width;
-  for (int64_t item = grid_thread(); item < slices * rows * octets; item += grid_threads()) {
+  const int32_t octets = width / OCTET, group_codes = (state.narrow + width - 1) / width;
+  for (int64_t item = grid_thread(); item < group_codes * rows * octets; item += grid_threads()) {
     const int64_t row = item / octets % rows,
                   first = item / octets / rows * width + item % octets * OCTET;
     uint64_t codes = 0;
     for (int32_t k = 0; k < OCTET && first + k < state.narrow; k++) {
       codes |= uint64_t{state.data.dense[(first + k) * state.data.stride + row]} << 8 * k;
     }
-    reinterpret_cast<uint64_t *>(state.slices)[item] = codes;
+    reinterpret_cast<uint64_t *>(state.group_codes)[item] = codes;
   }
 }
 
@@ -55,9 +56,9 @@ struct Table {
   }
 
   template <bool COUNTED>
-  __device__ __forceinline__ void add_rows(const uint8_t *slice, const int2 *pairs,
+  __device__ __forceinline__ void add_rows(const uint8_t *group, const int2 *pairs,
                                            const int32_t *list, int32_t count) const {
-    const uint2 *octets = reinterpret_cast<const uint2 *>(slice) + threadIdx.x % OCTETS;
+    const uint2 *octets = reinterpret_cast<const uint2 *>(group) + threadIdx.x % OCTETS;
     for (int32_t i = threadIdx.x / OCTETS; i < count; i += ROWS_IN_FLIGHT * ROWS_AT_ONCE) {
       uint2 codes[ROWS_IN_FLIGHT];
       int2 own[ROWS_IN_FLIGHT];
@@ -121,24 +122,24 @@ __device__ __forceinline__ int2 span_of(const State &state, int32_t output, int3
 }
 
 template <int32_t WIDTH>
-__global__ void __launch_bounds__(SUM_THREADS) sum_slices(const State state) {
+__global__ void __launch_bounds__(SUM_THREADS) sum_narrow(const State state) {
   __shared__ int2 spans[WIDTH];
   const Table<WIDTH> table;
   const bool counted = state.capacity.counts_rows;
   clear_shared_words(BINS * WIDTH * (LIMBS + counted));
   for_each_piece(state, (state.narrow + WIDTH - 1) / WIDTH,
-                 [&](const Summand &piece, int32_t part) {
+                 [&](const HistogramTask &piece, int32_t part) {
                    // The last warp has the fewest rows to add.
                    const int32_t feature = SUM_THREADS - 1 - threadIdx.x;
                    if (feature < WIDTH)
                      spans[feature] = span_of(state, piece.output, part * WIDTH + feature);
-                   const uint8_t *slice = state.slices + part * state.data.rows * WIDTH;
+                   const uint8_t *group = state.group_codes + part * state.data.rows * WIDTH;
                    const auto add = [&](const int32_t *rows, int32_t count, int32_t plane) {
                      const int2 *pairs = state.plane(piece.output, plane);
                      if (counted && plane == 0) {
-                       table.template add_rows<true>(slice, pairs, rows, count);
+                       table.template add_rows<true>(group, pairs, rows, count);
                      } else {
-                       table.template add_rows<false>(slice, pairs, rows, count);
+                       table.template add_rows<false>(group, pairs, rows, count);
                      }
                    };
                    for_each_flush(state, piece, add, [&](int32_t plane) {
@@ -171,28 +172,28 @@ void gbt_cuda_lay_out_slices(Engine &engine, Arena &arena) {
   state.narrow_bins = layout.narrow < layout.count
                           ? layout.features[layout.order[layout.narrow]].first_bin
                           : layout.bins;
-  engine.slice_width = choose_width(engine);
-  const int64_t slice_rows = esp_ceil_div(state.narrow, engine.slice_width) * state.data.rows;
-  state.slices = arena.take<uint8_t>(slice_rows * engine.slice_width);
+  engine.group_width = choose_width(engine);
+  const int64_t group_rows = esp_ceil_div(state.narrow, engine.group_width) * state.data.rows;
+  state.group_codes = arena.take<uint8_t>(group_rows * engine.group_width);
   // Small enough beside a block's share of the rows not to upset the balance.
-  const int64_t share = slice_rows * state.capacity.trees / engine.gpu.multiprocessors;
+  const int64_t share = group_rows * state.capacity.trees / engine.gpu.multiprocessors;
   state.whole_rows =
-      static_cast<int32_t>(esp_min(esp_max(share / 8, 2 * SUMMAND_OVERHEAD), ROWS_PER_FLUSH));
+      static_cast<int32_t>(esp_min(esp_max(share / 8, 2 * TASK_OVERHEAD), ROWS_PER_FLUSH));
 }
 
 void gbt_cuda_fill_slices(const Engine &engine) {
   const State &state = engine.state;
   const uint32_t blocks =
       engine.gpu.blocks_for(state.data.rows * state.narrow, PACK_THREADS * OCTET);
-  engine.gpu.launch(pack_slices, {blocks, PACK_THREADS}, state, engine.slice_width);
+  engine.gpu.launch(pack_groups, {blocks, PACK_THREADS}, state, engine.group_width);
 }
 
 void gbt_cuda_sum_slices(const Engine &engine) {
   if (engine.state.narrow == 0) return;
-  const int32_t width = engine.slice_width;
+  const int32_t width = engine.group_width;
   const uint32_t blocks = engine.gpu.multiprocessors;
-  engine.gpu.launch(width == 8    ? sum_slices<8>
-                    : width == 16 ? sum_slices<16>
-                                  : sum_slices<32>,
+  engine.gpu.launch(width == 8    ? sum_narrow<8>
+                    : width == 16 ? sum_narrow<16>
+                                  : sum_narrow<32>,
                     {blocks, SUM_THREADS, table_bytes(engine.state, width)}, engine.state);
 }

@@ -20,44 +20,47 @@ static __device__ __forceinline__ int64_t join_limbs(uint32_t low, uint32_t high
   return plane ? sum * (int64_t{1} << PLANE_BITS) : sum;
 }
 
-static __device__ __forceinline__ bool sums_whole(const State &state, const gbt_job &job) {
-  return job.total_rows <= state.whole_rows;
+static __device__ __forceinline__ bool sums_whole(const State &state,
+                                                  const gbt_expansion &expansion) {
+  return expansion.total_rows <= state.whole_rows;
 }
 
-// Hands a job whose rows are counted on to the histogram kernels.
-static __device__ __forceinline__ void queue_summands(const State &state, const gbt_job &job) {
-  gbt_fill_nodes(&state.growth, &job);
-  for (int32_t which = 0; which < gbt_summed_nodes(&job); which++) {
-    const bool right = gbt_job_node(&job, which) != job.first;
-    const int32_t rows = right ? job.rows[1] : job.rows[0];
-    const int64_t list = gbt_row_list(job.output, job.depth, state.data.rows);
-    state.summands.append({list + job.begin + (right ? job.rows[0] : 0), rows, job.output,
-                           which ? job.slots[1] : job.slots[0], sums_whole(state, job)},
-                          int64_t{rows} + SUMMAND_OVERHEAD);
+// Hands a expansion whose rows are counted on to the histogram kernels.
+static __device__ __forceinline__ void queue_histograms(const State &state,
+                                                        const gbt_expansion &expansion) {
+  gbt_fill_nodes(&state.growth, &expansion);
+  for (int32_t which = 0; which < gbt_summed_nodes(&expansion); which++) {
+    const bool right = gbt_expansion_node(&expansion, which) != expansion.first;
+    const int32_t rows = right ? expansion.rows[1] : expansion.rows[0];
+    const int64_t list = gbt_row_list(expansion.output, expansion.depth, state.data.rows);
+    state.histogram_tasks.append({list + expansion.begin + (right ? expansion.rows[0] : 0), rows,
+                                  expansion.output, which ? expansion.slots[1] : expansion.slots[0],
+                                  sums_whole(state, expansion)},
+                                 int64_t{rows} + TASK_OVERHEAD);
   }
 }
 
-// Every summand has `parts` sets of features. Gives each block an equal share of all their rows,
-// and calls `sum(piece, part)` for each piece of a summand in this block's share.
+// Every task has `parts` sets of features. Gives each block an equal share of all their rows,
+// and calls `sum(piece, part)` for each piece of a task in this block's share.
 template <class Sum>
 static __device__ __forceinline__ void for_each_piece(const State &state, int32_t parts, Sum sum) {
-  const WorkList<Summand> &list = state.summands;
+  const WorkList<HistogramTask> &list = state.histogram_tasks;
   const int64_t total = list.work() * parts, share = esp_ceil_div(total, gridDim.x);
   const int64_t begin = share * blockIdx.x, end = esp_min(begin + share, total);
   if (begin >= end) return;
   int32_t index = list.find(begin / parts);
   for (int64_t start = list.starts[index] * parts; start < end; index++) {
-    const Summand summand = list.items[index];
-    const int64_t work = int64_t{summand.rows} + SUMMAND_OVERHEAD;
+    const HistogramTask task = list.items[index];
+    const int64_t work = int64_t{task.rows} + TASK_OVERHEAD;
     int32_t part = start < begin ? static_cast<int32_t>((begin - start) / work) : 0;
     for (start += part * work; part < parts && start < end; part++, start += work) {
-      Summand piece = summand;
-      if (summand.whole) {
+      HistogramTask piece = task;
+      if (task.whole) {
         if (start + work / 2 < begin || start + work / 2 >= end) continue;
       } else {
-        const int64_t skipped = esp_max(0, begin - start - SUMMAND_OVERHEAD);
+        const int64_t skipped = esp_max(0, begin - start - TASK_OVERHEAD);
         piece.first += skipped;
-        piece.rows = static_cast<int32_t>(esp_min(end - start, work) - SUMMAND_OVERHEAD - skipped);
+        piece.rows = static_cast<int32_t>(esp_min(end - start, work) - TASK_OVERHEAD - skipped);
       }
       if (piece.rows > 0) sum(piece, part);
     }
@@ -66,9 +69,9 @@ static __device__ __forceinline__ void for_each_piece(const State &state, int32_
 
 // Calls `add(rows, count, plane)` and then `flush(plane)` until the piece is summed.
 template <class Add, class Flush>
-static __device__ __forceinline__ void for_each_flush(const State &state, const Summand &piece,
-                                                      Add add, Flush flush) {
-  const int32_t planes = state.growth.rules[piece.output].scale.wide ? 2 : 1;
+static __device__ __forceinline__ void
+for_each_flush(const State &state, const HistogramTask &piece, Add add, Flush flush) {
+  const int32_t planes = state.growth.tree_params[piece.output].scale.wide ? 2 : 1;
   for (int32_t plane = 0; plane < planes; plane++) {
     for (int64_t done = 0; done < piece.rows; done += ROWS_PER_FLUSH) {
       add(state.row_lists + piece.first + done,

@@ -1,5 +1,5 @@
-// Histograms of the wide and the sparse features. Wide features are summed in bands that fit in
-// shared memory together. Where bins far outnumber rows, cells go straight to the histogram.
+// Histograms of the wide and the sparse features. Wide features are summed in wide_groups that fit
+// in shared memory together. Where bins far outnumber rows, cells go straight to the histogram.
 #include "gbt/cuda/histogram.cuh"
 
 namespace {
@@ -8,7 +8,7 @@ constexpr int32_t ROWS_IN_FLIGHT = 4, LANES_PER_SPARSE_ROW = 8;
 
 __device__ __forceinline__ gbt_pair whole_pair(const State &state, int32_t output, int32_t row) {
   const int2 low = state.plane(output, 0)[row];
-  if (!state.growth.rules[output].scale.wide) return {low.x, low.y};
+  if (!state.growth.tree_params[output].scale.wide) return {low.x, low.y};
   const int2 high = state.plane(output, 1)[row];
   const int64_t unit = int64_t{1} << PLANE_BITS;
   return {low.x + high.x * unit, low.y + high.y * unit};
@@ -23,9 +23,9 @@ __device__ __forceinline__ void add_to_bin(gbt_histogram histogram, int32_t bin,
 
 // Calls `add(bin, value)` for each cell of the listed rows, with the `value_of(row)`.
 template <class ValueOf, class Add>
-__device__ __forceinline__ void for_each_cell(const State &state, const Band &band, int32_t output,
-                                              const int32_t *list, int32_t count, ValueOf value_of,
-                                              Add add) {
+__device__ __forceinline__ void for_each_cell(const State &state, const WideGroup &group,
+                                              int32_t output, const int32_t *list, int32_t count,
+                                              ValueOf value_of, Add add) {
   for (int64_t i = threadIdx.x; i < count; i += ROWS_IN_FLIGHT * SUM_THREADS) {
     int32_t rows[ROWS_IN_FLIGHT];
     decltype(value_of(0)) values[ROWS_IN_FLIGHT];
@@ -34,7 +34,7 @@ __device__ __forceinline__ void for_each_cell(const State &state, const Band &ba
       rows[k] = list[esp_min(i + k * SUM_THREADS, count - 1)];
       values[k] = value_of(rows[k]);
     }
-    for (int32_t place = band.first; place < band.first + band.count; place++) {
+    for (int32_t place = group.first; place < group.first + group.count; place++) {
       if (!gbt_tree_uses(&state.growth, output, state.order[place])) continue;
       const gbt_feature feature = state.growth.features[state.order[place]];
       const uint8_t *column = state.data.dense + feature.column * state.data.stride;
@@ -52,50 +52,50 @@ __device__ __forceinline__ void for_each_cell(const State &state, const Band &ba
 }
 
 // The table is [word][bin], with the limbs and then the count.
-__device__ __forceinline__ void sum_in_shared(const State &state, const Band &band,
-                                              const Summand &piece, gbt_histogram histogram) {
+__device__ __forceinline__ void sum_in_shared(const State &state, const WideGroup &group,
+                                              const HistogramTask &piece, gbt_histogram histogram) {
   uint32_t *table = reinterpret_cast<uint32_t *>(dynamic_shared);
   const bool counted = state.capacity.counts_rows;
   const auto add = [&](const int32_t *list, int32_t count, int32_t plane) {
     const int2 *pairs = state.plane(piece.output, plane);
     for_each_cell(
-        state, band, piece.output, list, count, [&](int32_t row) { return pairs[row]; },
+        state, group, piece.output, list, count, [&](int32_t row) { return pairs[row]; },
         [&](int32_t bin, int2 pair) {
-          uint32_t *words = table + (bin - band.first_bin);
+          uint32_t *words = table + (bin - group.first_bin);
 #pragma unroll
           for (int32_t limb = 0; limb < LIMBS; limb++) {
-            atomicAdd(&words[limb * band.bins], limb_of(pair, limb));
+            atomicAdd(&words[limb * group.bins], limb_of(pair, limb));
           }
-          if (counted && plane == 0) atomicAdd(&words[LIMBS * band.bins], 1U);
+          if (counted && plane == 0) atomicAdd(&words[LIMBS * group.bins], 1U);
         });
   };
   for_each_flush(state, piece, add, [&](int32_t plane) {
-    for (int32_t bin = threadIdx.x; bin < band.bins; bin += SUM_THREADS) {
+    for (int32_t bin = threadIdx.x; bin < group.bins; bin += SUM_THREADS) {
       uint32_t words[LIMBS + 1] = {};
 #pragma unroll
       for (int32_t k = 0; k <= LIMBS; k++) {
         if (k == LIMBS && !counted) break;
-        words[k] = table[k * band.bins + bin];
-        table[k * band.bins + bin] = 0;
+        words[k] = table[k * group.bins + bin];
+        table[k * group.bins + bin] = 0;
       }
-      add_to_bin(histogram, band.first_bin + bin,
+      add_to_bin(histogram, group.first_bin + bin,
                  {join_limbs(words[0], words[1], plane), join_limbs(words[2], words[3], plane)},
                  static_cast<int32_t>(words[LIMBS]));
     }
   });
 }
 
-__global__ void __launch_bounds__(SUM_THREADS) sum_bands(const State state) {
-  clear_shared_words(state.band_room * (LIMBS + state.capacity.counts_rows));
-  for_each_piece(state, state.band_count, [&](const Summand &piece, int32_t part) {
-    const Band band = state.bands[part];
+__global__ void __launch_bounds__(SUM_THREADS) sum_wide(const State state) {
+  clear_shared_words(state.wide_group_bins * (LIMBS + state.capacity.counts_rows));
+  for_each_piece(state, state.wide_group_count, [&](const HistogramTask &piece, int32_t part) {
+    const WideGroup group = state.wide_groups[part];
     const gbt_histogram histogram = gbt_slot(&state.growth, piece.slot, 0);
-    if (band.bins <= state.band_room && band.bins <= int64_t{piece.rows} * band.count) {
-      sum_in_shared(state, band, piece, histogram);
+    if (group.bins <= state.wide_group_bins && group.bins <= int64_t{piece.rows} * group.count) {
+      sum_in_shared(state, group, piece, histogram);
       return;
     }
     for_each_cell(
-        state, band, piece.output, state.row_lists + piece.first, piece.rows,
+        state, group, piece.output, state.row_lists + piece.first, piece.rows,
         [&](int32_t row) { return whole_pair(state, piece.output, row); },
         [&](int32_t bin, gbt_pair pair) { add_to_bin(histogram, bin, pair, 1); });
   });
@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(SUM_THREADS) sum_bands(const State state) {
 
 // Leaves each feature's zero bin empty; the search finds it by subtraction.
 __global__ void __launch_bounds__(SUM_THREADS) sum_sparse(const State state) {
-  for_each_piece(state, 1, [&](const Summand &piece, int32_t) {
+  for_each_piece(state, 1, [&](const HistogramTask &piece, int32_t) {
     const gbt_histogram histogram = gbt_slot(&state.growth, piece.slot, 0);
     for (int64_t i = threadIdx.x / LANES_PER_SPARSE_ROW; i < piece.rows;
          i += SUM_THREADS / LANES_PER_SPARSE_ROW) {
@@ -123,29 +123,31 @@ __global__ void __launch_bounds__(SUM_THREADS) sum_sparse(const State state) {
 void gbt_cuda_lay_out_bands(Engine &engine, Arena &arena) {
   State &state = engine.state;
   const gbt_layout &layout = engine.task->layout;
-  Band *bands = ESP_NEW(engine.gpu.context, Band, layout.wide);
-  if (!bands) return;
+  WideGroup *wide_groups = ESP_NEW(engine.gpu.context, WideGroup, layout.wide);
+  if (!wide_groups) return;
   const int32_t fitting =
       (engine.gpu.shared_bytes - STATIC_SHARED_BYTES) / 4 / table_words_per_bin(state);
-  state.band_count = state.band_room = 0;
+  state.wide_group_count = state.wide_group_bins = 0;
   for (int32_t place = layout.narrow; place < layout.narrow + layout.wide; place++) {
     const gbt_feature &feature = layout.features[layout.order[place]];
-    if (state.band_count == 0 || bands[state.band_count - 1].bins + feature.bins > fitting) {
-      bands[state.band_count++] = {place, 0, feature.first_bin, 0};
+    if (state.wide_group_count == 0 ||
+        wide_groups[state.wide_group_count - 1].bins + feature.bins > fitting) {
+      wide_groups[state.wide_group_count++] = {place, 0, feature.first_bin, 0};
     }
-    Band &band = bands[state.band_count - 1];
-    band.count++;
-    band.bins += feature.bins;
-    if (band.bins <= fitting && band.bins > state.band_room) state.band_room = band.bins;
+    WideGroup &group = wide_groups[state.wide_group_count - 1];
+    group.count++;
+    group.bins += feature.bins;
+    if (group.bins <= fitting && group.bins > state.wide_group_bins)
+      state.wide_group_bins = group.bins;
   }
-  state.bands = arena.clone(bands, state.band_count);
+  state.wide_groups = arena.clone(wide_groups, state.wide_group_count);
 }
 
 void gbt_cuda_sum_bands(const Engine &engine) {
   const State &state = engine.state;
   const uint32_t blocks = engine.gpu.multiprocessors;
   const size_t bytes =
-      sizeof(uint4) * esp_ceil_div(state.band_room * table_words_per_bin(state), 4);
-  if (state.band_count > 0) engine.gpu.launch(sum_bands, {blocks, SUM_THREADS, bytes}, state);
+      sizeof(uint4) * esp_ceil_div(state.wide_group_bins * table_words_per_bin(state), 4);
+  if (state.wide_group_count > 0) engine.gpu.launch(sum_wide, {blocks, SUM_THREADS, bytes}, state);
   if (state.data.row_starts) engine.gpu.launch(sum_sparse, {blocks, SUM_THREADS}, state);
 }

@@ -7,62 +7,67 @@ namespace {
 
 constexpr int32_t BINS_PER_CLEARING = 2048;
 
-__device__ __forceinline__ void partition_tile(const State &state, gbt_job *shared_job,
+__device__ __forceinline__ void partition_tile(const State &state, gbt_expansion *shared_expansion,
                                                int32_t first) {
-  gbt_job job = *shared_job;
-  const int32_t count = min(TILE_ROWS, job.total_rows - first);
-  const int32_t *from = state.row_lists + gbt_row_list(job.output, job.depth - 1, state.data.rows) +
-                        job.begin + first;
+  gbt_expansion expansion = *shared_expansion;
+  const int32_t count = min(TILE_ROWS, expansion.total_rows - first);
+  const int32_t *from = state.row_lists +
+                        gbt_row_list(expansion.output, expansion.depth - 1, state.data.rows) +
+                        expansion.begin + first;
   int32_t rows[TILE_ITEMS];
 #pragma unroll
   for (int32_t item = 0; item < TILE_ITEMS; item++)
     rows[item] = from[min(tile_place(item), count - 1)];
   uint32_t codes[TILE_ITEMS];
   // The commonest case apart, so that its loads are all in flight at once.
-  if (job.route.width == 1) {
-    const uint8_t *column = state.data.dense + job.route.column * state.data.stride;
+  if (expansion.route.width == 1) {
+    const uint8_t *column = state.data.dense + expansion.route.column * state.data.stride;
 #pragma unroll
     for (int32_t item = 0; item < TILE_ITEMS; item++) codes[item] = column[rows[item]];
   } else {
 #pragma unroll
     for (int32_t item = 0; item < TILE_ITEMS; item++) {
-      codes[item] = gbt_route_code(job.route, &state.data, rows[item]);
+      codes[item] = gbt_route_code(expansion.route, &state.data, rows[item]);
     }
   }
   bool left[TILE_ITEMS];
 #pragma unroll
   for (int32_t item = 0; item < TILE_ITEMS; item++) {
     left[item] = tile_place(item) < count &&
-                 gbt_code_goes_left(job.route, state.growth.trees.level_sets, codes[item]);
+                 gbt_code_goes_left(expansion.route, state.growth.trees.level_sets, codes[item]);
   }
 
-  static_assert(offsetof(gbt_job, rows) % sizeof(int64_t) == 0);
-  const Division division = divide_tile(left, count, reinterpret_cast<int64_t *>(shared_job->rows));
-  job.rows[0] = division.earlier_marked + division.marked;
-  job.rows[1] = division.earlier_others + count - division.marked;
-  int32_t *to = state.row_lists + gbt_row_list(job.output, job.depth, state.data.rows) + job.begin;
+  static_assert(offsetof(gbt_expansion, rows) % sizeof(int64_t) == 0);
+  const Division division =
+      divide_tile(left, count, reinterpret_cast<int64_t *>(shared_expansion->rows));
+  expansion.rows[0] = division.earlier_marked + division.marked;
+  expansion.rows[1] = division.earlier_others + count - division.marked;
+  int32_t *to = state.row_lists + gbt_row_list(expansion.output, expansion.depth, state.data.rows) +
+                expansion.begin;
 #pragma unroll
   for (int32_t item = 0; item < TILE_ITEMS; item++) {
-    if (!job.searched || tile_place(item) >= count) break;
+    if (!expansion.searched || tile_place(item) >= count) break;
     const int32_t ahead = division.marked_ahead[item];
     to[left[item] ? division.earlier_marked + ahead
-                  : job.total_rows - job.rows[1] + (tile_place(item) - ahead)] = rows[item];
+                  : expansion.total_rows - expansion.rows[1] + (tile_place(item) - ahead)] =
+        rows[item];
   }
-  if (threadIdx.x == 0 && job.rows[0] + job.rows[1] == job.total_rows) queue_summands(state, job);
+  if (threadIdx.x == 0 && expansion.rows[0] + expansion.rows[1] == expansion.total_rows)
+    queue_histograms(state, expansion);
 }
 
 __device__ __forceinline__ void clear_slots(const State &state) {
   const int32_t bins = state.growth.slot_bins;
   const int32_t chunks = (bins + BINS_PER_CLEARING - 1) / BINS_PER_CLEARING;
   // From the last block down, since the first ones have tiles.
-  for (int32_t item = gridDim.x - 1 - blockIdx.x; item < state.jobs.count() * chunks;
+  for (int32_t item = gridDim.x - 1 - blockIdx.x; item < state.expansions.count() * chunks;
        item += gridDim.x) {
-    const gbt_job *job = &state.jobs.items[item / chunks];
+    const gbt_expansion *expansion = &state.expansions.items[item / chunks];
     const int32_t first = item % chunks * BINS_PER_CLEARING;
-    const int32_t begin = max(first, sums_whole(state, *job) ? state.narrow_bins : 0);
+    const int32_t begin = max(first, sums_whole(state, *expansion) ? state.narrow_bins : 0);
     const int32_t end = min(first + BINS_PER_CLEARING, bins);
-    for (int32_t which = 0; which < gbt_summed_nodes(job); which++) {
-      const gbt_histogram histogram = gbt_slot(&state.growth, job->slots[which], 0);
+    for (int32_t which = 0; which < gbt_summed_nodes(expansion); which++) {
+      const gbt_histogram histogram = gbt_slot(&state.growth, expansion->slots[which], 0);
       for (int32_t bin = begin + threadIdx.x; bin < end; bin += TILE_THREADS) {
         gbt_clear_bin(histogram, bin);
       }
@@ -71,11 +76,11 @@ __device__ __forceinline__ void clear_slots(const State &state) {
 }
 
 __global__ void __launch_bounds__(TILE_THREADS, 4) partition(const State state) {
-  const int64_t tiles = state.jobs.work();
+  const int64_t tiles = state.expansions.work();
   for (int64_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-    const int32_t job = state.jobs.find(tile);
-    partition_tile(state, &state.jobs.items[job],
-                   static_cast<int32_t>(tile - state.jobs.starts[job]) * TILE_ROWS);
+    const int32_t expansion = state.expansions.find(tile);
+    partition_tile(state, &state.expansions.items[expansion],
+                   static_cast<int32_t>(tile - state.expansions.starts[expansion]) * TILE_ROWS);
   }
   clear_slots(state);
 }

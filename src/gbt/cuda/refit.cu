@@ -7,7 +7,7 @@ namespace {
 constexpr int32_t THREADS = 256, MOST_COPIES = 32;
 
 __device__ __forceinline__ int32_t round_nodes(const State &state) {
-  return state.harvest->nodes - state.growth.trees.roots[0];
+  return state.grown->nodes - state.growth.trees.roots[0];
 }
 
 __global__ void place_rows(const State state, const gbt_refit refit) {
@@ -24,22 +24,22 @@ __global__ void place_rows(const State state, const gbt_refit refit) {
   }
 }
 
-__global__ void tally_rows(const gbt_refit refit, int32_t pass) {
+__global__ void count_residuals(const gbt_refit refit, int32_t pass) {
   const int64_t rows = refit.outcome.rows;
-  int64_t *copy = refit.tallies + grid_thread() % refit.copies * refit.bins;
+  int64_t *copy = refit.counts + grid_thread() % refit.copies * refit.bins;
   for (int64_t output = 0; output < refit.objective.outputs; output++) {
     for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
-      gbt_tally(&refit, pass, output * rows + row, row, copy);
+      gbt_count_residual(&refit, pass, output * rows + row, row, copy);
     }
   }
 }
 
 // A block to a node, and a thread to a digit.
-__global__ void fold_and_settle(const State state, const gbt_refit refit, int32_t pass) {
+__global__ void conclude_pass(const State state, const gbt_refit refit, int32_t pass) {
   for (int64_t node = blockIdx.x; node < round_nodes(state); node += gridDim.x) {
-    gbt_fold(&refit, pass, node * blockDim.x + threadIdx.x);
+    gbt_merge_copies(&refit, pass, node * blockDim.x + threadIdx.x);
     __syncthreads();
-    if (threadIdx.x == 0) gbt_settle(&refit, pass, node);
+    if (threadIdx.x == 0) gbt_conclude_pass(&refit, pass, node);
   }
 }
 
@@ -80,7 +80,7 @@ gbt_refit gbt_cuda_lay_out_refit(const Engine &engine, Arena &arena) {
   refit.leaves = arena.take<int32_t>(outputs * state.data.rows);
   refit.keys = arena.take<uint64_t>(outputs * state.data.rows);
   refit.nodes = arena.take<gbt_refit_node>(nodes);
-  refit.tallies = arena.zeroed<int64_t>(refit.copies * refit.bins);
+  refit.counts = arena.zeroed<int64_t>(refit.copies * refit.bins);
   refit.totals = arena.take<int64_t>(refit.bins);
   return refit;
 }
@@ -93,8 +93,8 @@ void gbt_cuda_refit(const Engine &engine, const gbt_refit &refit) {
                          1 << refit.digit_bits};
   gpu.launch(place_rows, by_row, state, refit);
   for (int32_t pass = 0; pass < gbt_refit_passes(&refit); pass++) {
-    gpu.launch(tally_rows, by_row, refit, pass);
-    gpu.launch(fold_and_settle, by_node, state, refit, pass);
+    gpu.launch(count_residuals, by_row, refit, pass);
+    gpu.launch(conclude_pass, by_node, state, refit, pass);
   }
   gpu.launch(constrain, {1, THREADS}, state, refit.nodes, engine.task->most_refitted_step);
 }

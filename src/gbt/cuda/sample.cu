@@ -1,4 +1,4 @@
-// From a round's derivatives to the rows and integers that its trees are grown from. The censuses
+// From a round's gradients to the rows and integers that its trees are grown from. The exponents
 // and totals are left zeroed by the kernel that reads them last.
 #include <cub/block/block_reduce.cuh>
 
@@ -8,17 +8,17 @@ namespace {
 
 constexpr int32_t THREADS = TILE_THREADS;
 
-__device__ __forceinline__ void merge_census(const uint32_t *counts, gbt_census *census) {
+__device__ __forceinline__ void merge_exponents(const uint32_t *counts, gbt_exponents *exponents) {
   uint32_t total = 0, top = 0;
   for (uint32_t exponent = threadIdx.x; exponent < GBT_EXPONENTS; exponent += THREADS) {
     if (exponent == 0 || counts[exponent] == 0) continue;
-    atomicAdd(&census->counts[exponent], counts[exponent]);
+    atomicAdd(&exponents->counts[exponent], counts[exponent]);
     total += counts[exponent];
     top = exponent;
   }
   if (total == 0) return;
-  atomicAdd(&census->total, total);
-  atomicMax(&census->top, top);
+  atomicAdd(&exponents->total, total);
+  atomicMax(&exponents->top, top);
 }
 
 __global__ void count_exponents(const State state) {
@@ -29,36 +29,36 @@ __global__ void count_exponents(const State state) {
     __syncthreads();
 #pragma unroll 4
     for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
-      const gbt_derivative derivative = state.derivatives[output * rows + row];
-      atomicAdd(&counts[0][gbt_exponent(derivative.g)], 1U);
-      atomicAdd(&counts[1][gbt_hessian_exponent(derivative.h)], 1U);
+      const gbt_gradient gradient = state.gradients[output * rows + row];
+      atomicAdd(&counts[0][gbt_exponent(gradient.g)], 1U);
+      atomicAdd(&counts[1][gbt_hessian_exponent(gradient.h)], 1U);
     }
     __syncthreads();
-    for (int32_t k = 0; k < 2; k++) merge_census(counts[k], &state.censuses[2 * output + k]);
+    for (int32_t k = 0; k < 2; k++) merge_exponents(counts[k], &state.exponents[2 * output + k]);
   }
 }
 
-__global__ void weigh_outputs(const State state) {
-  if (grid_thread() < GBT_GRADES) state.grades[threadIdx.x] = 0;
+__global__ void find_importance_factors(const State state) {
+  if (grid_thread() < GBT_BUCKETS) state.buckets[threadIdx.x] = 0;
   for (int64_t output = grid_thread(); output < state.objective.outputs; output += grid_threads()) {
-    state.importance_factors[output] = gbt_importance_factors(&state.censuses[2 * output]);
+    state.importance_factors[output] = gbt_importance_factors(&state.exponents[2 * output]);
   }
 }
 
-__global__ void count_grades(const State state) {
-  __shared__ uint32_t grades[GBT_GRADES];
-  if (threadIdx.x < GBT_GRADES) grades[threadIdx.x] = 0;
+__global__ void count_buckets(const State state) {
+  __shared__ uint32_t buckets[GBT_BUCKETS];
+  if (threadIdx.x < GBT_BUCKETS) buckets[threadIdx.x] = 0;
   __syncthreads();
   const int64_t rows = state.data.rows;
   for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
     if (!(gbt_weight(&state.outcome, row) > 0)) continue;
-    const int32_t grade =
-        gbt_grade(state.derivatives + row, rows, state.objective.outputs, state.importance_factors);
-    atomicAdd(&grades[grade], 1U);
+    const int32_t bucket = gbt_importance_bucket(state.gradients + row, rows,
+                                                 state.objective.outputs, state.importance_factors);
+    atomicAdd(&buckets[bucket], 1U);
   }
   __syncthreads();
-  if (threadIdx.x < GBT_GRADES && grades[threadIdx.x] > 0) {
-    atomicAdd(&state.grades[threadIdx.x], grades[threadIdx.x]);
+  if (threadIdx.x < GBT_BUCKETS && buckets[threadIdx.x] > 0) {
+    atomicAdd(&state.buckets[threadIdx.x], buckets[threadIdx.x]);
   }
 }
 
@@ -66,14 +66,15 @@ __global__ void draw_rows(const State state) {
   __shared__ double threshold;
   const gbt_params &params = state.growth.params;
   if (threadIdx.x == 0) {
-    threshold =
-        gbt_samples_by_gradient(&params) ? gbt_grade_threshold(state.grades, params.subsample) : 0;
+    threshold = gbt_samples_by_gradient(&params)
+                    ? gbt_importance_threshold(state.buckets, params.subsample)
+                    : 0;
   }
   __syncthreads();
   const gbt_sampler sampler = gbt_make_sampler(
       &params, state.progress->round, state.objective.outputs, state.importance_factors, threshold);
   for (int64_t row = grid_thread(); row < state.data.rows; row += grid_threads()) {
-    gbt_draw_row(&sampler, &state.outcome, row, state.derivatives);
+    gbt_draw_row(&sampler, &state.outcome, row, state.gradients);
   }
 }
 
@@ -91,27 +92,27 @@ __device__ __forceinline__ void store_planes(const State &state, int32_t output,
 __device__ __forceinline__ gbt_pair quantise_tile(const State &state, int32_t output, int64_t first,
                                                   gbt_scale scale) {
   const int32_t rows = static_cast<int32_t>(esp_min(TILE_ROWS, state.data.rows - first));
-  const gbt_derivative *derivatives = state.derivatives + output * state.data.rows + first;
-  gbt_derivative own[TILE_ITEMS];
+  const gbt_gradient *gradients = state.gradients + output * state.data.rows + first;
+  gbt_gradient own[TILE_ITEMS];
 #pragma unroll
   for (int32_t item = 0; item < TILE_ITEMS; item++) {
-    own[item] = derivatives[min(tile_place(item), rows - 1)];
+    own[item] = gradients[min(tile_place(item), rows - 1)];
   }
   gbt_pair total = {0, 0};
-  bool in_play[TILE_ITEMS];
+  bool sampled[TILE_ITEMS];
 #pragma unroll
   for (int32_t item = 0; item < TILE_ITEMS; item++) {
     const gbt_pair pair = gbt_quantise(own[item].g, own[item].h, scale);
-    in_play[item] = tile_place(item) < rows && pair.h > 0;
-    if (!in_play[item]) continue;
+    sampled[item] = tile_place(item) < rows && pair.h > 0;
+    if (!sampled[item]) continue;
     store_planes(state, output, first + tile_place(item), pair, scale.wide);
     total = gbt_add(total, pair);
   }
-  const Division division = divide_tile(in_play, rows, &state.sampled_rows[output]);
+  const Division division = divide_tile(sampled, rows, &state.sampled_rows[output]);
   int32_t *list = state.row_lists + gbt_row_list(output, 0, state.data.rows);
 #pragma unroll
   for (int32_t item = 0; item < TILE_ITEMS; item++) {
-    if (!in_play[item]) continue;
+    if (!sampled[item]) continue;
     list[division.earlier_marked + division.marked_ahead[item]] =
         static_cast<int32_t>(first) + tile_place(item);
   }
@@ -131,7 +132,7 @@ __global__ void __launch_bounds__(THREADS) quantise(const State state) {
   const gbt_params &params = state.growth.params;
   for (int32_t output = blockIdx.y; output < state.objective.outputs; output += gridDim.y) {
     if (threadIdx.x == 0)
-      scale = gbt_choose_scale(&state.censuses[2 * output], state.data.rows + params.other_rows);
+      scale = gbt_choose_scale(&state.exponents[2 * output], state.data.rows + params.other_rows);
     __syncthreads();
     gbt_pair total = {0, 0};
     for (int64_t tile = blockIdx.x; tile * TILE_ROWS < state.data.rows; tile += gridDim.x) {
@@ -143,8 +144,9 @@ __global__ void __launch_bounds__(THREADS) quantise(const State state) {
     atomic_add(&state.totals[output].h, total.h);
     if (blockIdx.x != 0) continue;
     const uint64_t key = gbt_tree_key(&params, state.progress->round, output);
-    state.growth.rules[output] = gbt_make_rules(&params, &state.censuses[2 * output], scale, key);
-    if (scale.faults) atomicOr(&state.harvest->faults, scale.faults);
+    state.growth.tree_params[output] =
+        gbt_make_tree_params(&params, &state.exponents[2 * output], scale, key);
+    if (scale.faults) atomicOr(&state.grown->faults, scale.faults);
   }
 }
 
@@ -163,22 +165,23 @@ void gbt_cuda_lay_out_sample(Engine &engine, Arena &arena) {
   const int64_t outputs = state.objective.outputs, cells = outputs * state.data.rows;
   state.planes = arena.take<int2>(2 * cells);
   state.row_lists = arena.take<int32_t>(2 * cells);
-  state.censuses = arena.zeroed<gbt_census>(2 * outputs);
-  state.importance_factors = arena.take<gbt_derivative>(outputs);
+  state.exponents = arena.zeroed<gbt_exponents>(2 * outputs);
+  state.importance_factors = arena.take<gbt_gradient>(outputs);
   state.totals = arena.zeroed<gbt_pair>(outputs);
   state.sampled_rows = arena.zeroed<int64_t>(outputs);
-  state.grades = arena.take<uint32_t>(GBT_GRADES);
-  state.growth.rules = arena.take<gbt_rules>(outputs);
+  state.buckets = arena.take<uint32_t>(GBT_BUCKETS);
+  state.growth.tree_params = arena.take<gbt_tree_params>(outputs);
 }
 
 void gbt_cuda_sample_stage(const Engine &engine, gbt_stage stage) {
   const Gpu &gpu = engine.gpu;
   const State &state = engine.state;
   const Shape by_row = {gpu.blocks_for(state.data.rows, THREADS), THREADS};
-  if (stage == GBT_GRADE) {
-    gpu.launch(weigh_outputs, {gpu.blocks_for(state.objective.outputs, THREADS), THREADS}, state);
-    gpu.zero(state.censuses, 2 * int64_t{state.objective.outputs});
-    gpu.launch(count_grades, by_row, state);
+  if (stage == GBT_COUNT_BUCKETS) {
+    gpu.launch(find_importance_factors, {gpu.blocks_for(state.objective.outputs, THREADS), THREADS},
+               state);
+    gpu.zero(state.exponents, 2 * int64_t{state.objective.outputs});
+    gpu.launch(count_buckets, by_row, state);
     return;
   }
   if (stage == GBT_DRAW && (state.growth.params.subsample < 1 || state.outcome.weights))

@@ -9,22 +9,22 @@ constexpr int32_t THREADS = 256, WARPS = THREADS / WARP, BLOCKS_PER_MULTIPROCESS
 constexpr int32_t BINS_PER_LANE = 4, BINS_PER_PASS = WARP * BINS_PER_LANE;
 
 // The sum of the lanes before this one; `total` gets the sum of all.
-__device__ __forceinline__ Tally scan_warp(const Tally &own, Tally &total) {
-  using Scan = cub::WarpScan<Tally>;
+__device__ __forceinline__ Sums scan_warp(const Sums &own, Sums &total) {
+  using Scan = cub::WarpScan<Sums>;
   __shared__ Scan::TempStorage storage[WARPS];
-  Tally through;
+  Sums through;
   Scan(storage[threadIdx.x / WARP]).InclusiveSum(own, through, total);
   __syncwarp();
   return through - own;
 }
 
 struct NumericSearch {
-  gbt_judge judge;
+  gbt_criterion criterion;
   int32_t feature, bins;
-  Tally missing;
+  Sums missing;
 
-  __device__ __forceinline__ bool tries(int32_t bin, const Tally &own) const {
-    const gbt_thresholds drawn = judge.thresholds;
+  __device__ __forceinline__ bool tries(int32_t bin, const Sums &own) const {
+    const gbt_thresholds drawn = criterion.thresholds;
     if (drawn.step == 1) return own.h != 0;
     return bin == bins - 1 ||
            (bin > 0 && bin < bins && ((bin - drawn.first) & (drawn.step - 1)) == 0);
@@ -32,8 +32,8 @@ struct NumericSearch {
 
   // Tries the splits after this lane's bins, the first of which is `first`.
   template <bool BOUNDED>
-  __device__ __forceinline__ void try_bins(const Tally (&own)[BINS_PER_LANE], int32_t first,
-                                           Tally left, bool missing_left, gbt_split &best) const {
+  __device__ __forceinline__ void try_bins(const Sums (&own)[BINS_PER_LANE], int32_t first,
+                                           Sums left, bool missing_left, gbt_split &best) const {
     double top = GBT_NO_SCORE;
     int32_t top_bin = 0;
     gbt_pair top_left = {0, 0};
@@ -41,26 +41,26 @@ struct NumericSearch {
     for (int32_t k = 0; k < BINS_PER_LANE; k++) {
       left = left + own[k];
       if (!tries(first + k, own[k])) continue;
-      const double score = gbt_score(&judge, BOUNDED, left.g, left.h, left.rows);
+      const double score = gbt_score(&criterion, BOUNDED, left.g, left.h, left.rows);
       if (score > top) top = score, top_bin = first + k, top_left = {left.g, left.h};
     }
     if (top < best.score || top == GBT_NO_SCORE) return;
     const gbt_pair absent = {missing.g, missing.h};
     const gbt_pair below = missing_left ? gbt_subtract(top_left, absent) : top_left;
-    gbt_keep_better(
-        &best, gbt_numeric_split(&judge, top, feature, bins, top_bin, below, absent, missing_left));
+    gbt_keep_better(&best, gbt_numeric_split(&criterion, top, feature, bins, top_bin, below, absent,
+                                             missing_left));
   }
 
   // `zeros` belongs in `zero_bin`, if that is not 0. `keep` asks for the subtraction to be stored.
   template <bool BOUNDED>
   __device__ __forceinline__ void run(const Bins &source, bool keep, int32_t zero_bin,
-                                      const Tally &zeros, gbt_split &best) {
+                                      const Sums &zeros, gbt_split &best) {
     missing = source.read(0);
     __syncwarp();
-    Tally earlier = {};
+    Sums earlier = {};
     for (int32_t pass = 0; pass < bins; pass += BINS_PER_PASS) {
       const int32_t first = pass + threadIdx.x % WARP * BINS_PER_LANE;
-      Tally own[BINS_PER_LANE], sum = {}, total;
+      Sums own[BINS_PER_LANE], sum = {}, total;
 #pragma unroll
       for (int32_t k = 0; k < BINS_PER_LANE; k++) own[k] = source.read(min(first + k, bins - 1));
 #pragma unroll
@@ -70,7 +70,7 @@ struct NumericSearch {
         if (first + k == 0 || first + k >= bins) own[k] = {};
         sum = sum + own[k];
       }
-      const Tally below = earlier + scan_warp(sum, total);
+      const Sums below = earlier + scan_warp(sum, total);
       earlier = earlier + total;
 #pragma unroll 1
       for (int32_t side = 0; side <= (missing.h > 0); side++) {
@@ -81,39 +81,41 @@ struct NumericSearch {
 };
 
 template <bool BOUNDED>
-__device__ __forceinline__ void search_feature(const gbt_growth &growth, const Subject &subject,
-                                               int32_t index, int32_t rank, gbt_split &best) {
+__device__ __forceinline__ void search_feature(const gbt_growth &growth,
+                                               const SearchedNode &searched, int32_t index,
+                                               int32_t rank, gbt_split &best) {
   const gbt_feature feature = growth.features[index];
   if (gbt_sorts_levels(&growth.params, &feature)) return;
   const int32_t lane = threadIdx.x % WARP;
-  const bool tried = gbt_node_tries(&growth, subject.node, index, rank);
+  const bool tried = gbt_node_tries(&growth, searched.node, index, rank);
   // The histogram of a node on the last level but one is never subtracted from.
-  const bool needed_later = subject.node->depth + 1 < growth.params.max_depth;
+  const bool needed_later = searched.node->depth + 1 < growth.params.max_depth;
   if (!tried && !needed_later) return;
-  Bins bins = subject.bins(growth, feature);
+  Bins bins = searched.bins(growth, feature);
   if (!tried || feature.categorical || feature.width == 0) {
-    bins.settle(lane, feature.bins, WARP);
+    bins.subtract(lane, feature.bins, WARP);
     __syncwarp();
   }
   if (!tried) return;
 
-  const gbt_judge judge = gbt_feature_judge(&growth, subject.node, index);
+  const gbt_criterion criterion = gbt_feature_criterion(&growth, searched.node, index);
   if (feature.categorical) {
     for (int32_t level = lane; level < feature.bins; level += WARP) {
-      gbt_try_one_level(&judge, index, bins.own, level, &best);
+      gbt_try_one_level(&criterion, index, bins.own, level, &best);
     }
     return;
   }
-  Tally zeros = {};
+  Sums zeros = {};
   if (feature.width == 0) {
-    Tally own = {}, stored;
+    Sums own = {}, stored;
     for (int32_t bin = lane; bin < feature.bins; bin += WARP) own = own + bins.read(bin);
     if (!__any_sync(ALL_LANES, own.h != 0)) return;
     scan_warp(own, stored);
-    if (static_cast<double>(stored.h) < judge.min_hessian) return;
-    zeros = Tally{judge.total.g, judge.total.h, bins.own.counts ? judge.rows : 0} - stored;
+    if (static_cast<double>(stored.h) < criterion.min_hessian) return;
+    zeros =
+        Sums{criterion.total.g, criterion.total.h, bins.own.counts ? criterion.rows : 0} - stored;
   }
-  NumericSearch search = {judge, index, feature.bins, {}};
+  NumericSearch search = {criterion, index, feature.bins, {}};
   search.run<BOUNDED>(bins, needed_later && bins.sibling.sums, feature.zero_bin, zeros, best);
 }
 
@@ -122,11 +124,11 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR) search(con
   const int32_t columns = state.growth.params.tree_columns;
   for_each_part<THREADS>(
       state, state.plain,
-      [&](const Subject &subject, int32_t part, int32_t parts, gbt_split &best) {
-        const int32_t *features = state.columns + int64_t{subject.node->output} * columns;
+      [&](const SearchedNode &searched, int32_t part, int32_t parts, gbt_split &best) {
+        const int32_t *features = state.columns + int64_t{searched.node->output} * columns;
         for (int32_t rank = part * WARPS + threadIdx.x / WARP; rank < columns;
              rank += parts * WARPS) {
-          search_feature<BOUNDED>(state.growth, subject, features[rank], rank, best);
+          search_feature<BOUNDED>(state.growth, searched, features[rank], rank, best);
         }
       });
 }

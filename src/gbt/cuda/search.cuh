@@ -8,20 +8,20 @@
 #include "gbt/cuda/state.cuh"
 
 // The sums of some bins.
-struct Tally {
+struct Sums {
   int64_t g, h;
   int32_t rows;
 
-  __device__ __forceinline__ Tally operator+(const Tally &other) const {
+  __device__ __forceinline__ Sums operator+(const Sums &other) const {
     return {g + other.g, h + other.h, rows + other.rows};
   }
 
-  __device__ __forceinline__ Tally operator-(const Tally &other) const {
+  __device__ __forceinline__ Sums operator-(const Sums &other) const {
     return {g - other.g, h - other.h, rows - other.rows};
   }
 };
 
-static __device__ __forceinline__ Tally tally_of(gbt_histogram histogram, int32_t bin) {
+static __device__ __forceinline__ Sums sums_of(gbt_histogram histogram, int32_t bin) {
   const gbt_pair sum = histogram.sums[bin];
   return {sum.g, sum.h, gbt_rows_in(histogram, bin)};
 }
@@ -30,17 +30,17 @@ static __device__ __forceinline__ Tally tally_of(gbt_histogram histogram, int32_
 struct Bins {
   gbt_histogram own, sibling;
 
-  __device__ __forceinline__ Tally read(int32_t bin) const {
-    return sibling.sums ? tally_of(own, bin) - tally_of(sibling, bin) : tally_of(own, bin);
+  __device__ __forceinline__ Sums read(int32_t bin) const {
+    return sibling.sums ? sums_of(own, bin) - sums_of(sibling, bin) : sums_of(own, bin);
   }
 
-  __device__ __forceinline__ void write(int32_t bin, const Tally &tally) const {
-    own.sums[bin] = {tally.g, tally.h};
-    if (own.counts) own.counts[bin] = tally.rows;
+  __device__ __forceinline__ void write(int32_t bin, const Sums &sums) const {
+    own.sums[bin] = {sums.g, sums.h};
+    if (own.counts) own.counts[bin] = sums.rows;
   }
 
   // Makes `own` the node's, for the bins from `first` in steps of `stride`.
-  __device__ __forceinline__ void settle(int32_t first, int32_t end, int32_t stride) {
+  __device__ __forceinline__ void subtract(int32_t first, int32_t end, int32_t stride) {
     for (int32_t bin = first; sibling.sums && bin < end; bin += stride) {
       if (sibling.sums[bin].h != 0) write(bin, read(bin));
     }
@@ -49,7 +49,7 @@ struct Bins {
 };
 
 // A node that is being searched.
-struct Subject {
+struct SearchedNode {
   const gbt_node *node;
   int32_t slot, sibling_slot;
 
@@ -76,27 +76,28 @@ static __device__ __forceinline__ gbt_split best_in_block(const gbt_split &own) 
   return best;
 }
 
-// A step's nodes are numbered two to a job. NULL for a number that has no node to search.
+// A step's nodes are numbered two to a expansion. NULL for a number that has no node to search.
 static __device__ __forceinline__ gbt_node *searched_node(const State &state, int32_t number) {
-  const gbt_job *job = &state.jobs.items[number / 2];
-  if (!job->searched || number % 2 >= job->count) return nullptr;
-  return &state.growth.nodes[gbt_job_node(job, number % 2)];
+  const gbt_expansion *expansion = &state.expansions.items[number / 2];
+  if (!expansion->searched || number % 2 >= expansion->count) return nullptr;
+  return &state.growth.nodes[gbt_expansion_node(expansion, number % 2)];
 }
 
-// Calls `search(subject, part, parts, best)` for this block's parts of nodes.
+// Calls `search(searched, part, parts, best)` for this block's parts of nodes.
 template <int32_t THREADS, class Search>
 static __device__ __forceinline__ void for_each_part(const State &state,
                                                      const Candidates &candidates, Search search) {
-  const int32_t nodes = 2 * state.jobs.count(), parts = candidates.parts(nodes);
+  const int32_t nodes = 2 * state.expansions.count(), parts = candidates.parts(nodes);
   for (int32_t item = blockIdx.x; item < nodes * parts; item += gridDim.x) {
     const int32_t number = item / parts;
     const gbt_node *node = searched_node(state, number);
     if (!node) continue;
-    const gbt_job *job = &state.jobs.items[number / 2];
-    const bool subtract = number % 2 == 1 && job->subtract;
+    const gbt_expansion *expansion = &state.expansions.items[number / 2];
+    const bool subtract = number % 2 == 1 && expansion->subtract;
     gbt_split best = gbt_no_split();
     if (gbt_may_split(&state.growth, node)) {
-      search(Subject{node, job->slots[number % 2], subtract ? job->slots[0] : GBT_NONE},
+      search(SearchedNode{node, expansion->slots[number % 2],
+                          subtract ? expansion->slots[0] : GBT_NONE},
              item % parts, parts, best);
     }
     best = best_in_block<THREADS>(best);

@@ -54,14 +54,15 @@ struct Middle {
 };
 
 // If each warp has its share of max_cat_threshold levels beyond a key, the block has enough.
-__device__ __forceinline__ Middle find_middle(const gbt_growth &growth, const gbt_rules *rules,
+__device__ __forceinline__ Middle find_middle(const gbt_growth &growth,
+                                              const gbt_tree_params *tree_params,
                                               gbt_histogram histogram, int32_t bins) {
   __shared__ Middle of_warp[WARPS];
   if (bins <= THREADS) return {INFINITY, -INFINITY};
   double lowest = INFINITY, highest = -INFINITY;
   for (int32_t level = 1 + threadIdx.x; level < bins; level += THREADS) {
     if (!gbt_level_is_ranked(&growth.params, histogram, level)) continue;
-    const double key = gbt_rank_level(rules, histogram, level).key;
+    const double key = gbt_rank_level(tree_params, histogram, level).key;
     lowest = fmin(lowest, key);
     highest = fmax(highest, key);
   }
@@ -80,18 +81,19 @@ struct LevelCounts {
 };
 
 // Lists, in no fixed order, the levels that may go left and are near enough to an end.
-__device__ __forceinline__ LevelCounts list_levels(const gbt_growth &growth, const gbt_rules *rules,
+__device__ __forceinline__ LevelCounts list_levels(const gbt_growth &growth,
+                                                   const gbt_tree_params *tree_params,
                                                    gbt_histogram histogram, int32_t bins,
                                                    gbt_ranked_level *levels) {
   __shared__ LevelCounts counts;
   if (threadIdx.x == 0) counts = {0, 0};
   __syncthreads();
-  const Middle middle = find_middle(growth, rules, histogram, bins);
+  const Middle middle = find_middle(growth, tree_params, histogram, bins);
   int32_t ranked = 0;
   for (int32_t level = 1 + threadIdx.x; level < bins; level += THREADS) {
     if (!gbt_level_is_ranked(&growth.params, histogram, level)) continue;
     ranked++;
-    const gbt_ranked_level own = gbt_rank_level(rules, histogram, level);
+    const gbt_ranked_level own = gbt_rank_level(tree_params, histogram, level);
     if (own.key <= middle.above || own.key >= middle.below)
       levels[atomicAdd(&counts.listed, 1)] = own;
   }
@@ -105,26 +107,26 @@ __device__ __forceinline__ LevelCounts list_levels(const gbt_growth &growth, con
 __device__ __forceinline__ void search_levels(const gbt_growth &growth, const gbt_node *node,
                                               int32_t feature, gbt_histogram histogram,
                                               gbt_ranked_level *levels, gbt_split &best) {
-  using Scan = cub::BlockScan<Tally, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+  using Scan = cub::BlockScan<Sums, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage storage;
-  const gbt_rules *rules = &growth.rules[node->output];
+  const gbt_tree_params *tree_params = &growth.tree_params[node->output];
   const LevelCounts counts =
-      list_levels(growth, rules, histogram, growth.features[feature].bins, levels);
+      list_levels(growth, tree_params, histogram, growth.features[feature].bins, levels);
   sort_levels(levels, counts.listed);
-  const gbt_judge judge = gbt_feature_judge(&growth, node, feature);
+  const gbt_criterion criterion = gbt_feature_criterion(&growth, node, feature);
   const int32_t most = min(growth.params.max_cat_threshold, counts.ranked);
   for (int32_t highest = 0; highest < 2; highest++) {
-    Tally earlier = {};
+    Sums earlier = {};
     for (int32_t first = 0; first < most; first += THREADS) {
       const int32_t i = first + threadIdx.x;
       const int32_t level = i < most ? levels[highest ? counts.listed - 1 - i : i].level : 0;
-      Tally left, total;
-      Scan(storage).InclusiveSum(level ? tally_of(histogram, level) : Tally{}, left, total);
+      Sums left, total;
+      Scan(storage).InclusiveSum(level ? sums_of(histogram, level) : Sums{}, left, total);
       __syncthreads();
       left = left + earlier;
       earlier = earlier + total;
       if (level == 0) continue;
-      gbt_try_run(&judge, rules->cat_cost, feature, highest, level, i + 1, counts.ranked,
+      gbt_try_run(&criterion, tree_params->cat_cost, feature, highest, level, i + 1, counts.ranked,
                   {left.g, left.h}, left.rows, &best);
     }
   }
@@ -133,23 +135,24 @@ __device__ __forceinline__ void search_levels(const gbt_growth &growth, const gb
 __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     search_sorted(const State state) {
   const gbt_growth &growth = state.growth;
-  for_each_part<THREADS>(state, state.sorted,
-                         [&](const Subject &subject, int32_t part, int32_t parts, gbt_split &best) {
-                           for (int32_t k = part; k < state.sorted_count; k += parts) {
-                             const int32_t index = state.sorted_features[k];
-                             const int32_t rank = gbt_rank(&growth, subject.node->output, index);
-                             if (rank >= growth.params.tree_columns) continue;
-                             const gbt_feature feature = growth.features[index];
-                             Bins bins = subject.bins(growth, feature);
-                             bins.settle(threadIdx.x, feature.bins, THREADS);
-                             if (!gbt_node_tries(&growth, subject.node, index, rank)) continue;
-                             gbt_ranked_level *levels =
-                                 feature.bins <= state.sort_room
-                                     ? reinterpret_cast<gbt_ranked_level *>(dynamic_shared)
-                                     : state.sort_spill + int64_t{state.most_levels} * blockIdx.x;
-                             search_levels(growth, subject.node, index, bins.own, levels, best);
-                           }
-                         });
+  for_each_part<THREADS>(
+      state, state.sorted,
+      [&](const SearchedNode &searched, int32_t part, int32_t parts, gbt_split &best) {
+        for (int32_t k = part; k < state.sorted_count; k += parts) {
+          const int32_t index = state.sorted_features[k];
+          const int32_t rank = gbt_rank(&growth, searched.node->output, index);
+          if (rank >= growth.params.tree_columns) continue;
+          const gbt_feature feature = growth.features[index];
+          Bins bins = searched.bins(growth, feature);
+          bins.subtract(threadIdx.x, feature.bins, THREADS);
+          if (!gbt_node_tries(&growth, searched.node, index, rank)) continue;
+          gbt_ranked_level *levels =
+              feature.bins <= state.sort_room
+                  ? reinterpret_cast<gbt_ranked_level *>(dynamic_shared)
+                  : state.sort_spill + int64_t{state.most_levels} * blockIdx.x;
+          search_levels(growth, searched.node, index, bins.own, levels, best);
+        }
+      });
 }
 
 } // namespace

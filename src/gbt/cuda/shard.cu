@@ -50,17 +50,17 @@ bool hand_over_totals(const Engine &engine, gbt_pair *totals) {
   engine.gpu.download(totals, state.totals, outputs);
   engine.gpu.download(&totals[outputs].g, state.sampled_rows, 1);
   for (int32_t first = 0; first < outputs; first += together) {
-    gbt_cuda_plant(engine, first, static_cast<int32_t>(esp_min(together, outputs - first)));
+    gbt_cuda_start_trees(engine, first, static_cast<int32_t>(esp_min(together, outputs - first)));
   }
-  return engine.gpu.zero(state.harvest, 1);
+  return engine.gpu.zero(state.grown, 1);
 }
 
 bool sample(gbt_engine *operations, gbt_stage stage, const void *before, void *after) {
   const Engine &engine = engine_of(operations);
   const int32_t outputs = engine.state.objective.outputs;
   const auto counts_of = [&](gbt_stage counted) {
-    return counted == GBT_GRADE ? reinterpret_cast<char *>(engine.state.grades)
-                                : reinterpret_cast<char *>(engine.state.censuses);
+    return counted == GBT_COUNT_BUCKETS ? reinterpret_cast<char *>(engine.state.buckets)
+                                        : reinterpret_cast<char *>(engine.state.exponents);
   };
   if (before) {
     const auto last = static_cast<gbt_stage>(stage - 1);
@@ -73,27 +73,28 @@ bool sample(gbt_engine *operations, gbt_stage stage, const void *before, void *a
                              gbt_stage_bytes(stage, outputs));
 }
 
-bool divide(gbt_engine *operations, gbt_job *jobs, int32_t count, const gbt_round_trees *sets) {
+bool divide(gbt_engine *operations, gbt_expansion *expansions, int32_t count,
+            const gbt_round_trees *sets) {
   const Engine &engine = engine_of(operations);
   upload_level_sets(engine, *sets);
-  upload_list(engine.gpu, engine.state.jobs, count, [&](int32_t i, int64_t &tiles) {
-    tiles = esp_ceil_div(jobs[i].total_rows, TILE_ROWS);
-    return jobs[i];
+  upload_list(engine.gpu, engine.state.expansions, count, [&](int32_t i, int64_t &tiles) {
+    tiles = esp_ceil_div(expansions[i].total_rows, TILE_ROWS);
+    return expansions[i];
   });
-  engine.gpu.zero(engine.state.summands.cursor, 1);
+  engine.gpu.zero(engine.state.histogram_tasks.cursor, 1);
   gbt_cuda_partition(engine);
-  return engine.gpu.download(jobs, engine.state.jobs.items, count);
+  return engine.gpu.download(expansions, engine.state.expansions.items, count);
 }
 
 bool sum(gbt_engine *operations, const gbt_range *ranges, int32_t count, gbt_histogram to) {
   const Engine &engine = engine_of(operations);
   const Gpu &gpu = engine.gpu;
   const State &state = engine.state;
-  upload_list(gpu, state.summands, count, [&](int32_t slot, int64_t &work) {
+  upload_list(gpu, state.histogram_tasks, count, [&](int32_t slot, int64_t &work) {
     const gbt_range range = ranges[slot];
-    work = int64_t{range.rows} + SUMMAND_OVERHEAD;
-    return Summand{gbt_row_list(range.output, range.depth, state.data.rows) + range.begin,
-                   range.rows, range.output, slot, false};
+    work = int64_t{range.rows} + TASK_OVERHEAD;
+    return HistogramTask{gbt_row_list(range.output, range.depth, state.data.rows) + range.begin,
+                         range.rows, range.output, slot, false};
   });
   const gbt_histogram pool = state.growth.pool;
   const int64_t bins = int64_t{count} * state.growth.slot_bins;

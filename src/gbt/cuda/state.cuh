@@ -10,7 +10,7 @@
 #include "gbt/backend.h"
 
 // What has been grown since the host last collected it.
-struct Harvest {
+struct GrownCounts {
   int32_t nodes;
   uint32_t faults;
   int64_t level_words;
@@ -24,17 +24,17 @@ struct Progress {
 };
 
 // A node whose histogram is to be summed from its rows.
-struct Summand {
+struct HistogramTask {
   int64_t first; // in the row lists
   int32_t rows, output, slot;
   bool whole; // one block sums it, and so can write narrow features to a slot that is not cleared
 };
 
 // What starting and flushing a histogram costs, in rows.
-constexpr int32_t SUMMAND_OVERHEAD = 1024;
+constexpr int32_t TASK_OVERHEAD = 1024;
 
 // Wide features that one block sums together.
-struct Band {
+struct WideGroup {
   int32_t first, count; // in the layout's order
   int32_t first_bin, bins;
 };
@@ -56,39 +56,39 @@ constexpr int32_t PLANE_BITS = GBT_NARROW_BITS;
 // The argument of every kernel. All pointers are to the card's memory.
 struct State {
   gbt_growth growth;
-  gbt_binned data;
+  gbt_codes data;
   gbt_outcome outcome;
   gbt_objective objective;
   gbt_capacity capacity;
-  Harvest *harvest;
+  GrownCounts *grown;
   Progress *progress;
   int64_t level_word_room;
 
   // For each output and row:
   double *scores;
-  gbt_derivative *derivatives;
+  gbt_gradient *gradients;
   int2 *planes; // of g and h
   int32_t *row_lists;
 
   // For each output:
-  gbt_census *censuses;
-  gbt_derivative *importance_factors;
+  gbt_exponents *exponents;
+  gbt_gradient *importance_factors;
   gbt_pair *totals;
   int64_t *sampled_rows;
   int32_t *columns; // the features that its tree uses, by rank
   int32_t *leaves;
 
-  uint32_t *grades;
+  uint32_t *buckets;
   int32_t *open, *free_slots;
-  WorkList<gbt_job> jobs;     // work in tiles of rows
-  WorkList<Summand> summands; // work in rows
+  WorkList<gbt_expansion> expansions;      // work in tiles of rows
+  WorkList<HistogramTask> histogram_tasks; // work in rows
 
   const int32_t *order;
   int32_t narrow, narrow_bins;
-  int32_t whole_rows; // the largest job whose nodes are summed whole
-  uint8_t *slices;    // the narrow codes again: slice by slice, row by row
-  const Band *bands;
-  int32_t band_count, band_room; // the bins that fit in shared memory
+  int32_t whole_rows;   // the largest expansion whose nodes are summed whole
+  uint8_t *group_codes; // the narrow codes again: group by group, row by row
+  const WideGroup *wide_groups;
+  int32_t wide_group_count, wide_group_bins; // the bins that fit in shared memory
 
   Candidates plain, sorted;
   const int32_t *sorted_features;
@@ -106,7 +106,7 @@ struct Engine {
   Gpu gpu;
   const gbt_task *task;
   State state;
-  int32_t slice_width;
+  int32_t group_width;
 };
 
 // Each step has a function that queues its kernels, and may have one that claims its memory.
@@ -116,14 +116,14 @@ gbt_outcome gbt_cuda_clone_outcome(Arena &arena, const gbt_objective &objective,
                                    const gbt_outcome &outcome);
 void gbt_cuda_derive(const Engine &engine);
 
-// Draws the round's rows, and sets the planes, the roots' row lists and the trees' rules.
+// Draws the round's rows, and sets the planes, the roots' row lists and the trees' tree_params.
 void gbt_cuda_lay_out_sample(Engine &engine, Arena &arena);
 void gbt_cuda_sample(const Engine &engine);
 void gbt_cuda_sample_stage(const Engine &engine, gbt_stage stage);
 
-// `plant` plans the roots of some outputs' trees; `choose` also plans their next step.
+// `start_trees` plans the roots of some outputs' trees; `choose` also plans their next step.
 void gbt_cuda_lay_out_plan(Engine &engine, Arena &arena);
-void gbt_cuda_plant(const Engine &engine, int32_t first_output, int32_t trees);
+void gbt_cuda_start_trees(const Engine &engine, int32_t first_output, int32_t trees);
 void gbt_cuda_choose(const Engine &engine, int32_t first_output, int32_t trees);
 
 void gbt_cuda_partition(const Engine &engine);
@@ -143,8 +143,8 @@ void gbt_cuda_lay_out_search(Engine &engine, Arena &arena);
 void gbt_cuda_search(const Engine &engine);
 
 // These serve prediction too.
-gbt_binned gbt_cuda_clone_data(Arena &arena, const gbt_layout *layout, const gbt_binned *data);
-void gbt_cuda_add_trees(const Gpu &gpu, const gbt_trees &trees, const gbt_binned &data,
+gbt_codes gbt_cuda_clone_data(Arena &arena, const gbt_layout *layout, const gbt_codes *data);
+void gbt_cuda_add_trees(const Gpu &gpu, const gbt_trees &trees, const gbt_codes &data,
                         double *scores);
 
 // Shared memory that kernels keep back for their static variables.

@@ -19,7 +19,7 @@ typedef struct {
 } workspace;
 
 typedef struct {
-  const gbt_table *table;
+  const gbt_predictors *table;
   const int32_t *categorical;
   const double *weights;
   int32_t max_bin;
@@ -27,17 +27,17 @@ typedef struct {
   int64_t weighted_rows, stride, sample_size;
   int32_t *sample;
   workspace *workspaces;
-  gbt_edges *edges;
+  gbt_cuts *cuts;
   gbt_value_counts *tallies;
   bool sampled;
-} edge_job;
+} cut_job;
 
-static bool has_say(const edge_job *job, int64_t row) {
+static bool has_weight(const cut_job *job, int64_t row) {
   return !job->weights || job->weights[row] > 0;
 }
 
 // The row that is drawn from the same run as `row`. It may lie outside a shard.
-static int64_t sampled_row(const edge_job *job, int64_t row) {
+static int64_t sampled_row(const cut_job *job, int64_t row) {
   const int64_t run = (job->first_row + row) / job->stride;
   return run * job->stride + esp_below(esp_random(0, (uint64_t)run), (uint32_t)job->stride) -
          job->first_row;
@@ -72,13 +72,13 @@ static inline void insert(key_set *set, uint64_t key) {
 }
 
 // Lists the distinct values, but gives up once there are more than max_bin.
-static int64_t list_distinct(const edge_job *job, const gbt_column *column, const workspace *work) {
+static int64_t list_distinct(const cut_job *job, const gbt_column *column, const workspace *work) {
   const int64_t slots = hash_slots(esp_min(job->max_bin, column->stored) + 2);
   key_set set = {work->spare, work->keys, (uint64_t)slots - 1, 0};
   memset(set.slots, 0, (size_t)slots * sizeof *set.slots);
   int64_t seen = 0;
   for (int64_t i = 0; i < column->stored && set.count <= job->max_bin; i++) {
-    if (!has_say(job, gbt_stored_row(column, i))) continue;
+    if (!has_weight(job, gbt_stored_row(column, i))) continue;
     seen++;
     const double value = gbt_stored_value(column, i);
     if (!isnan(value)) insert(&set, key_of(value));
@@ -87,12 +87,12 @@ static int64_t list_distinct(const edge_job *job, const gbt_column *column, cons
   return set.count;
 }
 
-static int64_t list_sample(const edge_job *job, const gbt_column *column, uint64_t *keys) {
+static int64_t list_sample(const cut_job *job, const gbt_column *column, uint64_t *keys) {
   int64_t count = 0, seen = 0;
   const int64_t candidates = column->sparse ? column->stored : job->sample_size;
   for (int64_t i = 0; i < candidates; i++) {
     const int64_t index = column->sparse ? i : job->sample[i], row = gbt_stored_row(column, index);
-    if (column->sparse && (sampled_row(job, row) != row || !has_say(job, row))) {
+    if (column->sparse && (sampled_row(job, row) != row || !has_weight(job, row))) {
       continue;
     }
     seen++;
@@ -144,7 +144,7 @@ static light_values find_light_values(const int32_t *counts, int64_t distinct, i
   return light;
 }
 
-void gbt_place_edges(const gbt_value_counts *tally, int32_t max_bin, gbt_edges *edges) {
+void gbt_place_cuts(const gbt_value_counts *tally, int32_t max_bin, gbt_cuts *cuts) {
   const int64_t distinct = tally->size;
   const int32_t *counts = tally->counts;
   int64_t total = 0;
@@ -153,7 +153,7 @@ void gbt_place_edges(const gbt_value_counts *tally, int32_t max_bin, gbt_edges *
   light_values light = {0, 0, 0};
   if (distinct > max_bin) light = find_light_values(counts, distinct, total, max_bin);
   int64_t filled = 0;
-  for (int64_t i = 0; i + 1 < distinct && edges->count < max_bin - 1; i++) {
+  for (int64_t i = 0; i + 1 < distinct && cuts->count < max_bin - 1; i++) {
     if (counts[i] < light.heavy_count) {
       filled += counts[i];
       const bool full = filled * light.bins >= light.rows || counts[i + 1] >= light.heavy_count;
@@ -162,23 +162,23 @@ void gbt_place_edges(const gbt_value_counts *tally, int32_t max_bin, gbt_edges *
     }
     light.rows -= filled;
     filled = 0;
-    edges->values[edges->count++] = edge_between(tally->values[i], tally->values[i + 1]);
+    cuts->values[cuts->count++] = edge_between(tally->values[i], tally->values[i + 1]);
   }
 }
 
 static void cut_column(void *data, int64_t index, int32_t thread) {
-  const edge_job *job = data;
+  const cut_job *job = data;
   if (job->categorical[index]) return;
   const gbt_column *column = &job->table->columns[index];
   workspace *work = &job->workspaces[thread];
   int64_t count = list_distinct(job, column, work);
   if (count > job->max_bin) count = list_sample(job, column, work->keys);
   tally_keys(work, count, &work->tally);
-  gbt_place_edges(&work->tally, job->max_bin, &job->edges[index]);
+  gbt_place_cuts(&work->tally, job->max_bin, &job->cuts[index]);
 }
 
 static void tally_column(void *data, int64_t index, int32_t thread) {
-  const edge_job *job = data;
+  const cut_job *job = data;
   const gbt_column *column = &job->table->columns[index];
   const workspace *work = &job->workspaces[thread];
   tally_keys(work,
@@ -190,14 +190,15 @@ static gbt_value_counts room_for_tally(esp_context *context, int64_t size) {
   return (gbt_value_counts){ESP_NEW(context, double, size), ESP_NEW(context, int32_t, size), 0};
 }
 
-static int64_t count_weighted_rows(const edge_job *job) {
+static int64_t count_weighted_rows(const cut_job *job) {
   int64_t count = job->table->rows;
-  for (int64_t row = 0; job->weights && row < job->table->rows; row++) count -= !has_say(job, row);
+  for (int64_t row = 0; job->weights && row < job->table->rows; row++)
+    count -= !has_weight(job, row);
   return count;
 }
 
 // Draws the sample and makes the workspaces. `all_weighted_rows` are those of the whole table.
-static bool prepare(esp_context *context, edge_job *job, int64_t all_weighted_rows) {
+static bool prepare(esp_context *context, cut_job *job, int64_t all_weighted_rows) {
   const int64_t rows = job->table->rows;
   const int64_t wanted = esp_max(LEAST_SAMPLE, (int64_t)SAMPLE_PER_BIN * job->max_bin);
   job->stride = esp_max(1, esp_ceil_div(all_weighted_rows, wanted));
@@ -205,7 +206,8 @@ static bool prepare(esp_context *context, edge_job *job, int64_t all_weighted_ro
   for (int64_t start = -(job->first_row % job->stride); job->sample && start < rows;
        start += job->stride) {
     const int64_t row = sampled_row(job, start);
-    if (row >= 0 && row < rows && has_say(job, row)) job->sample[job->sample_size++] = (int32_t)row;
+    if (row >= 0 && row < rows && has_weight(job, row))
+      job->sample[job->sample_size++] = (int32_t)row;
   }
   const int64_t size = esp_max(job->sample_size, hash_slots(esp_min(job->max_bin, rows) + 2));
   job->workspaces = ESP_NEW(context, workspace, context->threads);
@@ -217,14 +219,14 @@ static bool prepare(esp_context *context, edge_job *job, int64_t all_weighted_ro
   return esp_ok(context);
 }
 
-gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_table *table, int32_t columns,
-                                   const double *weights, int32_t max_bin, gbt_shard_place place,
-                                   bool sampled) {
-  edge_job job = {.table = table,
-                  .weights = weights,
-                  .max_bin = max_bin,
-                  .first_row = place.first_row,
-                  .sampled = sampled};
+gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_predictors *table,
+                                   int32_t columns, const double *weights, int32_t max_bin,
+                                   gbt_shard_place place, bool sampled) {
+  cut_job job = {.table = table,
+                 .weights = weights,
+                 .max_bin = max_bin,
+                 .first_row = place.first_row,
+                 .sampled = sampled};
   job.weighted_rows = count_weighted_rows(&job);
   job.tallies = ESP_NEW(context, gbt_value_counts, columns);
   if (!prepare(context, &job, place.weighted_rows)) return NULL;
@@ -237,11 +239,11 @@ gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_table *table,
   return done ? job.tallies : NULL;
 }
 
-gbt_edges *gbt_find_edges(esp_context *context, const gbt_table *table, int32_t columns,
-                          const int32_t *categorical, const double *weights, int32_t max_bin) {
-  edge_job job = {
+gbt_cuts *gbt_find_cuts(esp_context *context, const gbt_predictors *table, int32_t columns,
+                        const int32_t *categorical, const double *weights, int32_t max_bin) {
+  cut_job job = {
       .table = table, .categorical = categorical, .weights = weights, .max_bin = max_bin};
-  job.edges = ESP_NEW(context, gbt_edges, columns);
+  job.cuts = ESP_NEW(context, gbt_cuts, columns);
   int64_t room = 0, stored = 0;
   for (int32_t j = 0; j < columns; j++) {
     room += esp_min(max_bin, table->columns[j].stored);
@@ -249,7 +251,7 @@ gbt_edges *gbt_find_edges(esp_context *context, const gbt_table *table, int32_t 
   }
   double *values = ESP_NEW(context, double, room);
   for (int32_t j = 0; values && j < columns; j++) {
-    job.edges[j].values = values;
+    job.cuts[j].values = values;
     values += esp_min(max_bin, table->columns[j].stored);
   }
 
@@ -259,5 +261,5 @@ gbt_edges *gbt_find_edges(esp_context *context, const gbt_table *table, int32_t 
   const double work = 2.0 * (double)stored / columns + 20.0 * (double)job.sample_size;
   esp_parallel_polled(context, columns, work, cut_column, &job);
   esp_release_to(context, mark);
-  return esp_ok(context) ? job.edges : NULL;
+  return esp_ok(context) ? job.cuts : NULL;
 }

@@ -6,14 +6,14 @@
 #include "gbt/data/predictors.h"
 
 typedef struct {
-  double *values; // ascending; a value at or below an edge falls in the bin before it
+  double *values; // ascending; a value at or below an cut falls in the bin before it
   int32_t count;
-} gbt_edges;
+} gbt_cuts;
 
-// Finds at most max_bin - 1 edges for each column that is not categorical. Rows of weight zero
+// Finds at most max_bin - 1 cuts for each column that is not categorical. Rows of weight zero
 // have no say. `weights` may be NULL.
-gbt_edges *gbt_find_edges(esp_context *context, const gbt_table *table, int32_t columns,
-                          const int32_t *categorical, const double *weights, int32_t max_bin);
+gbt_cuts *gbt_find_cuts(esp_context *context, const gbt_predictors *table, int32_t columns,
+                        const int32_t *categorical, const double *weights, int32_t max_bin);
 
 // For a table in shards, the same in two steps.
 
@@ -31,11 +31,11 @@ typedef struct {
 
 // For each column, its values in the shard's part of the sample. If not `sampled`, all of its
 // values, or some max_bin + 1 of them, each counted once.
-gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_table *table, int32_t columns,
-                                   const double *weights, int32_t max_bin, gbt_shard_place place,
-                                   bool sampled);
+gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_predictors *table,
+                                   int32_t columns, const double *weights, int32_t max_bin,
+                                   gbt_shard_place place, bool sampled);
 
-// `edges` has room for max_bin - 1 values, or one fewer than `tally` has.
-void gbt_place_edges(const gbt_value_counts *tally, int32_t max_bin, gbt_edges *edges);
+// `cuts` has room for max_bin - 1 values, or one fewer than `tally` has.
+void gbt_place_cuts(const gbt_value_counts *tally, int32_t max_bin, gbt_cuts *cuts);
 
 #endif

@@ -8,9 +8,9 @@
 enum { BATCH = 64, ROWS_PER_TASK = 1 << 16, BUCKETS = 2048 };
 
 // Where to search for a value's bin: among the `span` bins from the start of its bucket. Buckets
-// divide the edges' range evenly, so that most columns need one comparison for a value.
+// divide the cuts' range evenly, so that most columns need one comparison for a value.
 typedef struct {
-  const double *edges;
+  const double *cuts;
   double lowest, buckets_per_unit;
   int32_t span;
   int32_t starts[BUCKETS];
@@ -27,18 +27,18 @@ ESP_INLINE int32_t bucket_of(const edge_index *index, double value) {
 static void index_edges(const gbt_layout *layout, int32_t feature, int64_t values,
                         edge_index *index) {
   const int32_t count = layout->features[feature].bins - 2;
-  const double *edges = index->edges = layout->edges + layout->features[feature].first_edge;
+  const double *cuts = index->cuts = layout->cuts + layout->features[feature].first_cut;
   index->lowest = index->buckets_per_unit = index->starts[0] = 0;
   index->span = count + 1;
   if (layout->features[feature].categorical || count < 4 || values < BUCKETS + count) return;
-  // The outermost edges may be infinite.
-  const double step = (edges[count - 2] - edges[1]) / (BUCKETS - 4);
-  index->lowest = edges[1] - 2 * step;
+  // The outermost cuts may be infinite.
+  const double step = (cuts[count - 2] - cuts[1]) / (BUCKETS - 4);
+  index->lowest = cuts[1] - 2 * step;
   index->buckets_per_unit = esp_clamp(1 / step, 0, DBL_MAX);
   index->span = 1;
   for (int32_t bucket = 0, below = 0; bucket < BUCKETS; bucket++) {
     index->starts[bucket] = below;
-    while (below < count && bucket_of(index, edges[below]) <= bucket) below++;
+    while (below < count && bucket_of(index, cuts[below]) <= bucket) below++;
     index->span = (int32_t)esp_max(index->span, below - index->starts[bucket] + 1);
   }
   for (int32_t bucket = 0; bucket < BUCKETS; bucket++) {
@@ -55,9 +55,9 @@ ESP_INLINE void search_edges(const edge_index *restrict index, const double *res
   for (int32_t i = 0; i < count; i++) below[i] = index->starts[below[i]];
   for (int32_t span = index->span; span > 1; span -= span / 2) {
     const int32_t half = span / 2;
-    const double *edges = index->edges + half - 1;
+    const double *cuts = index->cuts + half - 1;
 #pragma omp simd
-    for (int32_t i = 0; i < count; i++) below[i] += half & -(int32_t)(edges[below[i]] < values[i]);
+    for (int32_t i = 0; i < count; i++) below[i] += half & -(int32_t)(cuts[below[i]] < values[i]);
   }
 #pragma omp simd
   for (int32_t i = 0; i < count; i++) codes[i] = isnan(values[i]) ? 0 : (uint32_t)below[i] + 1;
@@ -68,15 +68,15 @@ ESP_VECTORISE(search_edges,
               (index, values, count, codes));
 
 typedef struct {
-  const gbt_table *table;
+  const gbt_predictors *table;
   const gbt_layout *layout;
-  const gbt_binned *data;
+  const gbt_codes *data;
   esp_simd simd;
   int64_t tasks_per_column;
 } encode_job;
 
 // The codes of up to BATCH stored values. A level out of range counts as missing.
-static void encode_batch(const encode_job *job, int32_t index, const edge_index *edges,
+static void encode_batch(const encode_job *job, int32_t index, const edge_index *cuts,
                          int64_t first, int32_t count, uint32_t *codes) {
   const gbt_feature *feature = &job->layout->features[index];
   const gbt_column *column = &job->table->columns[index];
@@ -90,7 +90,7 @@ static void encode_batch(const encode_job *job, int32_t index, const edge_index 
       codes[i] = values[i] >= 1 && values[i] < feature->bins ? (uint32_t)values[i] : 0;
     }
   } else {
-    search_edges_on[job->simd](edges, values, count, codes);
+    search_edges_on[job->simd](cuts, values, count, codes);
   }
 }
 
@@ -119,17 +119,17 @@ static void encode_dense(void *data, int64_t task, int32_t thread) {
   const int64_t end = esp_min(begin + ROWS_PER_TASK, job->table->rows);
   uint8_t *out = job->data->dense + feature.column * job->data->stride;
   uint32_t codes[BATCH] = {0};
-  edge_index edges;
-  index_edges(job->layout, index, end - begin, &edges);
+  edge_index cuts;
+  index_edges(job->layout, index, end - begin, &cuts);
   if (column.sparse) {
     const double zero = 0;
-    if (!feature.categorical) search_edges(&edges, &zero, 1, codes);
+    if (!feature.categorical) search_edges(&cuts, &zero, 1, codes);
     for (int64_t row = begin; row < end; row++) put_code(out, feature.width, row, codes[0]);
   }
   const int64_t last = first_stored_from(&column, end);
   for (int64_t first = first_stored_from(&column, begin); first < last; first += BATCH) {
     const int32_t count = (int32_t)esp_min(BATCH, last - first);
-    encode_batch(job, index, &edges, first, count, codes);
+    encode_batch(job, index, &cuts, first, count, codes);
     if (feature.width == 1 && !column.sparse) {
 #pragma omp simd
       for (int32_t i = 0; i < count; i++) out[first + i] = (uint8_t)codes[i];
@@ -152,11 +152,11 @@ static bool visit_entries(esp_context *context, const encode_job *job, int32_t *
     const int32_t index = layout->order[layout->narrow + layout->wide + k];
     const gbt_feature *feature = &layout->features[index];
     const gbt_column *column = &job->table->columns[index];
-    edge_index edges;
-    index_edges(layout, index, column->stored, &edges);
+    edge_index cuts;
+    index_edges(layout, index, column->stored, &cuts);
     for (int64_t first = 0; first < column->stored; first += BATCH) {
       const int32_t count = (int32_t)esp_min(BATCH, column->stored - first);
-      encode_batch(job, index, &edges, first, count, codes);
+      encode_batch(job, index, &cuts, first, count, codes);
       for (int32_t i = 0; i < count; i++) {
         if ((int32_t)codes[i] == feature->zero_bin) continue;
         const int32_t at = cursors[gbt_stored_row(column, first + i)]++;
@@ -167,7 +167,7 @@ static bool visit_entries(esp_context *context, const encode_job *job, int32_t *
   return esp_ok(context);
 }
 
-bool gbt_count_entries(esp_context *context, const gbt_table *table, const gbt_layout *layout,
+bool gbt_count_entries(esp_context *context, const gbt_predictors *table, const gbt_layout *layout,
                        int32_t *row_starts) {
   const encode_job job = {.table = table, .layout = layout, .simd = context->simd};
   if (!visit_entries(context, &job, row_starts + 1, NULL)) return false;
@@ -180,7 +180,7 @@ bool gbt_count_entries(esp_context *context, const gbt_table *table, const gbt_l
 }
 
 // Vector loops read past the last row, and gbt_data() saves these bytes.
-static void clear_padding(const gbt_layout *layout, const gbt_binned *data) {
+static void clear_padding(const gbt_layout *layout, const gbt_codes *data) {
   const int64_t end = layout->row_bytes * data->stride;
   memset(data->dense + end, 0, (size_t)(gbt_dense_bytes(layout, data->rows) - end));
   for (int32_t k = 0; k < layout->narrow + layout->wide; k++) {
@@ -190,8 +190,8 @@ static void clear_padding(const gbt_layout *layout, const gbt_binned *data) {
   }
 }
 
-bool gbt_encode(esp_context *context, const gbt_table *table, const gbt_layout *layout,
-                const gbt_binned *data) {
+bool gbt_encode(esp_context *context, const gbt_predictors *table, const gbt_layout *layout,
+                const gbt_codes *data) {
   encode_job job = {table, layout, data, context->simd, esp_ceil_div(table->rows, ROWS_PER_TASK)};
   clear_padding(layout, data);
   esp_parallel_polled(context, (layout->narrow + layout->wide) * job.tasks_per_column,

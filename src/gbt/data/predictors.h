@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   int64_t rows;
   const gbt_column *columns;
-} gbt_table;
+} gbt_predictors;
 
 // The stored value at `index`; NaN if it is missing.
 static inline double gbt_stored_value(const gbt_column *column, int64_t index) {

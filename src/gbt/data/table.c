@@ -5,7 +5,7 @@
 // Below this share of rows, a list of entries is smaller and quicker than a byte for each row.
 enum { DENSE_FROM_ONE_IN = 8 };
 
-gbt_storage gbt_best_storage(const gbt_table *table, int32_t column) {
+gbt_storage gbt_best_storage(const gbt_predictors *table, int32_t column) {
   const gbt_column *values = &table->columns[column];
   return values->sparse && DENSE_FROM_ONE_IN * values->stored < table->rows ? GBT_SPARSE
                                                                             : GBT_DENSE;
@@ -15,26 +15,26 @@ static bool damaged(esp_context *context) {
   return esp_fail(context, ESP_ERROR_INPUT, "The object is damaged: its bins are inconsistent.");
 }
 
-static int32_t bin_of_zero(const double *edges, int32_t count) {
+static int32_t bin_of_zero(const double *cuts, int32_t count) {
   int32_t below = 0;
-  while (below < count && edges[below] < 0) below++;
+  while (below < count && cuts[below] < 0) below++;
   return below + 1;
 }
 
-static bool ascends(const double *edges, int32_t count) {
-  bool ordered = count == 0 || !isnan(edges[0]);
-  for (int32_t k = 1; k < count; k++) ordered &= edges[k - 1] < edges[k];
+static bool ascends(const double *cuts, int32_t count) {
+  bool ordered = count == 0 || !isnan(cuts[0]);
+  for (int32_t k = 1; k < count; k++) ordered &= cuts[k - 1] < cuts[k];
   return ordered;
 }
 
 static bool describe_features(esp_context *context, const gbt_bins *bins, const int32_t *storage,
                               gbt_feature *features) {
-  int64_t first_edge = 0, all_bins = 0;
+  int64_t first_cut = 0, all_bins = 0;
   for (int32_t j = 0; j < bins->features; j++) {
     const int32_t count = bins->counts[j];
-    const int32_t edges = bins->categorical[j] || count < 1 ? 0 : count - 1;
-    if (count < 0 || first_edge + edges > bins->edge_count) return damaged(context);
-    if (storage[j] != GBT_UNUSED && !ascends(bins->edges + first_edge, edges)) {
+    const int32_t cuts = bins->categorical[j] || count < 1 ? 0 : count - 1;
+    if (count < 0 || first_cut + cuts > bins->cut_count) return damaged(context);
+    if (storage[j] != GBT_UNUSED && !ascends(bins->cuts + first_cut, cuts)) {
       return damaged(context);
     }
     all_bins += (int64_t)count + 1;
@@ -45,16 +45,16 @@ static bool describe_features(esp_context *context, const gbt_bins *bins, const 
     }
     gbt_feature *feature = &features[j];
     feature->bins = count + 1;
-    feature->first_edge = (int32_t)first_edge;
+    feature->first_cut = (int32_t)first_cut;
     feature->categorical = bins->categorical[j];
     if (!feature->categorical && count < 1) return damaged(context);
     if (storage[j] == GBT_DENSE)
       feature->width = count <= UINT8_MAX ? 1 : count <= UINT16_MAX ? 2 : 4;
     if (storage[j] == GBT_SPARSE) {
       if (feature->categorical) return damaged(context);
-      feature->zero_bin = bin_of_zero(bins->edges + first_edge, edges);
+      feature->zero_bin = bin_of_zero(bins->cuts + first_cut, cuts);
     }
-    first_edge += edges;
+    first_cut += cuts;
   }
   return true;
 }
@@ -79,7 +79,7 @@ static int32_t place(gbt_layout *layout, const int32_t *storage, gbt_storage kin
 bool gbt_lay_out(esp_context *context, const gbt_bins *bins, const int32_t *storage,
                  gbt_layout *layout) {
   *layout = (gbt_layout){.features = ESP_NEW(context, gbt_feature, bins->features),
-                         .edges = bins->edges,
+                         .cuts = bins->cuts,
                          .order = ESP_NEW(context, int32_t, bins->features),
                          .count = bins->features};
   if (!esp_ok(context) || !describe_features(context, bins, storage, layout->features))

@@ -10,12 +10,12 @@ ESP_BEGIN_C
 typedef enum { GBT_DENSE, GBT_SPARSE, GBT_UNUSED } gbt_storage;
 
 typedef struct {
-  int32_t bins;       // counting the missing one
-  int32_t first_bin;  // in a histogram
-  int32_t first_edge; // in the layout's edges
-  int32_t column;     // its dense codes start at byte column * stride
-  int32_t zero_bin;   // the code that sparse storage leaves out
-  uint8_t width;      // bytes in a dense code; 0 if the feature is not stored densely
+  int32_t bins;      // counting the missing one
+  int32_t first_bin; // in a histogram
+  int32_t first_cut; // in the layout's cuts
+  int32_t column;    // its dense codes start at byte column * stride
+  int32_t zero_bin;  // the code that sparse storage leaves out
+  uint8_t width;     // bytes in a dense code; 0 if the feature is not stored densely
   bool categorical;
 } gbt_feature;
 
@@ -23,7 +23,7 @@ typedef struct {
 // them so, each kind in the table's own order.
 typedef struct {
   gbt_feature *features;
-  const double *edges;
+  const double *cuts;
   int32_t *order;
   int32_t count, narrow, wide, sparse;
   int32_t bins;      // in a histogram
@@ -37,7 +37,7 @@ typedef struct {
   uint8_t *dense;
   int32_t *row_starts;
   int32_t *entries;
-} gbt_binned;
+} gbt_codes;
 
 ESP_INLINE int64_t gbt_stride(int64_t rows) {
   // An odd number of cache lines keeps a row's codes out of each other's cache sets.
@@ -67,7 +67,7 @@ ESP_INLINE int32_t gbt_lower_bound(const int32_t *values, int32_t count, int32_t
   return first;
 }
 
-ESP_INLINE uint32_t gbt_sparse_code(const gbt_binned *data, int32_t index, int64_t row) {
+ESP_INLINE uint32_t gbt_sparse_code(const gbt_codes *data, int32_t index, int64_t row) {
   const gbt_feature *feature = &data->features[index];
   const int32_t *entries = data->entries + data->row_starts[row];
   const int32_t count = data->row_starts[row + 1] - data->row_starts[row];
@@ -76,12 +76,12 @@ ESP_INLINE uint32_t gbt_sparse_code(const gbt_binned *data, int32_t index, int64
   return (uint32_t)(stored ? entries[at] - feature->first_bin : feature->zero_bin);
 }
 
-// How each column is cut: into `counts` levels, or into `counts` bins by one edge fewer.
+// How each column is cut: into `counts` levels, or into `counts` bins by one cut fewer.
 typedef struct {
   int32_t features;
   const int32_t *counts, *categorical;
-  const double *edges;
-  int64_t edge_count;
+  const double *cuts;
+  int64_t cut_count;
 } gbt_bins;
 
 // Checks `bins`, which may come from a saved fit. `storage` holds a gbt_storage for each feature.
@@ -89,16 +89,16 @@ bool gbt_lay_out(esp_context *context, const gbt_bins *bins, const int32_t *stor
                  gbt_layout *layout);
 
 // Sparse for a sparse column that is mostly zeros, and otherwise dense.
-gbt_storage gbt_best_storage(const gbt_table *table, int32_t column);
+gbt_storage gbt_best_storage(const gbt_predictors *table, int32_t column);
 
 // Fills `row_starts`, which is zeroed and one longer than the table, for the sparse features.
-bool gbt_count_entries(esp_context *context, const gbt_table *table, const gbt_layout *layout,
+bool gbt_count_entries(esp_context *context, const gbt_predictors *table, const gbt_layout *layout,
                        int32_t *row_starts);
 
 // Writes the codes into `data`, whose `row_starts` are counted and whose memory the caller
 // provides.
-bool gbt_encode(esp_context *context, const gbt_table *table, const gbt_layout *layout,
-                const gbt_binned *data);
+bool gbt_encode(esp_context *context, const gbt_predictors *table, const gbt_layout *layout,
+                const gbt_codes *data);
 
 ESP_END_C
 

@@ -7,12 +7,12 @@
 
 typedef enum { GBT_AFT_NORMAL, GBT_AFT_LOGISTIC, GBT_AFT_EXTREME, GBT_AFT_ERRORS } gbt_aft_error;
 
-// Minus the log-likelihood, and its derivatives by the link.
+// Minus the log-likelihood, and its gradients by the link.
 typedef struct {
   double loss, g, h;
 } gbt_aft_terms;
 
-// The log of the density at a point, with minus its first and second derivatives.
+// The log of the density at a point, with minus its first and second gradients.
 typedef struct {
   double log, slope, curvature;
 } gbt_density;
@@ -84,7 +84,7 @@ ESP_INLINE gbt_aft_terms gbt_aft_interval(gbt_aft_error error, double low, doubl
   return terms;
 }
 
-// The derivatives of a censored row that is absurdly far from its link would cancel to nothing, so
+// The gradients of a censored row that is absurdly far from its link would cancel to nothing, so
 // they are taken as if it were at a limit. `exact` forgoes that, for the sake of the loss.
 ESP_INLINE gbt_aft_terms gbt_aft(gbt_aft_error error, double scale, double link, double lower,
                                  double upper, bool exact) {

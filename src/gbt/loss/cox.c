@@ -15,9 +15,9 @@ bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *co
   if (!keys) return false;
   int32_t count = 0;
   for (int64_t row = 0; row < outcome->rows; row++) {
-    const bool in_play = gbt_weight(outcome, row) > 0;
-    keys[row] = in_play ? -outcome->y[row] : INFINITY;
-    count += in_play;
+    const bool has_weight = gbt_weight(outcome, row) > 0;
+    keys[row] = has_weight ? -outcome->y[row] : INFINITY;
+    count += has_weight;
   }
   const int32_t *ranks = esp_ranks(context, keys, outcome->rows);
   const int32_t *order = esp_order(context, ranks, outcome->rows);
@@ -35,8 +35,8 @@ bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *co
 
 static gbt_cox_pass *add_scan(gbt_cox_pass *next, gbt_cox_pass pass, gbt_cox_scan scan) {
   pass.step = scan == GBT_PEAKS ? GBT_COX_LARGEST : GBT_COX_SUM;
-  for (pass.level = pass.scans[scan]; pass.items > 1; pass.level += pass.level_count) {
-    pass.level_count = pass.items;
+  for (pass.layer = pass.scans[scan]; pass.items > 1; pass.layer += pass.layer_count) {
+    pass.layer_count = pass.items;
     pass.items = esp_ceil_div(pass.items, GBT_SCAN_RUN);
     *next++ = pass;
   }
@@ -48,7 +48,7 @@ int32_t gbt_cox_passes(const gbt_cox *cox, gbt_cox_pass *passes) {
   gbt_cox_pass pass = {.items = cox->count, .peak = cox->scratch + (GBT_PEAKS + 1) * room - 1};
   for (int32_t k = 0; k < GBT_COX_SCANS; k++) pass.scans[k] = cox->scratch + k * room;
   gbt_cox_pass *next = passes;
-  for (pass.step = GBT_COX_LINK; pass.step <= GBT_COX_DERIVE; pass.step++) {
+  for (pass.step = GBT_COX_LINK; pass.step <= GBT_COX_GRADIENT; pass.step++) {
     *next++ = pass;
     if (pass.step == GBT_COX_LINK) next = add_scan(next, pass, GBT_PEAKS);
     if (pass.step == GBT_COX_RISK) next = add_scan(next, pass, GBT_RISKS);
@@ -63,7 +63,7 @@ typedef struct {
   const gbt_cox *cox;
   const gbt_outcome *outcome;
   const double *links;
-  gbt_derivative *derivatives;
+  gbt_gradient *gradients;
   gbt_cox_pass pass;
 } cox_job;
 
@@ -72,7 +72,7 @@ static void run_items(void *data, int64_t task, int32_t thread) {
   const cox_job job = *(const cox_job *)data;
   const int64_t end = esp_min((task + 1) * ITEMS_PER_TASK, job.pass.items);
   for (int64_t item = task * ITEMS_PER_TASK; item < end; item++) {
-    gbt_cox_item(job.cox, &job.pass, job.outcome, job.links, item, job.derivatives);
+    gbt_cox_item(job.cox, &job.pass, job.outcome, job.links, item, job.gradients);
   }
 }
 
@@ -89,8 +89,8 @@ static gbt_cox_pass run_passes(esp_context *context, cox_job job, int32_t until)
 }
 
 void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
-                    const double *links, gbt_derivative *derivatives) {
-  run_passes(context, (cox_job){cox, outcome, links, derivatives, {0}}, -1);
+                    const double *links, gbt_gradient *gradients) {
+  run_passes(context, (cox_job){cox, outcome, links, gradients, {0}}, -1);
 }
 
 // In the saturated model, the events at each time hold all of the risk.

@@ -28,24 +28,24 @@ ESP_INLINE int64_t gbt_scan_room(int64_t count) {
   return room;
 }
 
-ESP_INLINE void gbt_scan_run(double *level, int64_t count, int64_t run, bool largest) {
+ESP_INLINE void gbt_scan_run(double *layer, int64_t count, int64_t run, bool largest) {
   const int64_t begin = run * GBT_SCAN_RUN, end = esp_min(begin + GBT_SCAN_RUN, count);
-  double total = level[begin];
+  double total = layer[begin];
   for (int64_t i = begin + 1; i < end; i++) {
-    total = !largest ? total + level[i] : level[i] > total ? level[i] : total;
-    level[i] = total;
+    total = !largest ? total + layer[i] : layer[i] > total ? layer[i] : total;
+    layer[i] = total;
   }
-  level[count + run] = total;
+  layer[count + run] = total;
 }
 
 // The sum of the values up to and including `last`.
-ESP_INLINE double gbt_scan_sum(const double *level, int64_t count, int64_t last) {
-  double total = level[last];
+ESP_INLINE double gbt_scan_sum(const double *layer, int64_t count, int64_t last) {
+  double total = layer[last];
   while (last >= GBT_SCAN_RUN) {
-    level += count;
+    layer += count;
     count = esp_ceil_div(count, GBT_SCAN_RUN);
     last = last / GBT_SCAN_RUN - 1;
-    total += level[last];
+    total += layer[last];
   }
   return total;
 }
@@ -60,15 +60,15 @@ typedef enum {
   GBT_COX_LINK,
   GBT_COX_RISK,
   GBT_COX_HAZARD,
-  GBT_COX_DERIVE,
+  GBT_COX_GRADIENT,
   GBT_COX_LARGEST,
   GBT_COX_SUM
 } gbt_cox_step;
 
 typedef struct {
   gbt_cox_step step;
-  int64_t items, level_count;
-  double *level; // of a scan, for the last two steps
+  int64_t items, layer_count;
+  double *layer; // of a scan, for the last two steps
   double *scans[GBT_COX_SCANS];
   const double *peak; // the largest link
 } gbt_cox_pass;
@@ -86,12 +86,12 @@ ESP_INLINE double gbt_event_weight(const gbt_outcome *outcome, int64_t row) {
   return outcome->y[outcome->rows + row] < (double)INFINITY ? gbt_weight(outcome, row) : 0;
 }
 
-// Rows of weight zero keep the derivatives that they have.
+// Rows of weight zero keep the gradients that they have.
 ESP_INLINE void gbt_cox_item(const gbt_cox *cox, const gbt_cox_pass *pass,
                              const gbt_outcome *outcome, const double *links, int64_t item,
-                             gbt_derivative *derivatives) {
+                             gbt_gradient *gradients) {
   if (pass->step >= GBT_COX_LARGEST) {
-    gbt_scan_run(pass->level, pass->level_count, item, pass->step == GBT_COX_LARGEST);
+    gbt_scan_run(pass->layer, pass->layer_count, item, pass->step == GBT_COX_LARGEST);
     return;
   }
   const int64_t row = cox->rows[item], last = cox->count - 1;
@@ -111,8 +111,8 @@ ESP_INLINE void gbt_cox_item(const gbt_cox *cox, const gbt_cox_pass *pass,
     const int64_t latest = last - cox->first_tied[item];
     const double expected = risk * gbt_scan_sum(pass->scans[GBT_HAZARDS], cox->count, latest);
     const double squares = risk * gbt_scan_sum(pass->scans[GBT_SQUARES], cox->count, latest);
-    derivatives[row].g = expected - gbt_event_weight(outcome, row);
-    derivatives[row].h = esp_clamp(expected - risk * squares, 0, (double)INFINITY);
+    gradients[row].g = expected - gbt_event_weight(outcome, row);
+    gradients[row].h = esp_clamp(expected - risk * squares, 0, (double)INFINITY);
   }
 }
 
@@ -124,7 +124,7 @@ int32_t gbt_cox_passes(const gbt_cox *cox, gbt_cox_pass *passes);
 
 // On the host.
 void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
-                    const double *links, gbt_derivative *derivatives);
+                    const double *links, gbt_gradient *gradients);
 // The sum over the rows.
 double gbt_cox_deviance(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
                         const double *links);

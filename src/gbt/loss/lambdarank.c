@@ -15,7 +15,7 @@ struct query_job {
   gbt_document *scratch;
   int32_t top;
   double *gains;
-  gbt_derivative *derivatives;
+  gbt_gradient *gradients;
 };
 
 static int32_t size_of(const gbt_queries *queries, int32_t query) {
@@ -122,15 +122,14 @@ static void add_pairs(const query_job *job, int32_t query, const gbt_document *r
   const int32_t size = size_of(job->queries, query);
   for (int32_t rank = 0; rank < size; rank++) spare[rank] = gbt_with_odds(ranked, rank);
   for (int32_t rank = 0; rank < size; rank++) {
-    job->derivatives[spare[rank].row] = gbt_lambda(job->queries, query, spare, rank, job->top);
+    job->gradients[spare[rank].row] = gbt_lambda(job->queries, query, spare, rank, job->top);
   }
 }
 
 void gbt_lambdarank_derive(esp_context *context, const gbt_queries *queries, int32_t top,
                            const double *y, const double *links, gbt_document *scratch,
-                           gbt_derivative *derivatives) {
-  visit_queries(context,
-                (query_job){add_pairs, queries, y, links, scratch, top, NULL, derivatives});
+                           gbt_gradient *gradients) {
+  visit_queries(context, (query_job){add_pairs, queries, y, links, scratch, top, NULL, gradients});
 }
 
 double gbt_ndcg(esp_context *context, const gbt_queries *queries, int32_t cutoff, const double *y,

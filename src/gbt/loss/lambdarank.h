@@ -58,8 +58,8 @@ ESP_INLINE gbt_document gbt_with_odds(const gbt_document *ranked, int64_t rank) 
 }
 
 // Counts the pairs with a row in the first `top` ranks. `ranked` are the query's, with their odds.
-ESP_INLINE gbt_derivative gbt_lambda(const gbt_queries *queries, int32_t query,
-                                     const gbt_document *ranked, int32_t rank, int32_t top) {
+ESP_INLINE gbt_gradient gbt_lambda(const gbt_queries *queries, int32_t query,
+                                   const gbt_document *ranked, int32_t rank, int32_t top) {
   const int32_t size = queries->starts[query + 1] - queries->starts[query];
   const gbt_document own = ranked[rank];
   double g = 0, h = 0;
@@ -81,10 +81,10 @@ bool gbt_group_queries(esp_context *context, const gbt_outcome *outcome, int32_t
                        gbt_queries *queries);
 
 // On the host. `scratch` holds two documents for each place. Rows of weight zero keep the
-// derivatives that they have.
+// gradients that they have.
 void gbt_lambdarank_derive(esp_context *context, const gbt_queries *queries, int32_t top,
                            const double *y, const double *links, gbt_document *scratch,
-                           gbt_derivative *derivatives);
+                           gbt_gradient *gradients);
 
 // `queries` were grouped with the same `cutoff`.
 double gbt_ndcg(esp_context *context, const gbt_queries *queries, int32_t cutoff, const double *y,

@@ -1,4 +1,4 @@
-// The losses: their derivatives on the link scale, starting values and inverse links.
+// The losses: their gradients on the link scale, starting values and inverse links.
 #ifndef ESP_GBT_LOSS_LOSS_H
 #define ESP_GBT_LOSS_LOSS_H
 
@@ -58,10 +58,10 @@ ESP_INLINE double gbt_shape(const gbt_objective *objective, int32_t output) {
   return objective->shapes ? objective->shapes[output] : 0;
 }
 
-// Arrays of scores and derivatives hold all rows of the first output, then of the next.
+// Arrays of scores and gradients hold all rows of the first output, then of the next.
 typedef struct __attribute__((aligned(16))) {
   double g, h;
-} gbt_derivative;
+} gbt_gradient;
 
 // Keeps Newton steps finite where a probability has reached 0 or 1.
 #define GBT_LEAST_PROBABILITY 1e-16
@@ -70,9 +70,9 @@ ESP_INLINE double gbt_weight(const gbt_outcome *outcome, int64_t row) {
   return outcome->weights ? outcome->weights[row] : 1.0;
 }
 
-ESP_INLINE gbt_derivative gbt_weighted(double g, double h, double weight) {
-  const gbt_derivative derivative = {weight > 0 ? g * weight : 0, weight > 0 ? h * weight : 0};
-  return derivative;
+ESP_INLINE gbt_gradient gbt_weighted(double g, double h, double weight) {
+  const gbt_gradient gradient = {weight > 0 ? g * weight : 0, weight > 0 ? h * weight : 0};
+  return gradient;
 }
 
 ESP_INLINE double gbt_sigmoid(double link) {
@@ -98,8 +98,8 @@ ESP_INLINE double gbt_class_curvature(double probability) {
 
 // For the losses of one link and one number. Those that refit their leaves use the gradient only to
 // shape the tree, by least squares, so their hessian is 1.
-ESP_INLINE gbt_derivative gbt_pointwise(gbt_loss loss, double shape, double link, double y,
-                                        double weight) {
+ESP_INLINE gbt_gradient gbt_pointwise(gbt_loss loss, double shape, double link, double y,
+                                      double weight) {
   double g = link - y, h = 1;
   if (loss == GBT_LOGISTIC) {
     const double probability = gbt_sigmoid(link);
@@ -125,8 +125,8 @@ ESP_INLINE gbt_derivative gbt_pointwise(gbt_loss loss, double shape, double link
   return gbt_weighted(g, h, weight);
 }
 
-ESP_INLINE gbt_derivative gbt_aft_derivative(const gbt_objective *objective,
-                                             const gbt_outcome *outcome, int64_t row, double link) {
+ESP_INLINE gbt_gradient gbt_aft_derivative(const gbt_objective *objective,
+                                           const gbt_outcome *outcome, int64_t row, double link) {
   const gbt_aft_terms terms = gbt_aft(objective->aft_error, objective->shapes[0], link,
                                       outcome->y[row], outcome->y[outcome->rows + row], false);
   return gbt_weighted(terms.g, terms.h, gbt_weight(outcome, row));
@@ -134,7 +134,7 @@ ESP_INLINE gbt_derivative gbt_aft_derivative(const gbt_objective *objective,
 
 // `share` is exp(link - the row's largest link), and `total` its sum over the classes in order.
 // Twice the diagonal of the Hessian bounds the whole, which lets all classes step at once.
-ESP_INLINE gbt_derivative gbt_softmax(double share, double total, bool observed, double weight) {
+ESP_INLINE gbt_gradient gbt_softmax(double share, double total, bool observed, double weight) {
   const double probability = share / total;
   return gbt_weighted(probability - (observed ? 1.0 : 0.0), 2.0 * gbt_class_curvature(probability),
                       weight);

@@ -5,7 +5,6 @@
 #include "gbt/backend.h"
 
 // Weighted, in new memory. NULL on failure.
-gbt_derivative *gbt_user_derivatives(esp_context *context, const gbt_task *task,
-                                     const double *links);
+gbt_gradient *gbt_user_derivatives(esp_context *context, const gbt_task *task, const double *links);
 
 #endif

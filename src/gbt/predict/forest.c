@@ -19,10 +19,10 @@ static bool levels_are_valid(const gbt_forest *forest, int64_t first, int32_t co
 // In breadth-first order each split's children are the next two nodes without a parent.
 static bool check_tree(esp_context *context, const gbt_forest *forest, const gbt_bins *bins,
                        int64_t root, int32_t size, int64_t *levels_read, bool *used) {
-  int64_t reached = 1, level_end = 1;
+  int64_t reached = 1, depth_end = 1;
   for (int32_t k = 0, depth = 0; k < size; k++) {
     const int64_t node = root + k;
-    if (k == level_end) level_end = reached, depth++;
+    if (k == depth_end) depth_end = reached, depth++;
     if (k >= reached || depth > GBT_DEEPEST) return damaged(context, "left");
     if (!isfinite(forest->value[node])) return damaged(context, "value");
     if (forest->feature[node] == 0) continue;
@@ -92,14 +92,14 @@ bool gbt_forest_compile(esp_context *context, const gbt_forest *forest, const gb
       continue;
     }
     gbt_test test = forest->missing_left[node] ? GBT_MISSING_LEFT : GBT_MISSING_RIGHT;
-    uint32_t cut = (uint32_t)bin;
+    uint32_t operand = (uint32_t)bin;
     if (layout->features[feature].categorical) {
-      cut = (uint32_t)sets->count;
+      operand = (uint32_t)sets->count;
       test = append_level_set(context, sets, levels, bin, layout->features[feature].bins);
       levels += bin;
     }
-    routes[node] =
-        gbt_split_route(layout->features, feature, test, cut, roots[tree] + forest->left[node] - 1);
+    routes[node] = gbt_split_route(layout->features, feature, test, operand,
+                                   roots[tree] + forest->left[node] - 1);
   }
   if (!esp_ok(context)) return false;
   if (sets->count > UINT32_MAX) return damaged(context, "levels");

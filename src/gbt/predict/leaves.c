@@ -7,7 +7,7 @@ enum { TILE = 512 };
 
 typedef struct {
   const gbt_trees *trees;
-  const gbt_binned *data;
+  const gbt_codes *data;
   int32_t *leaves;
 } leaves_job;
 
@@ -24,7 +24,7 @@ static void find_in_tile(void *data, int64_t tile, int32_t thread) {
 }
 
 bool gbt_find_leaves(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                     const gbt_binned *data, int32_t *leaves) {
+                     const gbt_codes *data, int32_t *leaves) {
 #ifdef ESP_CUDA
   if (context->device != ESP_CPU) return gbt_cuda_find_leaves(context, model, layout, data, leaves);
 #endif

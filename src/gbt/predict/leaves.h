@@ -7,7 +7,7 @@
 ESP_BEGIN_C
 
 // Leaves are numbered as in a fit: within their tree, from 1.
-ESP_INLINE int32_t gbt_leaf_number(const gbt_trees *trees, int32_t tree, const gbt_binned *data,
+ESP_INLINE int32_t gbt_leaf_number(const gbt_trees *trees, int32_t tree, const gbt_codes *data,
                                    int64_t row) {
   return gbt_find_leaf(trees, tree, data, row) - trees->roots[tree] + 1;
 }
@@ -20,9 +20,9 @@ ESP_INLINE int32_t gbt_tree_in_column(const gbt_trees *trees, int64_t column) {
 
 // On the context's device, for a whole number of rounds. `leaves` is in the host's memory.
 bool gbt_find_leaves(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                     const gbt_binned *data, int32_t *leaves);
+                     const gbt_codes *data, int32_t *leaves);
 bool gbt_cuda_find_leaves(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                          const gbt_binned *data, int32_t *leaves);
+                          const gbt_codes *data, int32_t *leaves);
 
 ESP_END_C
 

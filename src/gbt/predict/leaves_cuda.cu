@@ -8,7 +8,7 @@ constexpr int32_t THREADS = 256;
 constexpr int64_t CELLS_PER_LAUNCH = int64_t{1} << 25;
 
 __global__ void __launch_bounds__(THREADS)
-    find_leaves(const gbt_trees trees, const gbt_binned data, int64_t first_cell, int64_t cells,
+    find_leaves(const gbt_trees trees, const gbt_codes data, int64_t first_cell, int64_t cells,
                 int32_t *leaves) {
   for (int64_t i = grid_thread(); i < cells; i += grid_threads()) {
     const int64_t column = (first_cell + i) / data.rows, row = (first_cell + i) % data.rows;
@@ -19,10 +19,10 @@ __global__ void __launch_bounds__(THREADS)
 } // namespace
 
 bool gbt_cuda_find_leaves(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                          const gbt_binned *data, int32_t *leaves) {
+                          const gbt_codes *data, int32_t *leaves) {
   Gpu gpu;
   gbt_trees trees = model->trees;
-  gbt_binned codes = {};
+  gbt_codes codes = {};
   int32_t *piece = nullptr;
   const int64_t cells = data->rows * trees.count;
   const auto lay_out = [&](Arena &arena) {

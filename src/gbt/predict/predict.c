@@ -9,11 +9,11 @@ enum { LEAST_TILE = 256, TILE = 4096, LANES = 32, MOST_TOP_TESTS = 63, LEAST_ROW
 enum { MOST_PLACES = 2 * MOST_TOP_TESTS + 1 };
 
 // The most general kind of route that the layout has.
-typedef enum { BYTE_CUTS, DENSE_CODES, ANY_CODES } route_kind;
+typedef enum { BYTE_THRESHOLDS, DENSE_CODES, ANY_CODES } route_kind;
 
 typedef struct {
   const gbt_trees *trees;
-  const gbt_binned *data;
+  const gbt_codes *data;
   double *scores;
   int64_t tile;
   route_kind kind;
@@ -27,7 +27,7 @@ typedef struct {
   int32_t count;
 } __attribute__((aligned(64))) frontier;
 
-ESP_INLINE bool is_byte_cut(gbt_route route) {
+ESP_INLINE bool is_byte_threshold(gbt_route route) {
   return route.width == 1 && route.test <= GBT_MISSING_RIGHT;
 }
 
@@ -47,17 +47,17 @@ ESP_INLINE bool walk_top(const walk_job *job, int32_t root, int64_t first, int32
     const gbt_route route = job->trees->routes[reached->nodes[place]];
     if (route.left == reached->nodes[place]) continue;
     if (next > 2 * most_tests) return false;
-    if (!is_byte_cut(route)) {
+    if (!is_byte_threshold(route)) {
       finished = false;
       continue;
     }
     const uint8_t *restrict codes = job->data->dense + route.column * job->data->stride + first;
     // Vector instructions compare signed bytes.
     const uint8_t shift = (uint8_t)(128 - route.test);
-    const int8_t cut = (int8_t)((int32_t)route.cut - 128);
+    const int8_t operand = (int8_t)((int32_t)route.operand - 128);
 #pragma omp simd
     for (int32_t i = 0; i < rows; i++) {
-      const uint8_t child = (uint8_t)(next + ((int8_t)(uint8_t)(codes[i] + shift) > cut));
+      const uint8_t child = (uint8_t)(next + ((int8_t)(uint8_t)(codes[i] + shift) > operand));
       places[i] = places[i] == place ? child : places[i];
     }
     reached->nodes[place] = GBT_NONE;
@@ -75,18 +75,18 @@ typedef struct {
     uint32_t lowest, span;
   } tests[3];
   double values[4];
-} twig;
+} subtree;
 
 // False if the tree goes further, or has other tests than cuts of bytes.
-ESP_INLINE bool make_twig(const walk_job *job, int32_t node, int64_t first, twig *made) {
+ESP_INLINE bool make_subtree(const walk_job *job, int32_t node, int64_t first, subtree *made) {
   const gbt_route *routes = job->trees->routes;
   int32_t nodes[7] = {node};
   for (int32_t k = 0; k < 3; k++) {
     const gbt_route route = routes[nodes[k]];
-    if (!is_byte_cut(route)) return false;
+    if (!is_byte_threshold(route)) return false;
     made->tests[k].codes = job->data->dense + route.column * job->data->stride + first;
     made->tests[k].lowest = route.test;
-    made->tests[k].span = route.cut;
+    made->tests[k].span = route.operand;
     nodes[2 * k + 1] = route.left;
     nodes[2 * k + 2] = route.left + (route.left != nodes[k]);
   }
@@ -97,19 +97,19 @@ ESP_INLINE bool make_twig(const walk_job *job, int32_t node, int64_t first, twig
   return true;
 }
 
-ESP_INLINE bool walk_twigs(const walk_job *job, const frontier *reached, int64_t first,
-                           int32_t rows, double *restrict scores) {
-  twig twigs[MOST_PLACES];
-  const twig *twig_at[MOST_PLACES];
+ESP_INLINE bool walk_subtrees(const walk_job *job, const frontier *reached, int64_t first,
+                              int32_t rows, double *restrict scores) {
+  subtree subtrees[MOST_PLACES];
+  const subtree *subtree_at[MOST_PLACES];
   if (rows < LEAST_TILE) return false;
   for (int32_t place = 0; place < reached->count; place++) {
     const int32_t node = reached->nodes[place];
-    if (node != GBT_NONE && !make_twig(job, node, first, &twigs[place])) return false;
-    twig_at[place] = &twigs[place];
+    if (node != GBT_NONE && !make_subtree(job, node, first, &subtrees[place])) return false;
+    subtree_at[place] = &subtrees[place];
   }
 #pragma GCC unroll 4
   for (int64_t i = 0; i < rows; i++) {
-    const twig *own = twig_at[reached->places[i]];
+    const subtree *own = subtree_at[reached->places[i]];
     const size_t upper = own->tests[0].codes[i] - own->tests[0].lowest > own->tests[0].span;
     const size_t lower =
         own->tests[1 + upper].codes[i] - own->tests[1 + upper].lowest > own->tests[1 + upper].span;
@@ -120,7 +120,7 @@ ESP_INLINE bool walk_twigs(const walk_job *job, const frontier *reached, int64_t
 
 // gbt_goes_left() without the branches that a mix of routes would mispredict.
 ESP_INLINE bool dense_goes_left(const gbt_route *route, const uint32_t *level_sets,
-                                const gbt_binned *data, int64_t row) {
+                                const gbt_codes *data, int64_t row) {
   uint32_t word;
   memcpy(&word, data->dense + route->column * data->stride + row * route->width, sizeof word);
   const int32_t spare_bits = 32 - 8 * route->width;
@@ -128,13 +128,13 @@ ESP_INLINE bool dense_goes_left(const gbt_route *route, const uint32_t *level_se
       (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? word << spare_bits : word) >> spare_bits;
   if (route->test == GBT_LEVEL_LIST) return gbt_code_goes_left(*route, level_sets, code);
   const uint32_t has_set = route->test == GBT_LEVEL_BITS;
-  const uint32_t in_set = level_sets[(route->cut + code / 32) & -has_set] >> (code % 32);
-  return (in_set & has_set) | ((code - route->test <= route->cut) & ~has_set);
+  const uint32_t in_set = level_sets[(route->operand + code / 32) & -has_set] >> (code % 32);
+  return (in_set & has_set) | ((code - route->test <= route->operand) & ~has_set);
 }
 
 ESP_INLINE void walk_lanes(const walk_job *job, route_kind kind, int64_t row, int32_t *nodes) {
   const gbt_route *routes = job->trees->routes;
-  const gbt_binned data = *job->data;
+  const gbt_codes data = *job->data;
   // Routes without a level set read the first word and ignore it.
   static const uint32_t no_sets = 0;
   const uint32_t *sets = job->trees->level_sets ? job->trees->level_sets : &no_sets;
@@ -143,9 +143,9 @@ ESP_INLINE void walk_lanes(const walk_job *job, route_kind kind, int64_t row, in
     for (int32_t lane = 0; lane < LANES; lane++) {
       const gbt_route *route = &routes[nodes[lane]];
       const bool left =
-          kind == BYTE_CUTS
+          kind == BYTE_THRESHOLDS
               ? (uint32_t)data.dense[route->column * data.stride + row + lane] - route->test <=
-                    route->cut
+                    route->operand
           : kind == DENSE_CODES ? dense_goes_left(route, sets, &data, row + lane)
                                 : gbt_goes_left(*route, sets, &data, row + lane);
       nodes[lane] = route->left + !left;
@@ -179,11 +179,11 @@ ESP_INLINE void walk_tree(const walk_job *job, int32_t tree, int64_t first, int3
     for (int32_t i = 0; i < rows; i++) scores[i] += values[reached.nodes[reached.places[i]]];
     return;
   }
-  if (walk_twigs(job, &reached, first, rows, scores)) return;
-  int32_t i = job->kind == BYTE_CUTS ? walk_rest(job, BYTE_CUTS, &reached, first, rows, scores)
-              : job->kind == DENSE_CODES
-                  ? walk_rest(job, DENSE_CODES, &reached, first, rows, scores)
-                  : walk_rest(job, ANY_CODES, &reached, first, rows, scores);
+  if (walk_subtrees(job, &reached, first, rows, scores)) return;
+  int32_t i =
+      job->kind == BYTE_THRESHOLDS ? walk_rest(job, BYTE_THRESHOLDS, &reached, first, rows, scores)
+      : job->kind == DENSE_CODES   ? walk_rest(job, DENSE_CODES, &reached, first, rows, scores)
+                                   : walk_rest(job, ANY_CODES, &reached, first, rows, scores);
   for (; i < rows; i++) scores[i] += values[gbt_find_leaf(trees, tree, job->data, first + i)];
 }
 ESP_VECTORISE(walk_tree, (const walk_job *job, int32_t tree, int64_t first, int32_t rows),
@@ -198,7 +198,7 @@ static void walk_tile(void *data, int64_t tile, int32_t thread) {
   }
 }
 
-bool gbt_only_byte_cuts(const gbt_layout *layout) {
+bool gbt_only_byte_thresholds(const gbt_layout *layout) {
   bool only = layout->wide + layout->sparse == 0;
   for (int32_t k = 0; k < layout->narrow; k++)
     only &= !layout->features[layout->order[k]].categorical;
@@ -206,10 +206,10 @@ bool gbt_only_byte_cuts(const gbt_layout *layout) {
 }
 
 bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_layout *layout,
-                       const gbt_binned *data, double *scores) {
-  const route_kind kind = layout->sparse > 0           ? ANY_CODES
-                          : gbt_only_byte_cuts(layout) ? BYTE_CUTS
-                                                       : DENSE_CODES;
+                       const gbt_codes *data, double *scores) {
+  const route_kind kind = layout->sparse > 0                 ? ANY_CODES
+                          : gbt_only_byte_thresholds(layout) ? BYTE_THRESHOLDS
+                                                             : DENSE_CODES;
   // A large tile reads the trees less often, but every thread needs several.
   int64_t tile = TILE;
   while (tile > LEAST_TILE && 8 * tile * (context->threads - 1) > data->rows) tile /= 2;
@@ -219,7 +219,7 @@ bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_l
 }
 
 bool gbt_add_model(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                   const gbt_binned *data, double *scores) {
+                   const gbt_codes *data, double *scores) {
 #ifdef ESP_CUDA
   if (context->device != ESP_CPU) return gbt_cuda_add_model(context, model, layout, data, scores);
 #endif

@@ -8,15 +8,15 @@ ESP_BEGIN_C
 
 // On the context's device. `scores` is in the host's memory.
 bool gbt_add_model(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                   const gbt_binned *data, double *scores);
+                   const gbt_codes *data, double *scores);
 
 // Whether every feature is a number with one-byte codes, which the CPU walks fastest.
-bool gbt_only_byte_cuts(const gbt_layout *layout);
+bool gbt_only_byte_thresholds(const gbt_layout *layout);
 
 bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_layout *layout,
-                       const gbt_binned *data, double *scores);
+                       const gbt_codes *data, double *scores);
 bool gbt_cuda_add_model(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                        const gbt_binned *data, double *scores);
+                        const gbt_codes *data, double *scores);
 
 ESP_END_C
 

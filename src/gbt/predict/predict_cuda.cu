@@ -10,7 +10,7 @@ constexpr int32_t THREADS = 256;
 constexpr int64_t WALKS_PER_LAUNCH = int64_t{1} << 30;
 
 __global__ void __launch_bounds__(THREADS)
-    add_trees(const gbt_trees trees, const gbt_binned data, double *scores) {
+    add_trees(const gbt_trees trees, const gbt_codes data, double *scores) {
   for (int32_t output = blockIdx.y; output < trees.outputs; output += gridDim.y) {
     for (int64_t row = grid_thread(); row < data.rows; row += grid_threads()) {
       double score = scores[output * data.rows + row];
@@ -24,8 +24,8 @@ __global__ void __launch_bounds__(THREADS)
 
 } // namespace
 
-gbt_binned gbt_cuda_clone_data(Arena &arena, const gbt_layout *layout, const gbt_binned *data) {
-  gbt_binned clone = *data;
+gbt_codes gbt_cuda_clone_data(Arena &arena, const gbt_layout *layout, const gbt_codes *data) {
+  gbt_codes clone = *data;
   clone.features = arena.clone(layout->features, layout->count);
   clone.dense = arena.clone(data->dense, gbt_dense_bytes(layout, data->rows));
   if (!data->row_starts) return clone;
@@ -34,17 +34,17 @@ gbt_binned gbt_cuda_clone_data(Arena &arena, const gbt_layout *layout, const gbt
   return clone;
 }
 
-void gbt_cuda_add_trees(const Gpu &gpu, const gbt_trees &trees, const gbt_binned &data,
+void gbt_cuda_add_trees(const Gpu &gpu, const gbt_trees &trees, const gbt_codes &data,
                         double *scores) {
   const dim3 blocks(gpu.blocks_for(data.rows, THREADS, 64), esp_min(trees.outputs, 1024));
   gpu.launch(add_trees, {blocks, THREADS}, trees, data, scores);
 }
 
 bool gbt_cuda_add_model(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                        const gbt_binned *data, double *scores) {
+                        const gbt_codes *data, double *scores) {
   Gpu gpu;
   gbt_trees trees = model->trees;
-  gbt_binned codes = {};
+  gbt_codes codes = {};
   double *sums = nullptr;
   const int64_t cells = data->rows * trees.outputs;
   const auto lay_out = [&](Arena &arena) {

@@ -33,11 +33,11 @@ gbt_capacity gbt_plan_capacity(const gbt_task *task, int64_t extra_slot_bytes) {
   const int64_t affordable = pool_bytes() / (task->layout.bins * bin_bytes + extra_slot_bytes);
   // Only leaves above the last level hold a histogram.
   const int64_t needed = outputs * esp_min(capacity.tree_leaves, full_tree / 2);
-  capacity.roomy = needed <= esp_min(affordable, LARGEST_BATCH);
-  if (capacity.roomy) {
+  capacity.one_batch_a_depth = needed <= esp_min(affordable, LARGEST_BATCH);
+  if (capacity.one_batch_a_depth) {
     capacity.batch = capacity.slots = capacity.kept_slots = (int32_t)needed;
   } else {
-    // A job needs two free slots if its parent has none. Open nodes may hold the rest.
+    // A expansion needs two free slots if its parent has none. Open nodes may hold the rest.
     capacity.slots = (int32_t)esp_max(3, esp_min(affordable, (int64_t)4 * LARGEST_BATCH));
     capacity.batch = (int32_t)esp_min(capacity.slots / 3, LARGEST_BATCH);
     capacity.kept_slots = capacity.slots - 2 * capacity.batch;

@@ -1,13 +1,13 @@
 // How trees grow, apart from where the rows are counted. Both engines run these steps:
 //
-//   plan       take a batch of open nodes and make a job of each: two children to be filled
+//   plan       take a batch of open nodes and make a expansion of each: two children to be filled
 //   partition  divide each parent's rows between its children
 //   histogram  sum the smaller child's rows into bins; the larger's are the parent's minus those
 //   search     find each child's best split on each feature
 //   choose     keep the best, and open the child if that gains enough
 //
-// A round starts with a job for the root of each output's tree. Nothing in a finished tree depends
-// on the size or order of the batches, or on which histograms the pool had room to keep.
+// A round starts with a expansion for the root of each output's tree. Nothing in a finished tree
+// depends on the size or order of the batches, or on which histograms the pool had room to keep.
 #ifndef ESP_GBT_TREE_GROW_H
 #define ESP_GBT_TREE_GROW_H
 
@@ -37,8 +37,8 @@ typedef struct {
   int32_t feature_count;
   int32_t slot_bins;
   gbt_histogram pool;
-  gbt_rules *rules; // for each output
-  int32_t *ranks;   // for each output and feature, from gbt_column_rank()
+  gbt_tree_params *tree_params; // for each output
+  int32_t *ranks;               // for each output and feature, from gbt_column_rank()
   gbt_node *nodes;
   gbt_trees trees; // of this round; routes and values run parallel to the nodes
 } gbt_growth;
@@ -53,7 +53,7 @@ typedef struct {
   int32_t slots[2]; // for the smaller and the larger node
   bool searched;    // whether any of its nodes may split
   bool subtract;    // whether slots[1] holds the parent's histogram
-} gbt_job;
+} gbt_expansion;
 
 // Each output has two lists of row numbers. A node's rows are a range of the list for its depth's
 // parity, and the partition writes its children's to the same range of the other.
@@ -87,54 +87,54 @@ ESP_INLINE bool gbt_is_bounded(const gbt_growth *growth) {
   return growth->constraints.monotone || growth->params.max_delta_step > 0;
 }
 
-ESP_INLINE gbt_judge gbt_node_judge(const gbt_growth *growth, const gbt_node *node) {
-  const gbt_rules *rules = &growth->rules[node->output];
-  gbt_judge judge;
-  judge.total = node->sum;
-  judge.lambda = rules->lambda;
-  judge.alpha = rules->alpha;
-  judge.min_hessian = rules->min_hessian;
-  judge.lower = node->lower;
-  judge.upper = node->upper;
-  judge.free_nats = 0;
-  judge.rows = node->rows;
-  judge.min_rows = growth->params.min_data_in_leaf > 1 ? growth->params.min_data_in_leaf : 0;
-  judge.monotone = 0;
-  judge.thresholds.first = judge.thresholds.step = 1;
-  judge.bounded = gbt_is_bounded(growth);
-  return judge;
+ESP_INLINE gbt_criterion gbt_node_criterion(const gbt_growth *growth, const gbt_node *node) {
+  const gbt_tree_params *tree_params = &growth->tree_params[node->output];
+  gbt_criterion criterion;
+  criterion.total = node->sum;
+  criterion.lambda = tree_params->lambda;
+  criterion.alpha = tree_params->alpha;
+  criterion.min_hessian = tree_params->min_hessian;
+  criterion.lower = node->lower;
+  criterion.upper = node->upper;
+  criterion.free_nats = 0;
+  criterion.rows = node->rows;
+  criterion.min_rows = growth->params.min_data_in_leaf > 1 ? growth->params.min_data_in_leaf : 0;
+  criterion.monotone = 0;
+  criterion.thresholds.first = criterion.thresholds.step = 1;
+  criterion.bounded = gbt_is_bounded(growth);
+  return criterion;
 }
 
-ESP_INLINE gbt_judge gbt_feature_judge(const gbt_growth *growth, const gbt_node *node,
-                                       int32_t feature) {
-  gbt_judge judge = gbt_node_judge(growth, node);
-  if (growth->constraints.monotone) judge.monotone = growth->constraints.monotone[feature];
-  judge.thresholds =
+ESP_INLINE gbt_criterion gbt_feature_criterion(const gbt_growth *growth, const gbt_node *node,
+                                               int32_t feature) {
+  gbt_criterion criterion = gbt_node_criterion(growth, node);
+  if (growth->constraints.monotone) criterion.monotone = growth->constraints.monotone[feature];
+  criterion.thresholds =
       gbt_draw_thresholds(&growth->params, node->key, feature, growth->features[feature].bins);
   if (gbt_sorts_levels(&growth->params, &growth->features[feature])) {
-    judge.lambda += growth->rules[node->output].cat_l2;
-    judge.free_nats = gbt_free_nats(growth->features[feature].bins);
+    criterion.lambda += growth->tree_params[node->output].cat_l2;
+    criterion.free_nats = gbt_free_nats(growth->features[feature].bins);
     if (growth->pool.counts) {
-      judge.min_rows = (int32_t)esp_max(judge.min_rows, growth->params.min_data_per_group);
+      criterion.min_rows = (int32_t)esp_max(criterion.min_rows, growth->params.min_data_per_group);
     }
   }
-  return judge;
+  return criterion;
 }
 
-ESP_INLINE double gbt_node_step(const gbt_judge *judge, gbt_pair sum) {
-  return sum.h > 0 ? gbt_step(judge, (double)sum.g, (double)sum.h) : 0;
+ESP_INLINE double gbt_node_step(const gbt_criterion *criterion, gbt_pair sum) {
+  return sum.h > 0 ? gbt_step(criterion, (double)sum.g, (double)sum.h) : 0;
 }
 
 // Whether one interaction group holds the feature and all that the path to the node splits on.
 ESP_INLINE bool gbt_may_interact(const gbt_growth *growth, const gbt_node *node, int32_t feature) {
-  const int32_t *groups = growth->constraints.groups;
-  const int64_t words = growth->constraints.group_words;
+  const int32_t *interactions = growth->constraints.interactions;
+  const int64_t words = growth->constraints.interaction_words;
   for (int64_t word = 0; word < words; word++) {
-    int32_t common = groups[feature * words + word];
+    int32_t common = interactions[feature * words + word];
     bool alone = true;
     for (int32_t at = node->parent; at != GBT_NONE; at = growth->nodes[at].parent) {
       const int32_t other = growth->nodes[at].split.feature;
-      common &= groups[other * words + word];
+      common &= interactions[other * words + word];
       alone &= other == feature;
     }
     if (common || alone) return true;
@@ -145,14 +145,14 @@ ESP_INLINE bool gbt_may_interact(const gbt_growth *growth, const gbt_node *node,
 // For a feature of the given rank that the tree uses.
 ESP_INLINE bool gbt_node_tries(const gbt_growth *growth, const gbt_node *node, int32_t feature,
                                int32_t rank) {
-  return gbt_node_draws_column(&growth->params, growth->rules[node->output].key, node->depth,
+  return gbt_node_draws_column(&growth->params, growth->tree_params[node->output].key, node->depth,
                                node->key, rank) &&
          gbt_may_interact(growth, node, feature);
 }
 
 ESP_INLINE bool gbt_has_room_to_split(const gbt_growth *growth, const gbt_node *node) {
   return node->depth < growth->params.max_depth &&
-         (double)node->sum.h >= 2 * growth->rules[node->output].min_hessian;
+         (double)node->sum.h >= 2 * growth->tree_params[node->output].min_hessian;
 }
 
 ESP_INLINE bool gbt_may_split(const gbt_growth *growth, const gbt_node *node) {
@@ -161,8 +161,8 @@ ESP_INLINE bool gbt_may_split(const gbt_growth *growth, const gbt_node *node) {
 
 // Stores a node, whose sum, bounds, key and place in the tree are set, as a leaf.
 ESP_INLINE void gbt_add_leaf(const gbt_growth *growth, int32_t index, gbt_node node) {
-  const gbt_scale scale = growth->rules[node.output].scale;
-  const gbt_judge judge = gbt_node_judge(growth, &node);
+  const gbt_scale scale = growth->tree_params[node.output].scale;
+  const gbt_criterion criterion = gbt_node_criterion(growth, &node);
   node.split = gbt_no_split();
   node.gain = 0;
   node.cover = gbt_times_pow2((double)node.sum.h, scale.h_unit);
@@ -172,24 +172,25 @@ ESP_INLINE void gbt_add_leaf(const gbt_growth *growth, int32_t index, gbt_node n
   growth->trees.routes[index] = gbt_leaf_route(index);
   growth->trees.values[index] =
       growth->params.learning_rate *
-      gbt_times_pow2(gbt_node_step(&judge, node.sum), scale.g_unit - scale.h_unit);
+      gbt_times_pow2(gbt_node_step(&criterion, node.sum), scale.g_unit - scale.h_unit);
 }
 
-// How many of a job's nodes, smallest first, are summed from their rows. Each needs a free slot.
-ESP_INLINE int32_t gbt_summed_nodes(const gbt_job *job) {
-  return job->searched ? job->count - job->subtract : 0;
+// How many of a expansion's nodes, smallest first, are summed from their rows. Each needs a free
+// slot.
+ESP_INLINE int32_t gbt_summed_nodes(const gbt_expansion *expansion) {
+  return expansion->searched ? expansion->count - expansion->subtract : 0;
 }
 
-ESP_INLINE gbt_job gbt_root_job(const gbt_growth *growth, int32_t index, int32_t output,
-                                gbt_pair sum, int32_t rows) {
-  const gbt_rules *rules = &growth->rules[output];
+ESP_INLINE gbt_expansion gbt_root_expansion(const gbt_growth *growth, int32_t index, int32_t output,
+                                            gbt_pair sum, int32_t rows) {
+  const gbt_tree_params *tree_params = &growth->tree_params[output];
   const gbt_node root = {sum,
                          gbt_no_split(),
-                         -rules->max_step,
-                         rules->max_step,
+                         -tree_params->max_step,
+                         tree_params->max_step,
                          0,
                          0,
-                         esp_random(rules->key, GBT_DRAW_LEFT),
+                         esp_random(tree_params->key, GBT_DRAW_LEFT),
                          0,
                          rows,
                          GBT_NONE,
@@ -199,22 +200,22 @@ ESP_INLINE gbt_job gbt_root_job(const gbt_growth *growth, int32_t index, int32_t
                          0};
   gbt_add_leaf(growth, index, root);
   growth->trees.roots[output] = index;
-  const gbt_job job = {
+  const gbt_expansion expansion = {
       gbt_leaf_route(index),        index, 1, output, 0, 0, rows, {rows, 0}, {GBT_NONE, GBT_NONE},
       gbt_may_split(growth, &root), false};
-  return job;
+  return expansion;
 }
 
 // Puts an open node's split in force, with its children at `first`.
-ESP_INLINE gbt_job gbt_split_job(const gbt_growth *growth, int32_t index, int32_t first) {
+ESP_INLINE gbt_expansion gbt_expand(const gbt_growth *growth, int32_t index, int32_t first) {
   const gbt_node parent = growth->nodes[index];
   const gbt_split *split = &parent.split;
   const gbt_pair sums[2] = {split->left, gbt_subtract(parent.sum, split->left)};
   const int32_t monotone =
       growth->constraints.monotone ? growth->constraints.monotone[split->feature] : 0;
-  const gbt_judge judge = gbt_node_judge(growth, &parent);
+  const gbt_criterion criterion = gbt_node_criterion(growth, &parent);
   const double middle =
-      monotone ? (gbt_node_step(&judge, sums[0]) + gbt_node_step(&judge, sums[1])) / 2 : 0;
+      monotone ? (gbt_node_step(&criterion, sums[0]) + gbt_node_step(&criterion, sums[1])) / 2 : 0;
   bool searched = false;
   for (int32_t side = 0; side < 2; side++) {
     gbt_node child = parent;
@@ -235,48 +236,50 @@ ESP_INLINE gbt_job gbt_split_job(const gbt_growth *growth, int32_t index, int32_
                                           numeric ? (uint32_t)split->bin : parent.level_set, first);
   growth->trees.routes[index] = route;
   const bool subtract = searched && parent.slot != GBT_NONE;
-  const gbt_job job = {route,
-                       first,
-                       2,
-                       parent.output,
-                       parent.depth + 1,
-                       parent.begin,
-                       parent.rows,
-                       {0, 0},
-                       {GBT_NONE, subtract ? parent.slot : GBT_NONE},
-                       searched,
-                       subtract};
-  return job;
+  const gbt_expansion expansion = {route,
+                                   first,
+                                   2,
+                                   parent.output,
+                                   parent.depth + 1,
+                                   parent.begin,
+                                   parent.rows,
+                                   {0, 0},
+                                   {GBT_NONE, subtract ? parent.slot : GBT_NONE},
+                                   searched,
+                                   subtract};
+  return expansion;
 }
 
 // The node that uses slots[which], once the rows are counted.
-ESP_INLINE int32_t gbt_job_node(const gbt_job *job, int32_t which) {
-  return job->first + (which ^ (job->count == 2 && job->rows[1] < job->rows[0]));
+ESP_INLINE int32_t gbt_expansion_node(const gbt_expansion *expansion, int32_t which) {
+  return expansion->first +
+         (which ^ (expansion->count == 2 && expansion->rows[1] < expansion->rows[0]));
 }
 
-// Hands the job's rows and slots to its nodes.
-ESP_INLINE void gbt_fill_nodes(const gbt_growth *growth, const gbt_job *job) {
-  for (int32_t which = 0; which < job->count; which++) {
-    const int32_t index = gbt_job_node(job, which);
-    const bool right = index != job->first;
+// Hands the expansion's rows and slots to its nodes.
+ESP_INLINE void gbt_fill_nodes(const gbt_growth *growth, const gbt_expansion *expansion) {
+  for (int32_t which = 0; which < expansion->count; which++) {
+    const int32_t index = gbt_expansion_node(expansion, which);
+    const bool right = index != expansion->first;
     gbt_node *node = &growth->nodes[index];
-    node->begin = job->begin + (right ? job->rows[0] : 0);
-    node->rows = right ? job->rows[1] : job->rows[0];
-    node->slot = which ? job->slots[1] : job->slots[0];
+    node->begin = expansion->begin + (right ? expansion->rows[0] : 0);
+    node->rows = right ? expansion->rows[1] : expansion->rows[0];
+    node->slot = which ? expansion->slots[1] : expansion->slots[0];
   }
 }
 
 // Records a node's best split, and says whether it is worth making.
 ESP_INLINE bool gbt_accept_split(const gbt_growth *growth, gbt_node *node, gbt_split best) {
   if (!(best.score > GBT_NO_SCORE)) return false;
-  const gbt_rules *rules = &growth->rules[node->output];
-  const gbt_judge judge = gbt_node_judge(growth, node);
-  const double gain = best.score - gbt_step_score(&judge, (double)node->sum.g, (double)node->sum.h,
-                                                  gbt_node_step(&judge, node->sum));
+  const gbt_tree_params *tree_params = &growth->tree_params[node->output];
+  const gbt_criterion criterion = gbt_node_criterion(growth, node);
+  const double gain =
+      best.score - gbt_step_score(&criterion, (double)node->sum.g, (double)node->sum.h,
+                                  gbt_node_step(&criterion, node->sum));
   // A gain within the rounding of the scores is no gain.
-  if (gain < rules->min_gain || gain <= 0x1p-48 * fabs(best.score)) return false;
+  if (gain < tree_params->min_gain || gain <= 0x1p-48 * fabs(best.score)) return false;
   node->split = best;
-  node->gain = gbt_times_pow2(gain, 2 * rules->scale.g_unit - rules->scale.h_unit);
+  node->gain = gbt_times_pow2(gain, 2 * tree_params->scale.g_unit - tree_params->scale.h_unit);
   return true;
 }
 

@@ -1,9 +1,10 @@
 // Derivatives as integers, so that their sums do not depend on the order of addition.
 //
-// Each round, a census counts the binary exponents of one output's gradients, and another those of
-// its hessians. The largest exponent sets the unit, a power of two. Values get NARROW_BITS, which
-// the GPU adds in one pass, if that leaves the median MEDIAN_BITS. Otherwise, and always in small
-// tables, where it costs little, they get as many bits as a 64-bit sum over the rows has room for.
+// Each round, a exponents counts the binary exponents of one output's gradients, and another those
+// of its hessians. The largest exponent sets the unit, a power of two. Values get NARROW_BITS,
+// which the GPU adds in one pass, if that leaves the median MEDIAN_BITS. Otherwise, and always in
+// small tables, where it costs little, they get as many bits as a 64-bit sum over the rows has room
+// for.
 #ifndef ESP_GBT_TREE_QUANTISE_H
 #define ESP_GBT_TREE_QUANTISE_H
 
@@ -27,7 +28,7 @@ enum { GBT_FAULT_NOT_FINITE = 1, GBT_FAULT_IMPRECISE = 2 };
 typedef struct {
   uint32_t counts[GBT_EXPONENTS];
   uint32_t total, top;
-} gbt_census;
+} gbt_exponents;
 
 // Sums of gradients and hessians in fixed point. Every row in play has h >= 1, so h == 0 means
 // empty.
@@ -51,7 +52,7 @@ ESP_INLINE gbt_pair gbt_subtract(gbt_pair a, gbt_pair b) {
   return difference;
 }
 
-// Biased, as stored. Zero and subnormal numbers give 0, which the census does not count.
+// Biased, as stored. Zero and subnormal numbers give 0, which the exponents does not count.
 ESP_INLINE uint32_t gbt_exponent(double x) {
   return (uint32_t)(esp_bits(x) >> 52) & (GBT_EXPONENTS - 1);
 }
@@ -60,34 +61,34 @@ ESP_INLINE uint32_t gbt_hessian_exponent(double h) {
   return h == GBT_LEFT_OUT ? 0 : gbt_exponent(h);
 }
 
-ESP_INLINE int32_t gbt_median_exponent(const gbt_census *census) {
-  uint32_t exponent = census->top;
-  for (uint64_t above = census->counts[exponent]; 2 * above < census->total;) {
-    above += census->counts[--exponent];
+ESP_INLINE int32_t gbt_median_exponent(const gbt_exponents *exponents) {
+  uint32_t exponent = exponents->top;
+  for (uint64_t above = exponents->counts[exponent]; 2 * above < exponents->total;) {
+    above += exponents->counts[--exponent];
   }
   return (int32_t)exponent;
 }
 
-ESP_INLINE int32_t gbt_unit(const gbt_census *census, int32_t bits) {
-  return (int32_t)esp_max((int32_t)census->top - 1022 - bits, -1022);
+ESP_INLINE int32_t gbt_unit(const gbt_exponents *exponents, int32_t bits) {
+  return (int32_t)esp_max((int32_t)exponents->top - 1022 - bits, -1022);
 }
 
-// `censuses` are those of the gradients and of the hessians.
-ESP_INLINE gbt_scale gbt_choose_scale(const gbt_census *censuses, int64_t rows) {
+// `exponents` are those of the gradients and of the hessians.
+ESP_INLINE gbt_scale gbt_choose_scale(const gbt_exponents *exponents, int64_t rows) {
   int32_t row_bits = 0;
   while ((int64_t)1 << row_bits < rows) row_bits++;
   int64_t spread = 0;
   gbt_scale scale = {0, 0, 0, false};
   for (int32_t k = 0; k < 2; k++) {
-    spread = esp_max(spread, (int32_t)censuses[k].top - gbt_median_exponent(&censuses[k]));
-    if (censuses[k].top == GBT_EXPONENTS - 1) scale.faults |= GBT_FAULT_NOT_FINITE;
+    spread = esp_max(spread, (int32_t)exponents[k].top - gbt_median_exponent(&exponents[k]));
+    if (exponents[k].top == GBT_EXPONENTS - 1) scale.faults |= GBT_FAULT_NOT_FINITE;
   }
   scale.wide = rows <= GBT_SMALL_TABLE || GBT_NARROW_BITS - spread < GBT_MEDIAN_BITS;
   const int32_t bits =
       scale.wide ? (int32_t)esp_min(GBT_WIDEST_BITS, 62 - row_bits) : GBT_NARROW_BITS;
   if (bits - spread < GBT_WARNING_BITS) scale.faults |= GBT_FAULT_IMPRECISE;
-  scale.g_unit = gbt_unit(&censuses[0], bits);
-  scale.h_unit = gbt_unit(&censuses[1], bits);
+  scale.g_unit = gbt_unit(&exponents[0], bits);
+  scale.h_unit = gbt_unit(&exponents[1], bits);
   return scale;
 }
 
@@ -98,26 +99,26 @@ ESP_INLINE int64_t gbt_round(double x) {
 
 // After a fault every row is left out, so that the round grows nothing before it is reported.
 ESP_INLINE gbt_pair gbt_quantise(double g, double h, gbt_scale scale) {
-  const int64_t in_play = -(int64_t)((h >= 0) & !(scale.faults & GBT_FAULT_NOT_FINITE));
-  const gbt_pair pair = {in_play & gbt_round(g * esp_pow2(-scale.g_unit)),
-                         in_play & esp_max(1, gbt_round(h * esp_pow2(-scale.h_unit)))};
+  const int64_t sampled = -(int64_t)((h >= 0) & !(scale.faults & GBT_FAULT_NOT_FINITE));
+  const gbt_pair pair = {sampled & gbt_round(g * esp_pow2(-scale.g_unit)),
+                         sampled & esp_max(1, gbt_round(h * esp_pow2(-scale.h_unit)))};
   return pair;
 }
 
 // The unit, as a power of two, in which the weights and their sum fit in 64 bits.
-static inline int32_t gbt_unit_of_weights(uint32_t top_exponent, int64_t in_play) {
-  const int64_t bits = esp_min(GBT_WIDEST_BITS, __builtin_clzll((uint64_t)in_play | 1) - 2);
+static inline int32_t gbt_unit_of_weights(uint32_t top_exponent, int64_t sampled) {
+  const int64_t bits = esp_min(GBT_WIDEST_BITS, __builtin_clzll((uint64_t)sampled | 1) - 2);
   return (int32_t)esp_max((int32_t)top_exponent - 1022 - bits, -1022);
 }
 
 static inline int32_t gbt_weight_unit(const gbt_outcome *outcome) {
   uint32_t top = 0;
-  int64_t in_play = 0;
+  int64_t sampled = 0;
   for (int64_t row = 0; row < outcome->rows; row++) {
     top = (uint32_t)esp_max(top, gbt_exponent(gbt_weight(outcome, row)));
-    in_play += gbt_weight(outcome, row) > 0;
+    sampled += gbt_weight(outcome, row) > 0;
   }
-  return gbt_unit_of_weights(top, in_play);
+  return gbt_unit_of_weights(top, sampled);
 }
 
 ESP_INLINE int64_t gbt_fixed_weight(double weight, int32_t unit) {

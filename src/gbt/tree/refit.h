@@ -39,7 +39,7 @@ typedef struct {
   gbt_refit_node *nodes;
   int32_t digit_bits, copies;
   int64_t bins; // in a copy
-  int64_t *tallies, *totals;
+  int64_t *counts, *totals;
 } gbt_refit;
 
 // Wide digits and many copies pay only where the rows outnumber the bins.
@@ -83,12 +83,12 @@ ESP_INLINE gbt_refit_node gbt_open_tree_node(const gbt_refit *refit, const gbt_g
                        growth->trees.routes[node].left == node);
 }
 
-// Two tallies of a bin as one. That of the next residual above is the largest complement of a key.
-ESP_INLINE int64_t gbt_merge_tallies(bool largest, int64_t a, int64_t b) {
+// Two counts of a bin as one. That of the next residual above is the largest complement of a key.
+ESP_INLINE int64_t gbt_merge_counts(bool largest, int64_t a, int64_t b) {
   return !largest ? a + b : (uint64_t)a > (uint64_t)b ? a : b;
 }
 
-ESP_INLINE void gbt_add_tally(bool largest, int64_t *bin, int64_t term) {
+ESP_INLINE void gbt_add_count(bool largest, int64_t *bin, int64_t term) {
 #ifdef __CUDA_ARCH__
   unsigned long long *const shared = (unsigned long long *)bin;
   if (!largest) {
@@ -97,31 +97,31 @@ ESP_INLINE void gbt_add_tally(bool largest, int64_t *bin, int64_t term) {
     atomicMax(shared, (unsigned long long)term);
   }
 #else
-  *bin = gbt_merge_tallies(largest, *bin, term);
+  *bin = gbt_merge_counts(largest, *bin, term);
 #endif
 }
 
 // The gradient in two limbs, so that a slope far above the residuals leaves them their digits, and
 // the weight of the rows on the quadratic part.
-ESP_INLINE void gbt_tally_huber(double excess, int64_t weight, int64_t *bins) {
+ESP_INLINE void gbt_count_huber(double excess, int64_t weight, int64_t *bins) {
   const double gradient = (double)weight * esp_clamp(excess, -1, 1);
   const int64_t coarse = gbt_round(gradient);
-  gbt_add_tally(false, &bins[0], coarse);
+  gbt_add_count(false, &bins[0], coarse);
   if (!(fabs(excess) <= 1)) return;
-  gbt_add_tally(false, &bins[1], gbt_round((gradient - (double)coarse) * esp_pow2(GBT_FINE_BITS)));
-  gbt_add_tally(false, &bins[2], weight);
+  gbt_add_count(false, &bins[1], gbt_round((gradient - (double)coarse) * esp_pow2(GBT_FINE_BITS)));
+  gbt_add_count(false, &bins[2], weight);
 }
 
 // Returns false for a row that the remaining digit passes can skip.
-ESP_INLINE bool gbt_tally(const gbt_refit *refit, int32_t pass, int64_t cell, int64_t row,
-                          int64_t *copy) {
+ESP_INLINE bool gbt_count_residual(const gbt_refit *refit, int32_t pass, int64_t cell, int64_t row,
+                                   int64_t *copy) {
   const int64_t leaf = refit->leaves[cell];
   if (leaf == GBT_NONE || !refit->nodes[leaf].open) return false;
   const gbt_refit_node *node = &refit->nodes[leaf];
   const uint64_t key = refit->keys[cell];
   int64_t *bins = copy + (leaf << refit->digit_bits);
   if (pass == gbt_digit_passes(refit)) {
-    if (key > node->key) gbt_add_tally(true, bins, (int64_t)~key);
+    if (key > node->key) gbt_add_count(true, bins, (int64_t)~key);
     return true;
   }
   const bool of_digit = pass < gbt_digit_passes(refit);
@@ -129,27 +129,27 @@ ESP_INLINE bool gbt_tally(const gbt_refit *refit, int32_t pass, int64_t cell, in
   if (digit >> refit->digit_bits) return false;
   const int64_t weight = gbt_fixed_weight(gbt_weight(&refit->outcome, row), refit->weight_unit);
   if (of_digit) {
-    gbt_add_tally(false, &bins[digit], weight);
+    gbt_add_count(false, &bins[digit], weight);
   } else {
-    gbt_tally_huber((node->value - esp_sort_value(key)) / refit->objective.shapes[0], weight, bins);
+    gbt_count_huber((node->value - esp_sort_value(key)) / refit->objective.shapes[0], weight, bins);
   }
   return true;
 }
 
 // Leaves the copies empty for the next pass.
-ESP_INLINE void gbt_fold(const gbt_refit *refit, int32_t pass, int64_t bin) {
-  int64_t total = 0, *tallies = refit->tallies + bin;
+ESP_INLINE void gbt_merge_copies(const gbt_refit *refit, int32_t pass, int64_t bin) {
+  int64_t total = 0, *counts = refit->counts + bin;
   for (int64_t copy = 0; copy < refit->copies; copy++) {
-    total = gbt_merge_tallies(pass == gbt_digit_passes(refit), total, tallies[copy * refit->bins]);
+    total = gbt_merge_counts(pass == gbt_digit_passes(refit), total, counts[copy * refit->bins]);
   }
   // Apart from the loads, so that a GPU has them all in flight at once.
-  for (int64_t copy = 0; copy < refit->copies; copy++) tallies[copy * refit->bins] = 0;
+  for (int64_t copy = 0; copy < refit->copies; copy++) counts[copy * refit->bins] = 0;
   refit->totals[bin] = total;
 }
 
 // Where the weight up to a residual is the quantile's share, to within rounding, every point from
 // there to the next residual has the same loss. The leaf takes the middle, as median() does.
-ESP_INLINE void gbt_settle_digit(const gbt_refit *refit, int32_t pass, const int64_t *bins,
+ESP_INLINE void gbt_choose_digit(const gbt_refit *refit, int32_t pass, const int64_t *bins,
                                  gbt_refit_node *node) {
   const int32_t digits = 1 << refit->digit_bits, slack_bits = 44;
   if (pass == 0) {
@@ -166,7 +166,7 @@ ESP_INLINE void gbt_settle_digit(const gbt_refit *refit, int32_t pass, const int
 }
 
 // A Newton step, or a bisection where that would leave the bracket.
-ESP_INLINE void gbt_settle_huber(double slope, const int64_t *bins, gbt_refit_node *node) {
+ESP_INLINE void gbt_step_huber(double slope, const int64_t *bins, gbt_refit_node *node) {
   const double gradient = (double)bins[0] + (double)bins[1] * esp_pow2(-GBT_FINE_BITS);
   const double at = node->value;
   if (gradient != 0) {
@@ -178,7 +178,7 @@ ESP_INLINE void gbt_settle_huber(double slope, const int64_t *bins, gbt_refit_no
   node->open = fabs(node->value - at) > 0x1p-40 * fabs(at);
 }
 
-ESP_INLINE void gbt_settle(const gbt_refit *refit, int32_t pass, int64_t index) {
+ESP_INLINE void gbt_conclude_pass(const gbt_refit *refit, int32_t pass, int64_t index) {
   gbt_refit_node node = refit->nodes[index];
   const int64_t *bins = refit->totals + (index << refit->digit_bits);
   if (pass == gbt_digit_passes(refit)) {
@@ -190,9 +190,9 @@ ESP_INLINE void gbt_settle(const gbt_refit *refit, int32_t pass, int64_t index) 
   } else if (!node.open) {
     return;
   } else if (pass < gbt_digit_passes(refit)) {
-    gbt_settle_digit(refit, pass, bins, &node);
+    gbt_choose_digit(refit, pass, bins, &node);
   } else {
-    gbt_settle_huber(refit->objective.shapes[0], bins, &node);
+    gbt_step_huber(refit->objective.shapes[0], bins, &node);
   }
   refit->nodes[index] = node;
 }

@@ -12,7 +12,7 @@ typedef enum {
   GBT_DRAW_LEFT,
   GBT_DRAW_RIGHT,
   GBT_DRAW_COLUMNS,
-  GBT_DRAW_LEVELS,
+  GBT_DRAW_DEPTHS,
   GBT_DRAW_THRESHOLDS
 } gbt_node_draw;
 
@@ -27,7 +27,7 @@ ESP_INLINE uint64_t gbt_tree_key(const gbt_params *params, int32_t round, int32_
 // Columns
 // ------------------------------------------------------------------------------------------ A tree
 // ranks the columns at random and uses the first tree_columns. A level shuffles those ranks and
-// keeps the first level_columns, and a node does so once more.
+// keeps the first depth_columns, and a node does so once more.
 
 ESP_INLINE int32_t gbt_column_rank(const gbt_params *params, uint64_t tree_key, int32_t feature,
                                    int32_t features) {
@@ -39,13 +39,13 @@ ESP_INLINE int32_t gbt_column_rank(const gbt_params *params, uint64_t tree_key, 
 ESP_INLINE bool gbt_node_draws_column(const gbt_params *params, uint64_t tree_key, int32_t depth,
                                       uint64_t node_key, int32_t rank) {
   uint32_t place = (uint32_t)rank;
-  if (params->level_columns < params->tree_columns) {
-    const uint64_t key = esp_random(esp_random(tree_key, GBT_DRAW_LEVELS), (uint64_t)depth);
+  if (params->depth_columns < params->tree_columns) {
+    const uint64_t key = esp_random(esp_random(tree_key, GBT_DRAW_DEPTHS), (uint64_t)depth);
     place = esp_permute(key, place, (uint32_t)params->tree_columns);
   }
-  if (params->node_columns < params->level_columns && place < (uint32_t)params->level_columns) {
+  if (params->node_columns < params->depth_columns && place < (uint32_t)params->depth_columns) {
     const uint64_t key = esp_random(node_key, GBT_DRAW_COLUMNS);
-    place = esp_permute(key, place, (uint32_t)params->level_columns);
+    place = esp_permute(key, place, (uint32_t)params->depth_columns);
   }
   return place < (uint32_t)params->node_columns;
 }
@@ -69,43 +69,43 @@ ESP_INLINE gbt_thresholds gbt_draw_thresholds(const gbt_params *params, uint64_t
 // Rows
 // ---------------------------------------------------------------------------------------------
 // Gradient-based sampling keeps a row with probability min(1, importance / threshold) and divides
-// its derivatives by that probability, so sums stay unbiased (Ibragimov and Gusev, 2019). The
-// importance is rounded to a power of two, its "grade": a count of rows in each grade then gives
+// its gradients by that probability, so sums stay unbiased (Ibragimov and Gusev, 2019). The
+// importance is rounded to a power of two, its "grade": a count of rows in each bucket then gives
 // the threshold exactly, in any order of rows.
 
-enum { GBT_GRADES = 64, GBT_TYPICAL_GRADE = 16 };
+enum { GBT_BUCKETS = 64, GBT_TYPICAL_BUCKET = 16 };
 
 ESP_INLINE bool gbt_samples_by_gradient(const gbt_params *params) {
   return params->gradient_sampling && params->subsample < 1;
 }
 
 // Factors that bring an output's median gradient to about 1, and its median hessian to about 1/4.
-ESP_INLINE gbt_derivative gbt_importance_factors(const gbt_census *censuses) {
-  const gbt_derivative factors = {
-      esp_pow2(esp_max(-1022, 1023 - gbt_median_exponent(&censuses[0]))),
-      0.25 * esp_pow2(esp_max(-1022, 1023 - gbt_median_exponent(&censuses[1])))};
+ESP_INLINE gbt_gradient gbt_importance_factors(const gbt_exponents *exponents) {
+  const gbt_gradient factors = {
+      esp_pow2(esp_max(-1022, 1023 - gbt_median_exponent(&exponents[0]))),
+      0.25 * esp_pow2(esp_max(-1022, 1023 - gbt_median_exponent(&exponents[1])))};
   return factors;
 }
 
-ESP_INLINE int32_t gbt_grade(const gbt_derivative *row, int64_t stride, int32_t outputs,
-                             const gbt_derivative *factors) {
+ESP_INLINE int32_t gbt_importance_bucket(const gbt_gradient *row, int64_t stride, int32_t outputs,
+                                         const gbt_gradient *factors) {
   double importance = 0;
   for (int32_t k = 0; k < outputs; k++) {
     importance += fabs(row[k * stride].g) * factors[k].g + row[k * stride].h * factors[k].h;
   }
-  const int64_t grade = (int64_t)gbt_exponent(importance) - 1023 + GBT_TYPICAL_GRADE;
-  return (int32_t)esp_max(0, esp_min(grade, GBT_GRADES - 1));
+  const int64_t bucket = (int64_t)gbt_exponent(importance) - 1023 + GBT_TYPICAL_BUCKET;
+  return (int32_t)esp_max(0, esp_min(bucket, GBT_BUCKETS - 1));
 }
 
 // The threshold at which the probabilities sum to `share` of the rows.
-ESP_INLINE double gbt_grade_threshold(const uint32_t *rows_in_grade, double share) {
+ESP_INLINE double gbt_importance_threshold(const uint32_t *rows_in_bucket, double share) {
   double above = 0, mass = 0, threshold = 1;
-  for (int32_t grade = 0; grade < GBT_GRADES; grade++) above += rows_in_grade[grade];
+  for (int32_t bucket = 0; bucket < GBT_BUCKETS; bucket++) above += rows_in_bucket[bucket];
   const double wanted = share * above;
-  for (int32_t grade = 0; grade < GBT_GRADES; grade++) {
-    above -= rows_in_grade[grade];
-    mass += rows_in_grade[grade] * esp_pow2(grade);
-    if (esp_pow2(grade) * (wanted - above) > mass) break;
+  for (int32_t bucket = 0; bucket < GBT_BUCKETS; bucket++) {
+    above -= rows_in_bucket[bucket];
+    mass += rows_in_bucket[bucket] * esp_pow2(bucket);
+    if (esp_pow2(bucket) * (wanted - above) > mass) break;
     if (wanted > above) threshold = mass / (wanted - above);
   }
   return threshold;
@@ -113,20 +113,21 @@ ESP_INLINE double gbt_grade_threshold(const uint32_t *rows_in_grade, double shar
 
 // Each stage leaves counts over all rows, which the next one needs.
 typedef enum {
-  GBT_WEIGH,   // two censuses for each output; only for gradient-based sampling, as is the next
-  GBT_GRADE,   // the rows in each grade
-  GBT_DRAW,    // the censuses of the drawn rows
-  GBT_QUANTISE // each output's total, and then a pair whose `g` counts the drawn rows
+  GBT_COUNT_EXPONENTS, // two exponents for each output; only for gradient-based sampling, as is the
+                       // next
+  GBT_COUNT_BUCKETS,   // the rows in each bucket
+  GBT_DRAW,            // the exponents of the drawn rows
+  GBT_QUANTISE         // each output's total, and then a pair whose `g` counts the drawn rows
 } gbt_stage;
 
 ESP_INLINE gbt_stage gbt_first_stage(const gbt_params *params) {
-  return gbt_samples_by_gradient(params) ? GBT_WEIGH : GBT_DRAW;
+  return gbt_samples_by_gradient(params) ? GBT_COUNT_EXPONENTS : GBT_DRAW;
 }
 
 ESP_INLINE int64_t gbt_stage_bytes(gbt_stage stage, int64_t outputs) {
-  if (stage == GBT_GRADE) return GBT_GRADES * (int64_t)sizeof(uint32_t);
+  if (stage == GBT_COUNT_BUCKETS) return GBT_BUCKETS * (int64_t)sizeof(uint32_t);
   return stage == GBT_QUANTISE ? (outputs + 1) * (int64_t)sizeof(gbt_pair)
-                               : 2 * outputs * (int64_t)sizeof(gbt_census);
+                               : 2 * outputs * (int64_t)sizeof(gbt_exponents);
 }
 
 typedef struct {
@@ -134,12 +135,12 @@ typedef struct {
   int64_t first_row;
   double subsample;
   double threshold;
-  const gbt_derivative *factors; // NULL for uniform sampling
+  const gbt_gradient *factors; // NULL for uniform sampling
   int32_t outputs;
 } gbt_sampler;
 
 ESP_INLINE gbt_sampler gbt_make_sampler(const gbt_params *params, int32_t round, int32_t outputs,
-                                        const gbt_derivative *factors, double threshold) {
+                                        const gbt_gradient *factors, double threshold) {
   const gbt_sampler sampler = {gbt_round_key(params, round, GBT_DRAW_ROWS),
                                params->first_row,
                                params->subsample,
@@ -149,15 +150,15 @@ ESP_INLINE gbt_sampler gbt_make_sampler(const gbt_params *params, int32_t round,
   return sampler;
 }
 
-// Draws one row for all outputs: rescales its derivatives, or marks them as left out.
+// Draws one row for all outputs: rescales its gradients, or marks them as left out.
 ESP_INLINE bool gbt_draw_row(const gbt_sampler *sampler, const gbt_outcome *outcome, int64_t row,
-                             gbt_derivative *derivatives) {
-  gbt_derivative *own = derivatives + row;
+                             gbt_gradient *gradients) {
+  gbt_gradient *own = gradients + row;
   const int64_t stride = outcome->rows;
   double chance = sampler->subsample;
   if (sampler->factors) {
-    chance =
-        esp_pow2(gbt_grade(own, stride, sampler->outputs, sampler->factors)) / sampler->threshold;
+    chance = esp_pow2(gbt_importance_bucket(own, stride, sampler->outputs, sampler->factors)) /
+             sampler->threshold;
   }
   const uint64_t number = (uint64_t)(sampler->first_row + row);
   const bool kept = gbt_weight(outcome, row) > 0 &&

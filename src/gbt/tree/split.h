@@ -11,7 +11,7 @@ typedef struct {
   uint64_t key;
   double lambda, alpha, min_gain, min_hessian, max_step, cat_smooth, cat_l2;
   double cat_cost; // of each nat that it takes to name a set of levels
-} gbt_rules;
+} gbt_tree_params;
 
 // Beyond 2^200 a penalty outweighs any sum, and its square would overflow.
 ESP_INLINE double gbt_hessian_penalty(double penalty, gbt_scale scale) {
@@ -20,36 +20,37 @@ ESP_INLINE double gbt_hessian_penalty(double penalty, gbt_scale scale) {
 
 // What a split that is fixed in advance gains on noise: the sum of squared gradients over the sum
 // of hessians, as nearly as their exponents tell.
-ESP_INLINE double gbt_chance_gain(const gbt_census *censuses, gbt_scale scale) {
+ESP_INLINE double gbt_chance_gain(const gbt_exponents *exponents, gbt_scale scale) {
   double squares = 0, hessians = 0;
   for (int32_t down = 0; down < GBT_NARROW_BITS; down++) {
-    const int32_t g = (int32_t)censuses[0].top - down, h = (int32_t)censuses[1].top - down;
-    if (g > 0) squares += censuses[0].counts[g] * esp_pow2(2 * (int64_t)(g - 1023 - scale.g_unit));
-    if (h > 0) hessians += censuses[1].counts[h] * esp_pow2(h - 1023 - scale.h_unit);
+    const int32_t g = (int32_t)exponents[0].top - down, h = (int32_t)exponents[1].top - down;
+    if (g > 0) squares += exponents[0].counts[g] * esp_pow2(2 * (int64_t)(g - 1023 - scale.g_unit));
+    if (h > 0) hessians += exponents[1].counts[h] * esp_pow2(h - 1023 - scale.h_unit);
   }
   return hessians > 0 ? 2 * squares / hessians : 0;
 }
 
-ESP_INLINE gbt_rules gbt_make_rules(const gbt_params *params, const gbt_census *censuses,
-                                    gbt_scale scale, uint64_t key) {
-  gbt_rules rules;
-  rules.scale = scale;
-  rules.key = key;
-  rules.lambda = gbt_hessian_penalty(params->reg_lambda, scale);
-  rules.alpha = esp_clamp(gbt_times_pow2(params->reg_alpha, -scale.g_unit), 0, 0x1p200);
-  rules.min_gain = gbt_times_pow2(params->min_split_loss, scale.h_unit - 2 * scale.g_unit);
+ESP_INLINE gbt_tree_params gbt_make_tree_params(const gbt_params *params,
+                                                const gbt_exponents *exponents, gbt_scale scale,
+                                                uint64_t key) {
+  gbt_tree_params tree_params;
+  tree_params.scale = scale;
+  tree_params.key = key;
+  tree_params.lambda = gbt_hessian_penalty(params->reg_lambda, scale);
+  tree_params.alpha = esp_clamp(gbt_times_pow2(params->reg_alpha, -scale.g_unit), 0, 0x1p200);
+  tree_params.min_gain = gbt_times_pow2(params->min_split_loss, scale.h_unit - 2 * scale.g_unit);
   // Rounded down, so that a row whose weight is exactly the limit passes after its own rounding.
-  rules.min_hessian =
+  tree_params.min_hessian =
       esp_clamp(floor(gbt_hessian_penalty(params->min_child_weight, scale)), 1, 0x1p200);
-  rules.max_step = params->max_delta_step > 0
-                       ? gbt_times_pow2(params->max_delta_step, scale.h_unit - scale.g_unit)
-                       : (double)INFINITY;
-  rules.cat_smooth = gbt_hessian_penalty(params->cat_smooth, scale);
-  rules.cat_l2 = gbt_hessian_penalty(params->cat_l2, scale);
+  tree_params.max_step = params->max_delta_step > 0
+                             ? gbt_times_pow2(params->max_delta_step, scale.h_unit - scale.g_unit)
+                             : (double)INFINITY;
+  tree_params.cat_smooth = gbt_hessian_penalty(params->cat_smooth, scale);
+  tree_params.cat_l2 = gbt_hessian_penalty(params->cat_l2, scale);
   // The best of n splits gains up to 2 log(n) times as much on noise as a single one.
-  rules.cat_cost =
-      params->cat_penalty > 0 ? 2 * params->cat_penalty * gbt_chance_gain(censuses, scale) : 0;
-  return rules;
+  tree_params.cat_cost =
+      params->cat_penalty > 0 ? 2 * params->cat_penalty * gbt_chance_gain(exponents, scale) : 0;
+  return tree_params;
 }
 
 // What scoring the splits of one node on one feature needs.
@@ -62,7 +63,7 @@ typedef struct {
   int32_t monotone;
   gbt_thresholds thresholds;
   bool bounded; // whether the fit has any bounds or monotone features
-} gbt_judge;
+} gbt_criterion;
 
 #define GBT_NO_SCORE (-(double)INFINITY)
 
@@ -70,30 +71,33 @@ ESP_INLINE double gbt_shrink(double g, double alpha) {
   return g - esp_clamp(g, -alpha, alpha);
 }
 
-ESP_INLINE double gbt_step(const gbt_judge *judge, double g, double h) {
-  return esp_clamp(-gbt_shrink(g, judge->alpha) / (h + judge->lambda), judge->lower, judge->upper);
+ESP_INLINE double gbt_step(const gbt_criterion *criterion, double g, double h) {
+  return esp_clamp(-gbt_shrink(g, criterion->alpha) / (h + criterion->lambda), criterion->lower,
+                   criterion->upper);
 }
 
 // Twice the fall in the penalised quadratic loss from taking `step`.
-ESP_INLINE double gbt_step_score(const gbt_judge *judge, double g, double h, double step) {
-  return -(2 * (g * step + judge->alpha * fabs(step)) + (h + judge->lambda) * (step * step));
+ESP_INLINE double gbt_step_score(const gbt_criterion *criterion, double g, double h, double step) {
+  return -(2 * (g * step + criterion->alpha * fabs(step)) +
+           (h + criterion->lambda) * (step * step));
 }
 
 // The two children's scores together. Swapping the children does not change a bit of it.
-ESP_INLINE double gbt_score(const gbt_judge *judge, bool bounded, int64_t left_g, int64_t left_h,
-                            int32_t left_rows) {
-  const double gl = esp_to_double(left_g), gr = esp_to_double(judge->total.g - left_g);
-  const double hl = esp_to_double(left_h), hr = esp_to_double(judge->total.h - left_h);
-  bool allowed = (hl >= judge->min_hessian) & (hr >= judge->min_hessian) &
-                 (left_rows >= judge->min_rows) & (judge->rows - left_rows >= judge->min_rows);
+ESP_INLINE double gbt_score(const gbt_criterion *criterion, bool bounded, int64_t left_g,
+                            int64_t left_h, int32_t left_rows) {
+  const double gl = esp_to_double(left_g), gr = esp_to_double(criterion->total.g - left_g);
+  const double hl = esp_to_double(left_h), hr = esp_to_double(criterion->total.h - left_h);
+  bool allowed = (hl >= criterion->min_hessian) & (hr >= criterion->min_hessian) &
+                 (left_rows >= criterion->min_rows) &
+                 (criterion->rows - left_rows >= criterion->min_rows);
   double score;
   if (bounded) {
-    const double sl = gbt_step(judge, gl, hl), sr = gbt_step(judge, gr, hr);
-    allowed &= judge->monotone * (sr - sl) >= 0;
-    score = gbt_step_score(judge, gl, hl, sl) + gbt_step_score(judge, gr, hr, sr);
+    const double sl = gbt_step(criterion, gl, hl), sr = gbt_step(criterion, gr, hr);
+    allowed &= criterion->monotone * (sr - sl) >= 0;
+    score = gbt_step_score(criterion, gl, hl, sl) + gbt_step_score(criterion, gr, hr, sr);
   } else {
-    const double tl = gbt_shrink(gl, judge->alpha), tr = gbt_shrink(gr, judge->alpha);
-    const double dl = hl + judge->lambda, dr = hr + judge->lambda;
+    const double tl = gbt_shrink(gl, criterion->alpha), tr = gbt_shrink(gr, criterion->alpha);
+    const double dl = hl + criterion->lambda, dr = hr + criterion->lambda;
     score = (tl * tl * dr + tr * tr * dl) / (dl * dr);
   }
   return allowed ? score : GBT_NO_SCORE;
@@ -137,14 +141,14 @@ ESP_INLINE void gbt_keep_better(gbt_split *best, gbt_split candidate) {
 }
 
 // The split after the non-empty bin `bin`; `below` sums the bins from 1 to there.
-ESP_INLINE gbt_split gbt_numeric_split(const gbt_judge *judge, double score, int32_t feature,
-                                       int32_t bins, int32_t bin, gbt_pair below, gbt_pair missing,
-                                       bool missing_left) {
+ESP_INLINE gbt_split gbt_numeric_split(const gbt_criterion *criterion, double score,
+                                       int32_t feature, int32_t bins, int32_t bin, gbt_pair below,
+                                       gbt_pair missing, bool missing_left) {
   const gbt_pair left = missing_left ? gbt_add(below, missing) : below;
   // Where the node has no missing values, later ones follow the heavier side.
-  if (missing.h == 0) missing_left = left.h > judge->total.h - left.h;
+  if (missing.h == 0) missing_left = left.h > criterion->total.h - left.h;
   // Where only the missing values go right, every number goes left, however large.
-  if (below.h + missing.h == judge->total.h) bin = bins - 1;
+  if (below.h + missing.h == criterion->total.h) bin = bins - 1;
   const gbt_split split = {left,
                            score,
                            feature,
@@ -154,12 +158,12 @@ ESP_INLINE gbt_split gbt_numeric_split(const gbt_judge *judge, double score, int
   return split;
 }
 
-ESP_INLINE void gbt_try_levels(const gbt_judge *judge, int32_t feature, gbt_split_kind kind,
+ESP_INLINE void gbt_try_levels(const gbt_criterion *criterion, int32_t feature, gbt_split_kind kind,
                                int32_t level, gbt_pair left, int32_t left_rows, gbt_split *best) {
   const gbt_split split = {
-      left,          gbt_score(judge, judge->bounded, left.g, left.h, left_rows),
+      left,          gbt_score(criterion, criterion->bounded, left.g, left.h, left_rows),
       feature,       level,
-      (uint8_t)kind, left.h > judge->total.h - left.h};
+      (uint8_t)kind, left.h > criterion->total.h - left.h};
   gbt_keep_better(best, split);
 }
 
@@ -170,18 +174,18 @@ ESP_INLINE double gbt_free_nats(int32_t bins) {
 }
 
 // Tries `picked` of the `ranked` levels, which end at `level`, against the rest.
-ESP_INLINE void gbt_try_run(const gbt_judge *judge, double cat_cost, int32_t feature, bool highest,
-                            int32_t level, int32_t picked, int32_t ranked, gbt_pair left,
-                            int32_t left_rows, gbt_split *best) {
+ESP_INLINE void gbt_try_run(const gbt_criterion *criterion, double cat_cost, int32_t feature,
+                            bool highest, int32_t level, int32_t picked, int32_t ranked,
+                            gbt_pair left, int32_t left_rows, gbt_split *best) {
   gbt_split split = gbt_no_split();
-  gbt_try_levels(judge, feature, highest ? GBT_HIGHEST_LEVELS : GBT_LOWEST_LEVELS, level, left,
+  gbt_try_levels(criterion, feature, highest ? GBT_HIGHEST_LEVELS : GBT_LOWEST_LEVELS, level, left,
                  left_rows, &split);
   if (split.score < best->score) return;
   if (cat_cost > 0) {
     // Stirling's form of log choose(all, picked); the unranked levels count as one.
     const double all = ranked + 1.0, rest = all - picked;
     const double nats = picked * esp_log(all / picked) + rest * esp_log(all / rest);
-    if (nats > judge->free_nats) split.score -= cat_cost * (nats - judge->free_nats);
+    if (nats > criterion->free_nats) split.score -= cat_cost * (nats - criterion->free_nats);
   }
   gbt_keep_better(best, split);
 }
@@ -209,18 +213,19 @@ ESP_INLINE void gbt_clear_bin(gbt_histogram histogram, int64_t bin) {
 }
 
 // One level against the rest, with the missing values on either side.
-ESP_INLINE void gbt_try_one_level(const gbt_judge *judge, int32_t feature, gbt_histogram histogram,
-                                  int32_t level, gbt_split *best) {
+ESP_INLINE void gbt_try_one_level(const gbt_criterion *criterion, int32_t feature,
+                                  gbt_histogram histogram, int32_t level, gbt_split *best) {
   const gbt_pair own = histogram.sums[level];
   if (own.h == 0) return;
-  gbt_pair others = gbt_subtract(judge->total, histogram.sums[0]);
-  int32_t other_rows = judge->rows - gbt_rows_in(histogram, 0);
+  gbt_pair others = gbt_subtract(criterion->total, histogram.sums[0]);
+  int32_t other_rows = criterion->rows - gbt_rows_in(histogram, 0);
   if (level > 0) {
-    gbt_try_levels(judge, feature, GBT_ONE_LEVEL, level, own, gbt_rows_in(histogram, level), best);
+    gbt_try_levels(criterion, feature, GBT_ONE_LEVEL, level, own, gbt_rows_in(histogram, level),
+                   best);
     others = gbt_subtract(others, own);
     other_rows -= gbt_rows_in(histogram, level);
   }
-  gbt_try_levels(judge, feature, GBT_OTHER_LEVELS, level, others, other_rows, best);
+  gbt_try_levels(criterion, feature, GBT_OTHER_LEVELS, level, others, other_rows, best);
 }
 
 // The best subset of levels is a run at one end of this order (Fisher, 1958).
@@ -233,10 +238,11 @@ ESP_INLINE bool gbt_level_before(gbt_ranked_level a, gbt_ranked_level b) {
   return (a.key < b.key) | ((a.key == b.key) & (a.level < b.level));
 }
 
-ESP_INLINE gbt_ranked_level gbt_rank_level(const gbt_rules *rules, gbt_histogram histogram,
-                                           int32_t level) {
+ESP_INLINE gbt_ranked_level gbt_rank_level(const gbt_tree_params *tree_params,
+                                           gbt_histogram histogram, int32_t level) {
   const gbt_pair sum = histogram.sums[level];
-  const gbt_ranked_level ranked = {(double)sum.g / ((double)sum.h + rules->cat_smooth), level};
+  const gbt_ranked_level ranked = {(double)sum.g / ((double)sum.h + tree_params->cat_smooth),
+                                   level};
   return ranked;
 }
 
@@ -246,15 +252,15 @@ ESP_INLINE bool gbt_level_is_ranked(const gbt_params *params, gbt_histogram hist
                           : histogram.sums[level].h > 0;
 }
 
-ESP_INLINE bool gbt_level_goes_left(const gbt_params *params, const gbt_rules *rules,
+ESP_INLINE bool gbt_level_goes_left(const gbt_params *params, const gbt_tree_params *tree_params,
                                     const gbt_split *split, gbt_histogram histogram,
                                     int32_t level) {
   if (level == 0 || histogram.sums[level].h == 0) return false;
   if (split->kind == GBT_ONE_LEVEL) return level == split->bin;
   if (split->kind == GBT_OTHER_LEVELS) return level != split->bin;
   if (!gbt_level_is_ranked(params, histogram, level)) return false;
-  const gbt_ranked_level own = gbt_rank_level(rules, histogram, level);
-  const gbt_ranked_level last = gbt_rank_level(rules, histogram, split->bin);
+  const gbt_ranked_level own = gbt_rank_level(tree_params, histogram, level);
+  const gbt_ranked_level last = gbt_rank_level(tree_params, histogram, split->bin);
   return split->kind == GBT_LOWEST_LEVELS ? !gbt_level_before(last, own)
                                           : !gbt_level_before(own, last);
 }

@@ -37,7 +37,7 @@ ESP_VECTORISE(walk_batch, (const gbt_shap_tile *tile, const gbt_shap_batch *batc
 static void explain_tile(void *data, int64_t index, int32_t thread) {
   const shap_job *job = data;
   const gbt_shap_batch *batch = &job->plan->batch;
-  const gbt_binned *table = job->task->data;
+  const gbt_codes *table = job->task->data;
   const int64_t first = index * GBT_TILE_ROWS, rows = esp_min(GBT_TILE_ROWS, table->rows - first);
   const int64_t own_slots = (int64_t)thread * job->plan->most.slot_count;
   uint32_t *codes = job->codes + own_slots * GBT_TILE_ROWS;

@@ -16,7 +16,7 @@ constexpr int32_t ADD_THREADS = 128, LOADS_IN_FLIGHT = 16;
 constexpr int32_t LAUNCHES_PER_POLL = 8;
 
 // For each of the terms, the result, and levels that do not fit in shared memory.
-// ESPALIER_POOL_BYTES lowers it, so that tests can make small jobs pass through in pieces.
+// ESPALIER_POOL_BYTES lowers it, so that tests can make small expansions pass through in pieces.
 int64_t buffer_bytes() {
   const char *limit = getenv("ESPALIER_POOL_BYTES");
   return esp_min(limit ? strtoll(limit, nullptr, 10) : INT64_MAX, int64_t{1} << 28);
@@ -32,7 +32,7 @@ struct Rows {
 
 struct Work {
   gbt_shap_batch batch;
-  gbt_binned data;
+  gbt_codes data;
   const uint32_t *level_sets;
   int32_t *first_places; // of each slot, and then the end
   gbt_lanes *places;     // tile by tile

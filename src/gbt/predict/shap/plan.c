@@ -22,9 +22,9 @@ typedef struct {
 struct gbt_shap_planner {
   const gbt_shap_task *task;
   tree_size *sizes;
-  gbt_quadrature_point *rules[MOST_PASSES + 1]; // by the number of passes
-  int32_t *last_turn;                           // of each feature: its depth + 1, or 0
-  int32_t *slots;                               // of each cell: its slot + 1, or 0
+  gbt_quadrature_point *tree_params[MOST_PASSES + 1]; // by the number of passes
+  int32_t *last_turn;                                 // of each feature: its depth + 1, or 0
+  int32_t *slots;                                     // of each cell: its slot + 1, or 0
   turn path[GBT_DEEPEST];
   int32_t batch_terms, tree, pass;
 };
@@ -61,10 +61,10 @@ static double survey(gbt_shap_plan *plan, tree_size *size, int32_t node, int32_t
 }
 
 static bool make_rule(esp_context *context, gbt_shap_planner *planner, int32_t passes) {
-  if (passes == 0 || planner->rules[passes]) return true;
+  if (passes == 0 || planner->tree_params[passes]) return true;
   const int32_t points = passes * GBT_POINTS;
-  planner->rules[passes] = ESP_NEW(context, gbt_quadrature_point, points);
-  if (planner->rules[passes]) gbt_quadrature_rule(points, planner->rules[passes]);
+  planner->tree_params[passes] = ESP_NEW(context, gbt_quadrature_point, points);
+  if (planner->tree_params[passes]) gbt_quadrature_rule(points, planner->tree_params[passes]);
   return esp_ok(context);
 }
 
@@ -124,7 +124,7 @@ bool gbt_shap_plan_start(esp_context *context, const gbt_shap_task *task, int32_
 }
 
 // Returns the term's slot.
-static int32_t add_term(gbt_shap_plan *plan, int32_t feature, int32_t other, int32_t edge) {
+static int32_t add_term(gbt_shap_plan *plan, int32_t feature, int32_t other, int32_t cut) {
   const gbt_shap_planner *planner = plan->planner;
   gbt_shap_batch *batch = &plan->batch;
   const int64_t cell =
@@ -134,7 +134,7 @@ static int32_t add_term(gbt_shap_plan *plan, int32_t feature, int32_t other, int
     batch->cells[batch->slot_count] = cell;
     planner->slots[cell] = ++batch->slot_count;
   }
-  batch->terms[batch->term_count++] = (gbt_shap_term){planner->slots[cell] - 1, edge};
+  batch->terms[batch->term_count++] = (gbt_shap_term){planner->slots[cell] - 1, cut};
   return planner->slots[cell] - 1;
 }
 
@@ -198,8 +198,8 @@ static void add_steps(gbt_shap_plan *plan, const gbt_quadrature_point *points, i
 static void add_pass(gbt_shap_plan *plan) {
   const gbt_shap_planner *planner = plan->planner;
   gbt_shap_batch *batch = &plan->batch;
-  const gbt_quadrature_point *points =
-      planner->rules[planner->sizes[planner->tree].passes] + (int64_t)planner->pass * GBT_POINTS;
+  const gbt_quadrature_point *points = planner->tree_params[planner->sizes[planner->tree].passes] +
+                                       (int64_t)planner->pass * GBT_POINTS;
   gbt_shap_pass *pass = &batch->passes[batch->pass_count++];
   pass->first_step = batch->step_count;
   pass->first_term = batch->term_count;

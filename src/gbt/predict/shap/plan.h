@@ -16,7 +16,7 @@ enum { GBT_POINTS = 4 };
 typedef struct {
   gbt_route route;
   double known[GBT_POINTS]; // the chance that the feature is known, if the row has not strayed
-  double slope[GBT_POINTS]; // its derivative, times the point's weight
+  double slope[GBT_POINTS]; // its gradient, times the point's weight
   double share[2];          // of the cover, on each side
   double value[2];          // of a child that is a leaf
   int32_t parent, slot;
@@ -29,10 +29,10 @@ typedef struct {
 
 typedef struct {
   int32_t slot;
-  int32_t edge; // for a pair, the last turn on the other feature: 2 * step + side
+  int32_t cut; // for a pair, the last turn on the other feature: 2 * step + side
 } gbt_shap_term;
 
-// The derivative of the logarithm of the chance that a feature's splits let a row come this far.
+// The gradient of the logarithm of the chance that a feature's splits let a row come this far.
 typedef struct {
   double at[GBT_POINTS];
 } gbt_shap_rate;
@@ -46,7 +46,7 @@ typedef struct {
   gbt_shap_pass *passes;
   gbt_shap_step *steps;
   gbt_shap_term *terms;
-  gbt_shap_rate *rates; // of each edge, for a row whose own value leads there; only with pairs
+  gbt_shap_rate *rates; // of each cut, for a row whose own value leads there; only with pairs
   int64_t *cells;       // of each slot. Slots number the cells that the batch adds to.
   int32_t pass_count, step_count, term_count, slot_count;
 } gbt_shap_batch;

@@ -1,4 +1,5 @@
-// Gauss-Legendre rules on (0, 1). One of n points integrates polynomials below degree 2n exactly.
+// Gauss-Legendre tree_params on (0, 1). One of n points integrates polynomials below degree 2n
+// exactly.
 #ifndef ESP_GBT_PREDICT_SHAP_QUADRATURE_H
 #define ESP_GBT_PREDICT_SHAP_QUADRATURE_H
 

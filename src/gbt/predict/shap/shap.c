@@ -40,7 +40,7 @@ static void finish_rows(void *data, int64_t index, int32_t thread) {
   const int64_t begin = index / outputs * FINISHED_AT_ONCE;
   const int64_t end = esp_min(begin + FINISHED_AT_ONCE, task->data->rows);
   double *intercepts = cell_of(job, output, task->layout->count, task->layout->count);
-  const double mean = task->base_links[output] + job->means[output];
+  const double mean = task->base_scores[output] + job->means[output];
   for (int64_t row = begin; row < end; row++) {
     intercepts[row] = task->offsets ? mean + task->offsets[output * task->data->rows + row] : mean;
   }

@@ -10,10 +10,10 @@ ESP_BEGIN_C
 typedef struct {
   const gbt_model *model;
   const gbt_layout *layout;
-  const gbt_binned *data;
+  const gbt_codes *data;
   const int32_t *features; // of each node, as in a fit
   const double *covers;    // of each node; not yet checked
-  const double *base_links;
+  const double *base_scores;
   const double *offsets; // laid out like scores, or NULL
   bool pairs;            // interactions rather than values
 } gbt_shap_task;

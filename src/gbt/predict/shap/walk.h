@@ -1,8 +1,8 @@
 // One pass over a tile of rows, on either device.
 //
 // Let each feature be known with chance t. The prediction is then the mean of a random walk down
-// the tree, and a feature's Shapley value is the integral over t of that mean's derivative in the
-// feature's own chance. A split adds to the derivative: the chance of reaching it, times the change
+// the tree, and a feature's Shapley value is the integral over t of that mean's gradient in the
+// feature's own chance. A split adds to the gradient: the chance of reaching it, times the change
 // in the chance of turning left, times the difference between its children's means. Chances and
 // means are convex combinations, so no depth can amplify an error.
 //
@@ -35,7 +35,7 @@ typedef struct {
   const uint32_t *codes;
   // A GPU thread takes one lane, reads its row's codes, and stores each term in a slot of its own.
   int32_t lane;
-  const gbt_binned *data;
+  const gbt_codes *data;
   int64_t row;
 } gbt_shap_tile;
 
@@ -152,7 +152,7 @@ ESP_INLINE void gbt_shap_close(const gbt_shap_tile *tile, const gbt_shap_step *s
   }
 }
 
-// The derivative of a split's term in the chance of a feature above it.
+// The gradient of a split's term in the chance of a feature above it.
 ESP_INLINE double gbt_shap_pair(const gbt_shap_level *level, bool followed,
                                 const gbt_shap_rate *rate, const gbt_shap_rate *strayed,
                                 int32_t lane) {
@@ -168,9 +168,9 @@ ESP_INLINE double gbt_shap_pair(const gbt_shap_level *level, bool followed,
 ESP_INLINE void gbt_shap_put_pair(const gbt_shap_tile *tile, const gbt_shap_batch *batch,
                                   gbt_shap_rate strayed, int32_t depth, gbt_shap_term term) {
   const gbt_shap_level *level = &tile->levels[depth];
-  const gbt_shap_rate rate = batch->rates[term.edge];
-  const double *ways = tile->levels[batch->steps[term.edge / 2].depth].way;
-  const double taken = gbt_shap_way(term.edge % 2);
+  const gbt_shap_rate rate = batch->rates[term.cut];
+  const double *ways = tile->levels[batch->steps[term.cut / 2].depth].way;
+  const double taken = gbt_shap_way(term.cut % 2);
   double *slot = tile->slots[term.slot];
   GBT_EACH_LANE(tile,
                 gbt_shap_put(tile, slot, lane,
