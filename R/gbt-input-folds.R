@@ -107,3 +107,9 @@ folds_from_list <- function(folds, rows) {
   }
   replace(rep(NA_integer_, rows), held, rep(seq_along(folds), lengths(folds)))
 }
+
+refuse_divided_queries <- function(query, folds) {
+  if (!is.null(query) && !identical(folds, folds[match(query, query)])) {
+    abort("{.arg folds} and {.arg fold_by} must keep the rows of each {.arg query} together.")
+  }
+}

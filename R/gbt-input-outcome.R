@@ -1,7 +1,4 @@
-# The outcome, its weights, and the loss that suits it.
-
-# A loss's reader returns `y` as doubles, with classes counted from 0, the number of `outputs`, and
-# the labels of any `classes`.
+# The outcome, the loss that suits it, and the rows' queries and weights.
 
 # Adds the `objective` as the core takes it, and whether the classes are `ordered`. `given` are the
 # arguments that the user set.
@@ -86,47 +83,24 @@ check_values <- function(values, name, rule = "be finite", min = -Inf, max = Inf
   values
 }
 
-read_numbers <- function(y, name) {
-  list(y = check_values(y, name), outputs = 1L)
+default_survival_loss <- function(y) {
+  if (isTRUE(attr(y, "type") %in% c("left", "interval"))) "aft" else "cox"
 }
 
-read_amounts <- function(y, name) {
-  list(y = check_values(y, name, "be finite and not negative for this loss", min = 0), outputs = 1L)
-}
-
-read_positive_amounts <- function(y, name) {
-  y <- check_values(y, name, "be finite and positive for this loss", min = .Machine$double.xmin)
-  list(y = y, outputs = 1L)
-}
-
-read_two_classes <- function(y, name) {
-  if (!is.factor(y)) {
-    classes <- if (is.logical(y)) c("FALSE", "TRUE") else c("0", "1")
-    y <- check_values(y, name, "lie between 0 and 1 for the logistic loss", min = 0, max = 1)
-    return(list(y = y, outputs = 1L, classes = classes))
+# The number of each row's query, from 1, or NULL for a loss that does not rank.
+read_query <- function(query, outcome, arg) {
+  ranks <- loss_of(outcome$objective)$together == "query"
+  if (is.null(query) && ranks) {
+    abort("The lambdarank loss needs {.arg {arg}}, which says what query each row belongs to.")
   }
-  if (nlevels(y) != 2) {
-    abort("{.var {name}} must have two classes for the logistic loss, not {nlevels(y)}.")
+  if (is.null(query)) {
+    return(NULL)
   }
-  list(y = as.double(unclass(y) - 1), outputs = 1L, classes = enc2utf8(levels(y)))
-}
-
-read_classes <- function(y, name) {
-  if (is.logical(y)) {
-    y <- as_classes(y, c(FALSE, TRUE))
-  } else if (!is.factor(y)) {
-    y <- check_values(y, name)
-    values <- sort(unique(y))
-    if (any(values != trunc(values))) {
-      abort_at_row(name, "hold classes for the softmax loss", y, y != trunc(y))
-    }
-    y <- as_classes(y, values)
+  if (!ranks) {
+    abort("{.arg {arg}} has no effect without {.code objective = \"lambdarank\"}.")
   }
-  check_extent(nlevels(y), "classes", name)
-  if (nlevels(y) < 2) {
-    abort("{.var {name}} must have at least two classes, not {nlevels(y)}.")
-  }
-  list(y = as.double(unclass(y) - 1), outputs = nlevels(y), classes = enc2utf8(levels(y)))
+  refuse_missing(check_row_labels(query, NROW(outcome$y), arg), arg)
+  match(query, unique(query))
 }
 
 check_weights <- function(weights, rows, arg = "weights") {

@@ -50,3 +50,17 @@ bin_predictors <- function(input, max_bin, nthreads) {
   codes <- .Call(ffi_gbt_bin_rows, list(table = table, bins = bins), host)
   list(schema = schema, bins = bins, codes = codes)
 }
+
+# Gives the form its `query`. One that names columns of the data keeps its `query_call`, for an
+# `eval_set`, and a dot leaves those columns out.
+add_query <- function(form, query, expression, env) {
+  form$query <- evaluate_in_data(query, expression, form$data, env)
+  columns <- if (is.data.frame(form$data)) intersect(variables_in(expression), names(form$data))
+  if (length(columns) > 0 && length(form$formula) == 3) {
+    form$query_call <- expression
+    for (column in setdiff(columns, all.vars(form$formula[[3]]))) {
+      form$formula[[3]] <- call("-", form$formula[[3]], as.name(column))
+    }
+  }
+  form
+}

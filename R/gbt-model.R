@@ -1,7 +1,46 @@
-# A saved fit may have been damaged or edited. The shapes of its fields are checked here, and its
-# trees and bin edges by the core whenever it reads them.
+# A fit: its fields, its checks, and how it prints.
 
-# Returns the fit as a plain list.
+gbt_format_version <- 1L
+
+new_gbt_fit <- function(trained, device, binned, outcome, params) {
+  fit <- list(
+    format_version = gbt_format_version,
+    objective = outcome$objective,
+    classes = outcome$classes,
+    ordered = outcome$ordered,
+    schema = binned$schema,
+    offset = outcome$offset_source,
+    bins = binned$bins,
+    base_link = trained$base_link,
+    forest = trained$forest,
+    rows = binned$codes$rows,
+    params = params,
+    seed = params$seed,
+    device = device,
+    best_round = params$nrounds,
+    history = NULL
+  )
+  structure(fit, class = "espalier_gbt")
+}
+
+rounds_held <- function(fit) {
+  length(fit$forest$size) %/% fit$objective$outputs
+}
+
+# The `forest` of a fit's first rounds.
+first_rounds <- function(fit, rounds) {
+  forest <- fit$forest
+  if (rounds == rounds_held(fit)) {
+    return(forest)
+  }
+  size <- forest$size[seq_len(rounds * fit$objective$outputs)]
+  kept <- lapply(forest[!names(forest) %in% c("size", "levels")], `[`, seq_len(sum(size)))
+  of_factors <- c(FALSE, fit$bins$categorical)[kept$feature + 1L]
+  c(list(size = size, levels = forest$levels[seq_len(sum(kept$bin[of_factors]))]), kept)
+}
+
+# Returns the fit as a plain list. A saved fit may have been damaged or edited. The shapes of its
+# fields are checked here, and its trees and cut points by the core whenever it reads them.
 check_gbt_fit <- function(fit, arg = "fit") {
   if (!inherits(fit, "espalier_gbt") || !is.list(fit)) {
     abort("{.arg {arg}} must be a result of {.fn gbt_fit}, not {describe(fit)}.")
@@ -22,4 +61,58 @@ check_whole_fit <- function(fit, arg = "fit") {
   fit <- check_gbt_fit(fit, arg)
   .Call(ffi_gbt_check, list(fit = fit, rounds = .Machine$integer.max), runtime())
   fit
+}
+
+#' @export
+print.espalier_gbt <- function(x, ...) {
+  fit <- check_gbt_fit(x, "x")
+  facts <- c(
+    Loss = describe_loss(fit), Data = describe_data(fit), Trees = describe_trees(fit),
+    Chosen = describe_chosen(fit$params, fit$chosen)
+  )
+  title <- sprintf("Gradient-boosted trees, fitted on %s with seed %d", fit$device, fit$seed)
+  print_facts(title, facts)
+  invisible(x)
+}
+
+# A fact may have several lines.
+print_facts <- function(title, facts) {
+  labels <- format(c("", paste0(names(facts), ":")))
+  writeLines(c(title, paste(labels[-1], gsub("\n", paste0("\n ", labels[1]), facts, fixed = TRUE))))
+}
+
+describe_loss <- function(fit) {
+  own <- fit$objective[-(1:2)]
+  classes <- toString(encodeString(as.character(fit$classes)), width = 60)
+  paste(collapse = ", ", c(
+    if (fit$objective$name == "user") "an R function" else fit$objective$name,
+    sprintf("%s = %s", names(own), vapply(own, toString, "", width = 60)),
+    if (!is.null(fit$classes)) paste("with classes", classes)
+  ))
+}
+
+describe_data <- function(fit) {
+  factors <- sum(fit$schema$kinds == "factor")
+  paste0(
+    count_of(fit$rows, "row"), ", ", count_of(length(fit$schema$names), "predictor"),
+    if (factors > 0) sprintf(" (%d categorical)", factors)
+  )
+}
+
+describe_trees <- function(fit) {
+  sizes <- utils::head(fit$forest$size, fit$best_round * fit$objective$outputs)
+  sprintf(
+    "%s%s at learning rate %s, with %.1f leaves a tree", count_of(fit$best_round, "round"),
+    if (fit$best_round < rounds_held(fit)) sprintf(" (the best of %d)", rounds_held(fit)) else "",
+    format(fit$params$learning_rate, digits = 3), (mean(sizes) + 1) / 2
+  )
+}
+
+# For print(): the chosen arguments as they would be typed, three to a line.
+describe_chosen <- function(params, chosen) {
+  if (length(chosen) == 0) {
+    return(NULL)
+  }
+  pairs <- paste(chosen, "=", vapply(params[chosen], format, "", digits = 3))
+  paste(tapply(pairs, (seq_along(pairs) - 1) %/% 3, toString), collapse = ",\n")
 }

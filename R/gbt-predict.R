@@ -92,3 +92,36 @@ likeliest_class <- function(links, fit) {
   codes <- if (is.matrix(links)) max.col(links, ties.method = "first") else 1L + (links > 0)
   structure(codes, levels = fit$classes, class = c(if (fit$ordered) "ordered", "factor"))
 }
+
+few_rows <- 100
+
+last_compiled <- new.env(parent = emptyenv())
+
+# Checking and compiling a large model takes far longer than predicting a few rows, so the last one
+# is cached. The cache cannot go stale: R copies the fit's vectors on any change while they are held
+# here. For unchanged vectors, identical() only compares addresses.
+compiled_trees <- function(task) {
+  fit <- task$fit
+  source <- list(task$rounds, fit$objective$outputs, fit$bins, fit$forest)
+  kept <- last_compiled$kept
+  same <- identical(source, kept$source)
+  compiled <- if (same) kept$compiled else .Call(ffi_gbt_compile, task, runtime())
+  last_compiled$kept <- list(source = source, compiled = compiled)
+  compiled
+}
+
+# For device = "auto".
+prediction_seconds_saved <- function(rows, trees, nthreads) {
+  walks <- as.double(rows) * trees
+  if (walks < 1e6) 0 else walks / (2e8 * thread_count(nthreads)) - walks / 2e10 - 2e-3
+}
+
+# The links of binned rows after a fit's best round, output by output.
+binned_links <- function(fit, codes, offset, device, nthreads, rounds = fit$best_round,
+                         response = FALSE) {
+  task <- list(fit = fit, rounds = rounds, codes = codes, offset = offset, response = response)
+  trees <- as.double(rounds) * fit$objective$outputs
+  on_device(device, prediction_seconds_saved(codes$rows, trees, nthreads), function(card) {
+    .Call(ffi_gbt_predict, task, runtime(card, nthreads))
+  })$value
+}

@@ -1,17 +1,5 @@
 # Adding rounds to a fit.
 
-# The `forest` of a fit's first rounds.
-first_rounds <- function(fit, rounds) {
-  forest <- fit$forest
-  if (rounds == rounds_held(fit)) {
-    return(forest)
-  }
-  size <- forest$size[seq_len(rounds * fit$objective$outputs)]
-  kept <- lapply(forest[!names(forest) %in% c("size", "levels")], `[`, seq_len(sum(size)))
-  of_factors <- c(FALSE, fit$bins$categorical)[kept$feature + 1L]
-  c(list(size = size, levels = forest$levels[seq_len(sum(kept$bin[of_factors]))]), kept)
-}
-
 # `later` holds the rounds that follow the best of `init`.
 join_fits <- function(init, later) {
   later$forest <- Map(c, first_rounds(init, init$best_round), later$forest)

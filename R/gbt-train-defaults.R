@@ -92,12 +92,3 @@ round_down <- function(rate) {
   while (rate * scale < 10) scale <- scale * 10
   floor(rate * scale) / scale
 }
-
-# For print(): the chosen arguments as they would be typed, three to a line.
-describe_chosen <- function(params, chosen) {
-  if (length(chosen) == 0) {
-    return(NULL)
-  }
-  pairs <- paste(chosen, "=", vapply(params[chosen], format, "", digits = 3))
-  paste(tapply(pairs, (seq_along(pairs) - 1) %/% 3, toString), collapse = ",\n")
-}

@@ -1,6 +1,4 @@
-# Training on binned data, and the fit that results.
-
-gbt_format_version <- 1L
+# Training one booster.
 
 # `watch` is from new_watch(). `init` is a fit on the same bins, to which the rounds are added.
 # `progress` stands in for the progress bar. A `team` shares out the rows.
@@ -52,16 +50,6 @@ train_trees <- function(binned, outcome, weights, params, device, nthreads, watc
   fit
 }
 
-# The links of binned rows after a fit's best round, output by output.
-binned_links <- function(fit, codes, offset, device, nthreads, rounds = fit$best_round,
-                         response = FALSE) {
-  task <- list(fit = fit, rounds = rounds, codes = codes, offset = offset, response = response)
-  trees <- as.double(rounds) * fit$objective$outputs
-  on_device(device, prediction_seconds_saved(codes$rows, trees, nthreads), function(card) {
-    .Call(ffi_gbt_predict, task, runtime(card, nthreads))
-  })$value
-}
-
 warn_if_constant <- function(fit) {
   if (all(fit$forest$size == 1)) {
     warn(c(
@@ -72,27 +60,20 @@ warn_if_constant <- function(fit) {
   fit
 }
 
-new_gbt_fit <- function(trained, device, binned, outcome, params) {
-  fit <- list(
-    format_version = gbt_format_version,
-    objective = outcome$objective,
-    classes = outcome$classes,
-    ordered = outcome$ordered,
-    schema = binned$schema,
-    offset = outcome$offset_source,
-    bins = binned$bins,
-    base_link = trained$base_link,
-    forest = trained$forest,
-    rows = binned$codes$rows,
-    params = params,
-    seed = params$seed,
-    device = device,
-    best_round = params$nrounds,
-    history = NULL
-  )
-  structure(fit, class = "espalier_gbt")
-}
-
-rounds_held <- function(fit) {
-  length(fit$forest$size) %/% fit$objective$outputs
+# An estimate of the seconds that a running GPU saves, for device = "auto".
+training_seconds_saved <- function(task, nthreads) {
+  params <- task$params
+  rows <- task$codes$rows
+  depth <- min(if (params$max_depth == 0) Inf else params$max_depth, log2(rows) + 1)
+  # A tree with a limit on its leaves splits one node at a time.
+  steps <- if (params$max_leaves > 0) min(params$max_leaves, 2^depth) else depth
+  nodes <- min(if (params$max_leaves > 0) 2 * steps else Inf, 2^depth, rows / 8)
+  cells <- length(task$codes$dense) + length(task$codes$entries)
+  adding <- depth * (params$colsample_bytree * params$subsample * cells / 2 + 4 * rows)
+  searching <- 4 * nodes * params$colsample_bytree * sum(task$bins$counts)
+  nanoseconds <- task$objective$outputs * (adding + searching)
+  # On tables small enough for the choice to be close, threads gain about their square root. The
+  # card does the work of about 300 cores.
+  on_cpu <- nanoseconds / (1e9 * sqrt(thread_count(nthreads)))
+  params$nrounds * (on_cpu - nanoseconds / 3e11 - steps * 4e-5)
 }
