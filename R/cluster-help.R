@@ -5,7 +5,7 @@
 #' number of workers and any mix of GPUs and CPUs. Every worker needs this version of espalier.
 #'
 #' @section What is shared out:
-#' [gbt_fit()] gives each worker a run of the rows. For each level of a tree the workers send
+#' [gbt_fit()] gives each worker a run of the rows. For each depth of a tree the workers send
 #' integer histograms, which the calling session adds up and searches. A table in the calling
 #' session is binned there, and without `nrounds` the trials that choose the arguments run there
 #' too. With [gbt_shards()], the workers read the rows themselves.
@@ -30,7 +30,7 @@
 #' @section Failures:
 #' A worker that dies, fails or has another version gives an error of class
 #' `espalier_error_cluster`. On mirai so does one that takes more than
-#' `getOption("espalier.cluster_timeout", 600)` seconds over one step: reading its shards, a level
+#' `getOption("espalier.cluster_timeout", 600)` seconds over one step: reading its shards, a depth
 #' of a tree, a fold's rounds, or a batch of replicates.
 #'
 #' Once [gbt_fit()] has begun to train, the error has the fields `model`, with all finished rounds

@@ -1,12 +1,12 @@
-# How calls reach a cluster's workers. A link has:
+# How calls reach a cluster's workers. A transport has:
 #
 # * `call(work, arguments)`, which sends one argument to each of some workers, and lists their
-#   replies. That of a worker which is gone is a lost_worker().
-# * `part(work, argument)`, a last call to all, which never fails and leaves the cluster in step.
+#   replies. A worker that is gone gives a lost_worker().
+# * `finish(work, argument)`, a last call to all, which never fails and leaves no reply unread.
 # * `ordered`: whether the same worker always gets the same place in `arguments`.
 
-link_cluster <- function(cluster) {
-  if (inherits(cluster, "miraiCluster")) link_mirai(cluster) else link_nodes(cluster)
+new_transport <- function(cluster) {
+  if (inherits(cluster, "miraiCluster")) mirai_transport(cluster) else socket_transport(cluster)
 }
 
 lost_worker <- function(...) {
@@ -18,7 +18,7 @@ dead_worker <- function() {
 }
 
 # Like lapply(), with NULL for an error. One handler serves all items, since this runs for every
-# level of every tree.
+# depth of every tree.
 try_each <- function(items, work) {
   values <- vector("list", length(items))
   i <- 0L
@@ -35,8 +35,8 @@ try_each <- function(items, work) {
 }
 
 # clusterApply() would give up at the first dead node, without saying which it was, and leave the
-# other nodes' replies to be taken for those of the next call. So its two halves are used apart.
-link_nodes <- function(cluster) {
+# other nodes' replies to be taken for those of the next call. So this sends and receives itself.
+socket_transport <- function(cluster) {
   if (anyDuplicated(unclass(cluster))) {
     abort("{.arg cluster} lists a worker more than once.")
   }
@@ -65,16 +65,16 @@ link_nodes <- function(cluster) {
     if (any(lost)) replies[lost] <- list(dead_worker())
     replies
   }
-  part <- function(work, argument) {
+  finish <- function(work, argument) {
     try_each(which(states == "busy"), collect)
     idle <- which(states == "idle")
     call(work, rep(list(argument), length(idle)), idle)
   }
-  list(call = call, part = part, ordered = TRUE)
+  list(call = call, finish = finish, ordered = TRUE)
 }
 
 # A cluster's own methods know no time limit, so the calls go straight to its daemons.
-link_mirai <- function(cluster) {
+mirai_transport <- function(cluster) {
   limit <- check_number(
     getOption("espalier.cluster_timeout", 600), "espalier.cluster_timeout",
     above = 0, max = 2e6
@@ -109,14 +109,14 @@ link_mirai <- function(cluster) {
     }
     replies
   }
-  part <- function(work, argument) {
+  finish <- function(work, argument) {
     call(work, rep(list(argument), connected()), seconds = min(limit, 2))
   }
-  list(call = call, part = part, ordered = FALSE)
+  list(call = call, finish = finish, ordered = FALSE)
 }
 
-# mirai hands messages to its workers in turn, but now and then passes one over, and another gets
-# two. That one declines the second, which is sent again.
+# mirai hands messages to its workers in turn, but now and then skips one, so that another gets
+# two. That worker sees the same stamp twice and returns NULL, and the message is sent again.
 once_per_stamp <- quote(
   if (!identical(options(espalier.stamp = stamp)[[1]], stamp)) work(argument)
 )

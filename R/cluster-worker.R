@@ -1,14 +1,14 @@
-# A worker's side of a team; see cluster.R.
+# A worker's side of a cluster; see cluster.R.
 
 # What this process holds for the call that it serves.
 worker <- new.env(parent = emptyenv())
 
-answer_order <- function(order) {
+answer_request <- function(request) {
   start <- unclass(Sys.time())
-  reply <- list(ticket = order$ticket, process = Sys.getpid())
+  reply <- list(ticket = request$ticket, process = Sys.getpid())
   outcome <- tryCatch(
     withCallingHandlers(
-      list(value = do.call(order$work, order$arguments, quote = TRUE)),
+      list(value = do.call(request$work, request$arguments, quote = TRUE)),
       warning = function(raised) {
         reply$warnings <<- c(reply$warnings, list(bare_condition(raised)))
         tryInvokeRestart("muffleWarning")
@@ -16,21 +16,21 @@ answer_order <- function(order) {
     ),
     error = function(error) list(error = bare_condition(error))
   )
-  if (!is.null(order$number)) worker$number <- order$number
+  if (!is.null(request$number)) worker$number <- request$number
   c(reply, outcome, mget(c("host", "number"), worker, ifnotfound = list(NULL)),
     seconds = unclass(Sys.time()) - start
   )
 }
 
-# A condition's call may hold the data.
+# Drops the condition's call, which may hold the data and would be sent back with it.
 bare_condition <- function(condition) {
   kinds <- grep("^(espalier_|warning$|error$|condition$)", class(condition), value = TRUE)
   structure(list(message = conditionMessage(condition), call = NULL), class = kinds)
 }
 
-# Unless told otherwise, the workers on one of the `hosts` share its cores.
-join_team <- function(device, nthreads, hosts) {
-  leave_team()
+# By default, the workers on one of the `hosts` share its cores equally.
+start_worker <- function(device, nthreads, hosts) {
+  reset_worker()
   worker$host <- Sys.info()[["nodename"]]
   if (device == "auto") device <- getOption("espalier.device", "auto")
   choose_device(device, seconds_saved = 0)
@@ -42,7 +42,7 @@ join_team <- function(device, nthreads, hosts) {
   NULL
 }
 
-leave_team <- function() {
+reset_worker <- function() {
   if (!is.null(worker$close)) worker$close()
   rm(list = names(worker), envir = worker)
 }

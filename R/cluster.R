@@ -1,11 +1,12 @@
-# A team is a cluster while one call uses it. Its workers keep what they are sent until that call
-# ends, and answer orders: the name of a function of this package, and its arguments.
+# The connection to a user's cluster, for the length of one call. The workers keep what they are
+# sent until that call ends. A request is the name of a function of this package, and its arguments.
 #
 # mirai hands each message to its next worker, whichever that is. So a worker has no fixed number:
-# it takes that of the last part that it was dealt, and signs every reply with it.
+# call_each_worker() gives it one with its arguments, and it puts that number in every reply.
 
-# The team for the frame `env`, or NULL without a cluster. `device` may have one for each worker.
-local_team <- function(cluster, device, nthreads, env = parent.frame()) {
+# The connection, which closes when the frame `env` ends, or NULL without a cluster. Every other
+# function here takes it as `cluster`. `device` may have one for each worker.
+connect_cluster <- function(cluster, device, nthreads, env = parent.frame()) {
   if (is.null(cluster)) {
     return(NULL)
   }
@@ -21,28 +22,30 @@ local_team <- function(cluster, device, nthreads, env = parent.frame()) {
   }
   devices <- rep_len(lapply(device, check_device), size)
   check_threads(nthreads)
-  team <- list2env(list(
-    link = link_cluster(cluster), size = size, ticket = unclass(Sys.time()),
+  cluster <- list2env(list(
+    transport = new_transport(cluster), size = size, ticket = unclass(Sys.time()),
     relay = utils::removeSource(relay)
   ))
-  hosts <- greet(team)
-  do.call(on.exit, list(as.call(list(dismiss, team)), add = TRUE), envir = env)
-  deal(team, "join_team", lapply(devices, function(device) list(device, nthreads, hosts)))
-  team
+  hosts <- check_workers(cluster)
+  do.call(on.exit, list(as.call(list(disconnect_cluster, cluster)), add = TRUE), envir = env)
+  settings <- lapply(devices, function(device) list(device, nthreads, hosts))
+  call_each_worker(cluster, "start_worker", settings)
+  cluster
 }
 
-# The device for what the caller computes itself, which cannot count on a team's cards. An unusable
+# The device for what the caller computes itself, which cannot count on a cluster's cards. An unusable
 # GPU is reported here, before any time goes into the data.
-own_device <- function(team, device) {
-  if (!is.null(team)) {
+own_device <- function(cluster, device) {
+  if (!is.null(cluster)) {
     return(if (all(device == "cpu")) "cpu" else "auto")
   }
   choose_device(device, seconds_saved = 0)
   device
 }
 
-# Runs without the package, which may be missing or different. Returns the workers' hosts.
-greet <- function(team) {
+# Checks the workers' version and byte order, and returns their hosts. What they run here cannot use
+# the package, which may be missing or different there.
+check_workers <- function(cluster) {
   introduce <- function(ticket) {
     found <- requireNamespace("espalier", quietly = TRUE)
     list(
@@ -52,7 +55,7 @@ greet <- function(team) {
     )
   }
   environment(introduce) <- baseenv()
-  replies <- send_out(team, introduce, rep(list(team$ticket), team$size))
+  replies <- send_calls(cluster, introduce, rep(list(cluster$ticket), cluster$size))
   for (reply in replies) {
     if (!identical(reply$version, espalier_version())) {
       abort_cluster(c(
@@ -64,13 +67,13 @@ greet <- function(team) {
       abort_cluster("The worker with {describe_process(reply)} has another byte order.")
     }
   }
-  team$may_stall <- team$link$ordered && !all(vapply(replies, `[[`, NA, "prompt"))
+  cluster$may_stall <- cluster$transport$ordered && !all(vapply(replies, `[[`, NA, "prompt"))
   vapply(replies, `[[`, "", "host")
 }
 
 # TCP holds back the end of a message for up to 40 ms, unless the socket was opened not to.
-advise_on_stalls <- function(team, exchanges, seconds) {
-  if (team$may_stall && seconds > max(5, 0.005 * exchanges)) {
+advise_on_stalls <- function(cluster, exchanges, seconds) {
+  if (cluster$may_stall && seconds > max(5, 0.005 * exchanges)) {
     message(sprintf(
       "Messages took %.0f seconds. See ?espalier_cluster for quicker sockets.", seconds
     ))
@@ -89,20 +92,22 @@ describe_version <- function(version) {
   if (is.null(version)) "no espalier" else paste("espalier", version)
 }
 
-describe_worker <- function(team, number, known) {
+describe_worker <- function(cluster, number, known) {
   if (!known) {
     return("A worker")
   }
-  paste0("Worker ", number, if (!is.null(team$members)) sprintf(" (%s)", team$members[number]))
+  process <- cluster$members[number]
+  paste0("Worker ", number, if (!is.null(process)) sprintf(" (%s)", process))
 }
 
-# Calls `work` on as many workers as there are `arguments`. Returns their replies, which must bear
-# the team's ticket. `by_number` says that all were asked, and have numbers.
-send_out <- function(team, work, arguments, by_number = FALSE) {
-  replies <- team$link$call(work, arguments)
+# Calls `work` on as many workers as there are `arguments`, and returns their replies. A reply
+# without the current ticket is left over from an earlier call. `by_number` orders the replies by
+# the workers' numbers, which needs all workers to be called.
+send_calls <- function(cluster, work, arguments, by_number = FALSE) {
+  replies <- cluster$transport$call(work, arguments)
   failed <- vapply(replies, inherits, NA, "espalier_lost_worker")
   answered <- replies[!failed]
-  is_ours <- function(reply) is.list(reply) && identical(reply$ticket, team$ticket)
+  is_ours <- function(reply) is.list(reply) && identical(reply$ticket, cluster$ticket)
   if (!all(vapply(answered, is_ours, NA))) {
     abort_cluster(c(
       "{.arg cluster} still holds replies to an earlier call, which was cut short.",
@@ -113,67 +118,71 @@ send_out <- function(team, work, arguments, by_number = FALSE) {
   places <- match(seq_along(replies), numbers)
   if (anyNA(places)) {
     how <- c(replies[failed], list(dead_worker()))[[1]]$how
-    abort_cluster(c(
-      "{describe_worker(team, which(is.na(places))[1], by_number || team$link$ordered)} {how[1]}",
-      if (length(how) > 1) "{how[2]}"
-    ))
+    who <- describe_worker(cluster, which(is.na(places))[1], by_number || cluster$transport$ordered)
+    how[1] <- paste(who, how[1])
+    abort_cluster(c("{how[1]}", if (length(how) > 1) "{how[2]}"))
   }
   replies[places]
 }
 
-# It travels with every order, so a team keeps a copy without source or byte code.
-relay <- function(order) answer_order(order)
+# This is serialised with every request, so the connection keeps a small copy without its source.
+relay <- function(request) answer_request(request)
 
-# Gives the workers their `orders`, and passes on new warnings and the first error.
-give_orders <- function(team, orders, by_number = FALSE) {
-  team$ticket <- team$ticket + 1
-  replies <- send_out(team, team$relay, lapply(orders, c, ticket = team$ticket), by_number)
+# Sends the workers their `requests`, and passes on new warnings and the first error.
+send_requests <- function(cluster, requests, by_number = FALSE) {
+  cluster$ticket <- cluster$ticket + 1
+  requests <- lapply(requests, c, ticket = cluster$ticket)
+  replies <- send_calls(cluster, cluster$relay, requests, by_number)
   for (raised in do.call(c, lapply(replies, `[[`, "warnings"))) {
-    if (!raised$message %in% team$warned) warning(raised)
-    team$warned <- union(team$warned, raised$message)
+    if (!raised$message %in% cluster$warned) warning(raised)
+    cluster$warned <- union(cluster$warned, raised$message)
   }
   for (reply in replies) {
     if (is.null(reply$error)) next
     kinds <- grep("^espalier_error_", class(reply$error), value = TRUE)
-    # Its lines are kept, and not taken for a template.
+    # Each line goes in as a value, so that braces in the message are not evaluated.
     lines <- strsplit(conditionMessage(reply$error), "\n", fixed = TRUE)[[1]]
     abort(c(
       "Worker {reply$number} ({describe_process(reply)}) failed.",
       sprintf("{lines[%d]}", seq_along(lines))
     ), unique(c(kinds, "espalier_error_cluster")))
   }
-  team$seconds <- vapply(replies, `[[`, 0, "seconds")
+  cluster$seconds <- vapply(replies, `[[`, 0, "seconds")
   replies
 }
 
 # Calls the function named `work` on every worker. Returns the values in the workers' order.
-ask_team <- function(team, work, ...) {
-  orders <- rep(list(list(work = work, arguments = list(...))), team$size)
-  lapply(give_orders(team, orders, by_number = TRUE), `[[`, "value")
+call_workers <- function(cluster, work, ...) {
+  requests <- rep(list(list(work = work, arguments = list(...))), cluster$size)
+  lapply(send_requests(cluster, requests, by_number = TRUE), `[[`, "value")
 }
 
 # The same with a list of arguments for each worker, whose place among the `parts` becomes its
 # number.
-deal <- function(team, work, parts) {
-  orders <- Map(list, work = list(work), arguments = parts, number = seq_along(parts))
-  replies <- give_orders(team, orders)
-  team$members <- vapply(replies, describe_process, "")
+call_each_worker <- function(cluster, work, parts) {
+  requests <- Map(list, work = list(work), arguments = parts, number = seq_along(parts))
+  replies <- send_requests(cluster, requests)
+  cluster$members <- vapply(replies, describe_process, "")
   lapply(replies, `[[`, "value")
 }
 
 # One call of `work` for each list of arguments, on any worker. `progress` is given the finished
 # share.
-spread <- function(team, work, tasks, progress = NULL) {
+spread <- function(cluster, work, tasks, progress = NULL) {
   values <- list()
-  for (wave in split(tasks, (seq_along(tasks) - 1) %/% team$size)) {
-    orders <- lapply(wave, function(arguments) list(work = work, arguments = arguments))
-    values <- c(values, lapply(give_orders(team, orders), `[[`, "value"))
+  for (wave in split(tasks, (seq_along(tasks) - 1) %/% cluster$size)) {
+    requests <- lapply(wave, function(arguments) list(work = work, arguments = arguments))
+    values <- c(values, lapply(send_requests(cluster, requests), `[[`, "value"))
     if (!is.null(progress)) progress(length(values) / length(tasks))
   }
   unname(values)
 }
 
 # Frees what the workers hold, as far as they still answer.
-dismiss <- function(team) {
-  team$link$part(team$relay, list(work = "leave_team", arguments = list()))
+disconnect_cluster <- function(cluster) {
+  cluster$transport$finish(cluster$relay, list(work = "reset_worker", arguments = list()))
 }
+
+# The names by which lingam-bootstrap.R calls these.
+local_team <- connect_cluster
+ask_team <- call_workers

@@ -5,16 +5,16 @@ keep_shard <- function(shard) {
   NULL
 }
 
-first_row_of <- function(place) {
-  sum(place$rows[seq_len(worker$number - 1)])
+first_row_of <- function(layout) {
+  sum(layout$rows[seq_len(worker$number - 1)])
 }
 
-open_shard <- function(common, place) {
-  if (place$rows[worker$number] == 0) {
+open_shard <- function(common, layout) {
+  if (layout$rows[worker$number] == 0) {
     return(NULL)
   }
   task <- with_shard(common, worker$shard)
-  task$shard <- c(whole_of(place), first_row = first_row_of(place))
+  task$shard <- c(cluster_totals(layout), first_row = first_row_of(layout))
   worker$task <- task
   open_on(choose_device(worker$device, training_seconds_saved(task, worker$nthreads)))
 }
@@ -26,8 +26,8 @@ open_on <- function(card) {
   NULL
 }
 
-# A card's memory is all claimed by the message that starts the fit, which the CPU can then take
-# over.
+# The first message of a fit allocates all the GPU memory that it needs. If that fails under "auto",
+# no state is lost yet, so the shard is opened again on the CPU.
 serve_shard <- function(message) {
   if (is.null(worker$handle)) {
     return(list(device = NA_character_))

@@ -53,8 +53,8 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
   if (!is.null(read_shards_form(x, y, formula, data))) {
     abort("{.fn gbt_cv} gives each worker the whole table, so it does not take {.fn gbt_shards}.")
   }
-  team <- local_team(cluster, device, nthreads)
-  device <- own_device(team, device)
+  cluster <- connect_cluster(cluster, device, nthreads)
+  device <- own_device(cluster, device)
 
   form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
   form <- add_query(form, query, substitute(query), parent.frame())
@@ -74,7 +74,7 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
   refuse_divided_queries(outcome$query, folds)
   refuse_undefined_folds(job, folds, metrics)
   job$binned <- bin_predictors(input, params$max_bin, nthreads)
-  job <- share_job(job, team)
+  job <- share_job(job, cluster)
 
   choice <- choose_params(job, params, given, monitoring, groups)
   trained <- train_folds(
@@ -98,8 +98,8 @@ read_dots_params <- function(dots, others) {
 
 refuse_undefined_folds <- function(job, folds, metrics) {
   for (k in seq_len(max(folds, na.rm = TRUE))) {
-    watch <- new_watch(job$outcome, fold_weights(job, folds %in% k), metrics)
-    tryCatch(refuse_undefined(watch, job$nthreads), espalier_error = function(error) {
+    evaluation <- new_evaluation(job$outcome, fold_weights(job, folds %in% k), metrics)
+    tryCatch(refuse_undefined(evaluation, job$nthreads), espalier_error = function(error) {
       abort(c("{conditionMessage(error)}", "Fold {k} has none. Use fewer folds."))
     })
   }

@@ -14,7 +14,9 @@ single_spacing <- function(x) {
 
 check_single <- function(x, what) {
   if (any(abs(x) > largest_single)) {
-    abort_unheld("{what} beyond the range of single precision. Rescale the outcome or weights.")
+    abort_unexportable(
+      "{what} beyond the range of single precision. Rescale the outcome or weights."
+    )
   }
   as_single(x)
 }
@@ -26,7 +28,8 @@ check_single <- function(x, what) {
 # such as 0.15, halfway between 0.1 and 0.2, is itself a likely value, and then they follow that.
 single_conditions <- function(thresholds, feature, fit) {
   for (j in unique(feature)) {
-    check_blur(unique(thresholds[feature == j]), feature_edges(fit$bins, j), fit$schema$names[j])
+    used <- unique(thresholds[feature == j])
+    check_rounding(used, feature_cuts(fit$bins, j), fit$schema$names[j])
   }
   thresholds <- pmax(pmin(thresholds, largest_single), -largest_single)
   rounded <- as_single(thresholds)
@@ -37,25 +40,26 @@ single_conditions <- function(thresholds, feature, fit) {
   ifelse(likeliest > thresholds, rounded, replace(above, rounded == 0, least_single))
 }
 
-feature_edges <- function(bins, feature) {
+feature_cuts <- function(bins, feature) {
   counts <- ifelse(bins$categorical, 0L, bins$counts - 1L)
-  edges <- bins$edges[sum(counts[seq_len(feature - 1)]) + seq_len(counts[feature])]
-  edges[is.finite(edges)]
+  cuts <- bins$edges[sum(counts[seq_len(feature - 1)]) + seq_len(counts[feature])]
+  cuts[is.finite(cuts)]
 }
 
-# A fit keeps no rows, but its edges show how dense they were.
-check_blur <- function(thresholds, edges, name) {
-  used <- edges %in% thresholds
-  size <- abs(edges[used])
-  gaps <- pmin(diff(c(-Inf, edges)), diff(c(edges, Inf)))
+# Refuses or warns of thresholds that single precision moves too far. A fit keeps no rows, so the
+# gaps between its cut points stand in for how dense the values are.
+check_rounding <- function(thresholds, cuts, name) {
+  used <- cuts %in% thresholds
+  size <- abs(cuts[used])
+  gaps <- pmin(diff(c(-Inf, cuts)), diff(c(cuts, Inf)))
   # The share of a bin that may go the wrong way.
-  blur <- (single_spacing(edges) / gaps)[used]
+  misplaced <- (single_spacing(cuts) / gaps)[used]
   advice <- "Centre, rescale or round that column, and fit again."
-  if (any(size > largest_single | size > 0 & size < least_single | blur > 1)) {
-    abort_unheld(paste("the thresholds of {.var {name}} in single precision.", advice))
+  if (any(size > largest_single | size > 0 & size < least_single | misplaced > 1)) {
+    abort_unexportable(paste("the thresholds of {.var {name}} in single precision.", advice))
   }
-  whole_numbers <- all(2 * edges == round(2 * edges), abs(edges) < 2^23)
-  if (!whole_numbers && sum(blur) / (length(edges) + 1) > 0.002) {
+  whole_numbers <- all(2 * cuts == round(2 * cuts), abs(cuts) < 2^23)
+  if (!whole_numbers && sum(misplaced) / (length(cuts) + 1) > 0.002) {
     warn(c(
       "In single precision, some values of {.var {name}} may cross a threshold.",
       paste("xgboost would predict those rows differently.", advice)

@@ -58,13 +58,19 @@ gbt_export <- function(fit, path, nrounds = NULL, base_margin = FALSE) {
     abort("{.arg nrounds} must be at least 1.")
   }
   if (length(fit$schema$calls) > 0) {
-    abort_unheld("the term {.var {names(fit$schema$calls)[1]}}. Make it a column, and fit again.")
+    abort_unexportable(
+      "the term {.var {names(fit$schema$calls)[1]}}. Make it a column, and fit again."
+    )
   }
   if (length(fit$objective$quantile_alpha) > 1) {
-    abort_unheld("the sorting that keeps quantiles from crossing. Fit and export one at a time.")
+    abort_unexportable(
+      "the sorting that keeps quantiles from crossing. Fit and export one at a time."
+    )
   }
   if (!check_flag(base_margin, "base_margin") && !is.null(fit$offset)) {
-    abort_unheld("an offset. Set {.code base_margin = TRUE} if you will supply it under that name.")
+    abort_unexportable(
+      "an offset. Set {.code base_margin = TRUE} if you will supply it under that name."
+    )
   }
   # Nine digits identify a number of single precision. xgboost refuses a real without its point.
   model <- jsonlite::toJSON(xgboost_model(fit, nodes),
@@ -83,7 +89,7 @@ export_paths <- function(path) {
   c(model = path[[1]], coding = paste0(sub("[.]json$", "", path), ".coding.json"))
 }
 
-abort_unheld <- function(what, env = parent.frame()) {
+abort_unexportable <- function(what, env = parent.frame()) {
   abort(paste("xgboost's format cannot hold", what), env = env)
 }
 

@@ -34,9 +34,9 @@
 #'
 #' @section Continuing a fit:
 #' `init_model` adds `nrounds` rounds to the best round of an earlier fit. It passes on its `params`
-#' (any that you give replace them, but the loss, `base_score` and `max_bin` cannot change), its bin
-#' edges and levels, and a fraction as `eval_set`. Give the rows, weights and offset again: with the
-#' same ones, the result is the model of a fit that was never stopped.
+#' (any that you give replace them, but the loss, `base_score` and `max_bin` cannot change), its cut
+#' points and levels, and a fraction as `eval_set`. Give the rows, weights and offset again: with
+#' the same ones, the result is the model of a fit that was never stopped.
 #'
 #' @section Weights:
 #' A row of weight zero has no influence. Penalties that you give are on the scale of the weights.
@@ -166,13 +166,13 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   given <- inherit_params(check_params(mget(names(param_table()), environment())), init)
   if (is.null(eval_set)) eval_set <- init$held_out
   monitoring <- read_monitoring(eval_set, eval_metric, early_stopping_rounds, verbose)
-  team <- local_team(cluster, device, nthreads)
-  device <- own_device(team, device)
+  cluster <- connect_cluster(cluster, device, nthreads)
+  device <- own_device(cluster, device)
   form <- read_shards_form(x, y, formula, data)
   if (!is.null(form)) {
     columns <- as.list(substitute(list(weights = weights, offset = offset, query = query)))[-1]
     form <- add_shard_columns(form, columns, parent.frame())
-    return(fit_shards(team, form, given, monitoring, init, nthreads, parent.frame()))
+    return(fit_shards(cluster, form, given, monitoring, init, nthreads, parent.frame()))
   }
 
   form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
@@ -182,7 +182,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
   input <- read_input(form, weights)
   outcome <- read_training_outcome(input, form, given, init)
-  if (!is.null(team)) refuse_undivided_loss(outcome$objective)
+  if (!is.null(cluster)) refuse_unshardable_loss(outcome$objective)
   given$seed <- check_seed(given$seed)
   rows <- split_rows(eval_set, outcome, input$weights, given$seed)
   input["weights"] <- list(rows$trained)
@@ -197,9 +197,9 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   choice <- choose_params(job, params, given, monitoring, outcome$query)
   fit <- train_trees(
     binned, outcome, input$weights, choice$params, device, nthreads, watch, init,
-    verbose = monitoring$verbose, team = team
+    verbose = monitoring$verbose, cluster = cluster
   )
   fit$held_out <- if (is_fraction(eval_set)) eval_set
   fit$chosen <- choice$chosen
-  warn_if_constant(close_fit(fit, team))
+  warn_if_constant(close_fit(fit, cluster))
 }

@@ -6,8 +6,8 @@ kind_descriptions <- c(
   time = "date-times", duration = "time differences"
 )
 
-# A column of another package's class may store something other than its values. What the core
-# could not read is refused.
+# Converts a column of another package's class, such as integer64, whose storage is not its values.
+# Refuses matrices, lists and other types that the core cannot read.
 plain_column <- function(column, name, rows) {
   if (inherits(column, "POSIXlt")) {
     column <- as.POSIXct(column)
@@ -84,27 +84,27 @@ sorted_labels <- function(text) {
   sort(enc2utf8(unique(as.vector(unclass(text)))), method = "radix")
 }
 
-# The labels that training uses. An unordered column keeps only those of the rows `in_play` (NULL
-# for all). A level that is NA stands for a missing value.
-column_levels <- function(column, kind, in_play) {
+# The labels that training uses. An unordered column keeps only those of the rows with `positive`
+# weight (NULL for all). A level that is NA stands for a missing value.
+column_levels <- function(column, kind, positive) {
   if (!kind %in% c("factor", "ordered")) {
     return(NULL)
   }
-  if (kind == "factor" && !is.null(in_play)) {
-    column <- column[in_play]
+  if (kind == "factor" && !is.null(positive)) {
+    column <- column[positive]
   }
   labels <- if (is.character(column)) {
     sorted_labels(column)
   } else {
     enc2utf8(as.character(levels(column)))[if (kind == "factor") used_levels(column) else TRUE]
   }
-  # Readers of files differ on whether an empty cell is "" or NA. Only a column with both means two
-  # things by them.
+  # File readers give an empty cell as "" or as NA, so "" counts as missing. In a column that has
+  # both, they must differ, and "" is a level.
   blank_is_missing <- "" %in% labels && !anyNA(labels) && !anyNA(unclass(column))
   setdiff(labels, c(NA, if (blank_is_missing) ""))
 }
 
-# The start of a long column usually shows that all are.
+# Which levels occur. The start of a long column usually has them all, which saves reading the rest.
 used_levels <- function(column) {
   start <- 2^18
   if (length(column) > start && all(tabulate(.subset(column, 1:start), nlevels(column)) > 0)) {
@@ -131,7 +131,7 @@ level_codes <- function(column, levels) {
   if (identical(labels, levels)) column else match(labels, levels)[column]
 }
 
-# The same for predictor `j` in new rows, which must be of the kind that training saw.
+# The values of predictor `j` in new rows, which must be of the kind that training saw.
 new_column_values <- function(column, rows, schema, j) {
   name <- schema$names[j]
   kind <- schema$kinds[j]

@@ -4,36 +4,37 @@ is_fraction <- function(eval_set) {
   is.numeric(eval_set) && is.null(dim(eval_set))
 }
 
-# The weights with which the data's rows are `trained` on and `watched`.
+# The weights of the data's rows in training and in evaluation.
 split_rows <- function(eval_set, outcome, weights, seed) {
   if (!is_fraction(eval_set)) {
-    return(list(trained = weights, watched = weights))
+    return(list(trained = weights, eval_weights = weights))
   }
   fraction <- check_number(eval_set, "eval_set", above = 0, below = 1)
   if (is.null(weights)) {
     weights <- rep(1, NROW(outcome$y))
   }
-  in_play <- which(weights > 0)
+  positive <- which(weights > 0)
   held <- logical(length(weights))
-  held[in_play] <- if (is.null(outcome$query)) {
-    draw_held_out(held_out_strata(outcome)[in_play], fraction, seed)
+  held[positive] <- if (is.null(outcome$query)) {
+    draw_held_out(held_out_strata(outcome)[positive], fraction, seed)
   } else {
-    queries <- match(outcome$query[in_play], unique(outcome$query[in_play]))
+    queries <- match(outcome$query[positive], unique(outcome$query[positive]))
     draw_held_out(integer(max(queries)), fraction, seed)[queries]
   }
-  if (!any(held) || all(held[in_play])) {
+  if (!any(held) || all(held[positive])) {
     abort("{.arg eval_set} = {fraction} leaves no rows to {if (any(held)) 'train' else 'test'} on.")
   }
-  list(trained = weights * !held, watched = weights * held)
+  list(trained = weights * !held, eval_weights = weights * held)
 }
 
-# The classes, or whether a time is open above.
+# The strata of a held-out fraction: the classes, or whether a time is right-censored.
 held_out_strata <- function(outcome) {
   y <- unclass(outcome$y)
   if (is.matrix(y)) y[, 2] == Inf else if (is.null(outcome$classes)) integer(length(y)) else y
 }
 
-# Evenly spaced in a random order that keeps each stratum together, so that each gives its share.
+# Shuffles the rows within their strata and takes evenly spaced ones, so that each stratum gives the
+# same fraction.
 draw_held_out <- function(strata, fraction, seed) {
   count <- length(strata)
   draws <- .Call(ffi_gbt_uniforms, list(seed = seed, count = count), runtime())
@@ -45,26 +46,27 @@ draw_held_out <- function(strata, fraction, seed) {
 # The `outcome`, `weights` and `codes` of a separate table.
 read_eval_set <- function(eval_set, form, binned, outcome, env, nthreads) {
   given <- eval_set_fields(eval_set)
-  table <- new_table(given$x, binned$schema, env, "eval_set")
+  table <- new_predictors(given$x, binned$schema, env, "eval_set")
   if (table$rows == 0) {
     abort("{.arg eval_set} must have at least one row.")
   }
   given <- add_named_columns(given, form, env)
   task <- list(table = table, bins = binned$bins, storage = binned$codes$storage)
-  watched <- read_like_outcome(given$y, "eval_set$y", table$rows, outcome)
-  watched$offset <- new_offset(
+  eval_weights <- read_like_outcome(given$y, "eval_set$y", table$rows, outcome)
+  eval_weights$offset <- new_offset(
     given$offset, outcome$offset_source, given$x, outcome$objective$outputs, env,
     "eval_set", "eval_set$offset"
   )
-  watched$query <- read_query(given$query, watched, "eval_set$query")
+  eval_weights$query <- read_query(given$query, eval_weights, "eval_set$query")
   list(
-    outcome = watched,
+    outcome = eval_weights,
     weights = check_weights(given$weights, table$rows, "eval_set$weights"),
     codes = .Call(ffi_gbt_bin_rows, task, runtime(nthreads = nthreads))
   )
 }
 
-# What the list leaves out, from the columns that served in training.
+# Takes the outcome, weights and query that an eval set does not give from the columns that had them
+# in training.
 add_named_columns <- function(given, form, env) {
   if (is.null(given$y)) {
     given$y <- outcome_column(form$formula, given$x)
@@ -92,7 +94,8 @@ eval_set_fields <- function(eval_set) {
   eval_set
 }
 
-# The outcome's variables must be columns, lest those of the training rows be found in their place.
+# The outcome must use a column of `data`. Otherwise R could find the training rows' outcome in the
+# formula's environment.
 outcome_column <- function(formula, data) {
   if (is.null(formula)) {
     abort("Without a formula, {.arg eval_set} must be {.code list(x =, y =)} or a fraction.")

@@ -1,27 +1,27 @@
 # Which fold holds each row out: an integer for each row, NA for one that is always trained on.
 # `groups` is NULL, or numbers from 1 the sets of rows that must be held out together.
 
-# Deals out whole groups if there are any, and otherwise rows, in an order that keeps like outcomes
-# together. What has no weight comes last, so that it leaves no fold short.
+# Assigns groups, or else rows, to the folds in turn. They are shuffled within strata of the
+# outcome, and those without weight come last, so that each fold gets an equal share of the others.
 draw_folds <- function(nfold, job, groups, seed, stratified = TRUE) {
-  in_play <- rows_with_weight(job)
+  positive <- rows_with_weight(job)
   uniforms <- function(count) .Call(ffi_gbt_uniforms, list(seed = seed, count = count), runtime())
-  strata <- if (stratified) outcome_strata(job$outcome, nfold) else integer(length(in_play))
+  strata <- if (stratified) outcome_strata(job$outcome, nfold) else integer(length(positive))
   if (is.null(groups)) {
-    dealt <- order(!in_play, strata, uniforms(length(in_play)))
-    return(replace(dealt, dealt, rep_len(seq_len(nfold), length(dealt))))
+    shuffled <- order(!positive, strata, uniforms(length(positive)))
+    return(replace(shuffled, shuffled, rep_len(seq_len(nfold), length(shuffled))))
   }
-  sizes <- tabulate(groups[in_play], max(groups))
-  dealt <- order(-sizes, strata[match(seq_along(sizes), groups)], uniforms(length(sizes)))
-  # There and back, so that the first fold does not always get the largest.
-  replace(dealt, dealt, rep_len(c(seq_len(nfold), nfold:1), length(dealt)))[groups]
+  sizes <- tabulate(groups[positive], max(groups))
+  shuffled <- order(-sizes, strata[match(seq_along(sizes), groups)], uniforms(length(sizes)))
+  # Folds take turns as 1, 2, 3, 3, 2, 1, so that the first does not always get the largest group.
+  replace(shuffled, shuffled, rep_len(c(seq_len(nfold), nfold:1), length(shuffled)))[groups]
 }
 
 rows_with_weight <- function(job) {
   if (is.null(job$weights)) rep(TRUE, NROW(job$outcome$y)) else job$weights > 0
 }
 
-# The classes, or up to ten bands of the outcome. Equal outcomes share a band.
+# The classes, or up to ten ranges of the outcome. Equal outcomes share a range.
 outcome_strata <- function(outcome, nfold) {
   y <- unclass(outcome$y)
   # Of censored times, this column tells the events from the rest.
@@ -33,10 +33,10 @@ outcome_strata <- function(outcome, nfold) {
   findInterval(y, sorted[seq(1, length(y), by = max(2 * nfold, ceiling(length(y) / 10)))])
 }
 
-# How many rows, or groups, there are to deal out.
+# The number of rows, or of groups, that have positive weight.
 count_units <- function(job, groups = NULL) {
-  in_play <- rows_with_weight(job)
-  if (is.null(groups)) sum(in_play) else length(unique(groups[in_play]))
+  positive <- rows_with_weight(job)
+  if (is.null(groups)) sum(positive) else length(unique(groups[positive]))
 }
 
 # The folds that the arguments of gbt_cv() ask for.
@@ -74,17 +74,17 @@ read_groups <- function(fold_by, rows) {
 }
 
 check_folds <- function(folds, job) {
-  in_play <- rows_with_weight(job)
+  positive <- rows_with_weight(job)
   if (is.list(folds)) {
     count <- length(folds)
-    folds <- folds_from_list(folds, length(in_play))
+    folds <- folds_from_list(folds, length(positive))
   } else {
-    labels <- sort(unique(check_row_labels(folds, length(in_play), "folds")), method = "radix")
+    labels <- sort(unique(check_row_labels(folds, length(positive), "folds")), method = "radix")
     count <- length(labels)
     folds <- match(folds, labels)
   }
-  sizes <- tabulate(folds[in_play], max(count, 1))
-  unusable <- which(sizes == 0 | sizes == sum(in_play))[1]
+  sizes <- tabulate(folds[positive], max(count, 1))
+  unusable <- which(sizes == 0 | sizes == sum(positive))[1]
   if (!is.na(unusable)) {
     abort(paste(
       "Fold {unusable} of {.arg folds} leaves no rows of positive weight to",

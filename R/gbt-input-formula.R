@@ -11,8 +11,8 @@ read_formula <- function(formula, data) {
   env <- environment(formula)
   y <- evaluate_term(formula[[2]], data, env, "data")
   rows <- if (is.null(data)) NROW(y) else nrow(data)
-  spoken_for <- c(all.vars(formula[[2]]), unlist(lapply(offset_terms(formula), variables_in)))
-  terms <- Filter(Negate(is_offset_term), select_terms(formula[[3]], names(data), spoken_for))
+  excluded <- c(all.vars(formula[[2]]), unlist(lapply(offset_terms(formula), variables_in)))
+  terms <- Filter(Negate(is_offset_term), select_terms(formula[[3]], names(data), excluded))
   if (term_label(formula[[2]]) %in% names(terms)) {
     abort("The outcome {.var {term_label(formula[[2]])}} cannot also be a predictor.")
   }

@@ -1,9 +1,9 @@
-# Tables of predictors, and the schema by which a fit reads later ones.
+# The predictors before binning, and the schema by which a fit reads those of new rows.
 #
-# A table is what the core reads: list(rows, sparse, values, picks), where `picks` says which column
-# of `values` each predictor is. A schema has the predictors' `names`, `kinds`, `levels` and
-# `units`, which of them were `empty`, whether the user `named` them, and the `calls` of those that
-# a formula computes.
+# The core takes predictors as list(rows, sparse, values, picks), where `picks` says which column of
+# `values` each one is. A schema has the predictors' `names`, `kinds`, `levels` and `units`, which
+# of them were `empty`, whether the user `named` them, and the `calls` of those that a formula
+# computes.
 
 # A data frame, a matrix of numbers or a dgCMatrix.
 check_predictors <- function(x, arg) {
@@ -56,7 +56,7 @@ match_columns <- function(wanted, names, arg) {
   picks <- match(wanted, names)
   if (anyNA(picks)) {
     lacking <- wanted[is.na(picks)][1]
-    # The likeliest come first, such as the name that read.csv() makes of it.
+    # Names that differ only in punctuation come first, since read.csv() turns that into dots.
     others <- c(setdiff(names, wanted), intersect(names, wanted))
     letters_of <- function(name) gsub("[^A-Za-z0-9]", "", name, useBytes = TRUE)
     others <- others[order(letters_of(others) != letters_of(lacking))]
@@ -69,16 +69,16 @@ match_columns <- function(wanted, names, arg) {
   picks
 }
 
-matrix_table <- function(x, picks) {
+matrix_predictors <- function(x, picks) {
   values <- if (isS4(x)) list(p = x@p, i = x@i, x = x@x) else x
   list(rows = nrow(x), sparse = isS4(x), values = values, picks = picks)
 }
 
-columns_table <- function(columns, rows) {
+frame_predictors <- function(columns, rows) {
   list(rows = rows, sparse = FALSE, values = columns, picks = seq_along(columns))
 }
 
-# Rows of weight zero have no say in the levels.
+# A level that occurs only in rows of weight zero is left out.
 learn_schema <- function(x, weights, calls, arg) {
   names <- column_names(x)
   refuse_repeats(names, names, arg)
@@ -90,12 +90,12 @@ learn_schema <- function(x, weights, calls, arg) {
   )
   if (is.data.frame(x)) {
     columns <- plain_columns(x, names)
-    in_play <- if (!is.null(weights) && min(weights) == 0) weights > 0
+    positive <- if (!is.null(weights) && min(weights) == 0) weights > 0
     schema$kinds <- vapply(columns, column_kind, "")
-    schema$levels <- Map(column_levels, columns, schema$kinds, list(in_play))
+    schema$levels <- Map(column_levels, columns, schema$kinds, list(positive))
     schema$units <- vapply(x, column_unit, "", USE.NAMES = FALSE)
     schema$empty <- vapply(columns, is_empty_column, NA)
-    warn_of_suspects(columns, schema, if (is.null(in_play)) nrow(x) else sum(in_play))
+    warn_of_odd_columns(columns, schema, if (is.null(positive)) nrow(x) else sum(positive))
   }
   schema
 }
@@ -104,17 +104,17 @@ plain_columns <- function(x, names) {
   Map(plain_column, unname(as.list(x)), names, nrow(x))
 }
 
-# The table from which `schema` was learnt.
-training_table <- function(x, schema) {
+# The predictors of the rows from which `schema` was learnt.
+training_predictors <- function(x, schema) {
   if (!is.data.frame(x)) {
-    return(matrix_table(x, seq_along(schema$names)))
+    return(matrix_predictors(x, seq_along(schema$names)))
   }
   columns <- Map(column_values, plain_columns(x, schema$names), schema$kinds, schema$levels)
-  columns_table(columns, nrow(x))
+  frame_predictors(columns, nrow(x))
 }
 
-# Any other rows. `env` is where the functions in a formula's terms are found.
-new_table <- function(x, schema, env, arg) {
+# The predictors of any other rows. `env` is where the functions in a formula's terms are found.
+new_predictors <- function(x, schema, env, arg) {
   x <- check_predictors(x, arg)
   check_extent(if (is.data.frame(x)) .row_names_info(x, 2L) else nrow(x), "rows", arg)
   if (length(schema$calls) > 0) {
@@ -126,7 +126,7 @@ new_table <- function(x, schema, env, arg) {
     if (length(other) > 0) {
       abort("{.arg {arg}} must be a data frame, since {.var {other[1]}} does not hold numbers.")
     }
-    return(matrix_table(x, picks))
+    return(matrix_predictors(x, picks))
   }
   rows <- .row_names_info(x, 2L)
   task <- list(columns = .subset(x, picks), rows = rows, schema = schema)
@@ -135,7 +135,7 @@ new_table <- function(x, schema, env, arg) {
   for (j in which(ready$pending)) {
     columns[[j]] <- new_column_values(.subset2(x, picks[j]), rows, schema, j)
   }
-  columns_table(columns, rows)
+  frame_predictors(columns, rows)
 }
 
 # By name where both sides have names, and otherwise by position.

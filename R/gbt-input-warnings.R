@@ -28,7 +28,7 @@ nearly_all <- function(found) {
 
 # "numbers" or "dates" if that is what the labels are, and otherwise NULL. A factor of plain numbers
 # was made on purpose, since no reader of files leaves those as labels.
-text_disguises <- function(labels, is_text) {
+text_content <- function(labels, is_text) {
   labels <- labels[seq(1, length(labels), length.out = min(length(labels), 200))]
   if (nearly_all(looks_like_date(labels))) {
     if (is_text) "dates"
@@ -37,16 +37,16 @@ text_disguises <- function(labels, is_text) {
   }
 }
 
-# Below this, distinct labels are no surprise.
-fewest_rows_to_suspect <- 20
+# With fewer rows, an ordinary column may have a different label in every row.
+min_rows_for_identifier <- 20
 
-warn_of_suspects <- function(columns, schema, rows) {
+warn_of_odd_columns <- function(columns, schema, rows) {
   for (j in which(schema$kinds == "factor" & lengths(schema$levels) > 1)) {
     labels <- schema$levels[[j]]
-    disguised <- text_disguises(labels, is.character(columns[[j]]))
-    if (!is.null(disguised)) {
-      warn_of_disguise(schema$names[j], disguised, labels)
-    } else if (rows >= fewest_rows_to_suspect && length(labels) > 0.9 * rows) {
+    content <- text_content(labels, is.character(columns[[j]]))
+    if (!is.null(content)) {
+      warn_of_text_values(schema$names[j], content, labels)
+    } else if (rows >= min_rows_for_identifier && length(labels) > 0.9 * rows) {
       warn_of_identifier(schema$names[j])
     }
   }
@@ -54,11 +54,12 @@ warn_of_suspects <- function(columns, schema, rows) {
   warn_of_keys(schema$names[numbers], function(k) columns[[numbers[k]]], rows)
 }
 
-# Numbers pass for an identifier only under such a name. `column(j)` gives those of `names[j]`.
+# Distinct whole numbers count as an identifier only if the column is also named like one.
+# `column(j)` gives the values of `names[j]`.
 warn_of_keys <- function(names, column, rows) {
   # X and ...1 are what readers of files call a column of row names.
   named_as_key <- has_pattern("((^|[ _.])(id|Id|ID)|[a-z](Id|ID)|^X|^\\.\\.\\.1)$", names)
-  for (j in which(rows >= fewest_rows_to_suspect & named_as_key)) {
+  for (j in which(rows >= min_rows_for_identifier & named_as_key)) {
     values <- column(j)
     if (isTRUE(all(values == trunc(values))) && !anyDuplicated(values)) {
       warn_of_identifier(names[j])
@@ -66,20 +67,20 @@ warn_of_keys <- function(names, column, rows) {
   }
 }
 
-# A few classes may well be written as digits.
+# An outcome of up to ten classes may be written as digits on purpose. More suggest misread numbers.
 warn_of_numeric_classes <- function(labels, name) {
-  if (length(labels) > 10 && identical(text_disguises(labels, is_text = TRUE), "numbers")) {
-    warn_of_disguise(name, "numbers", labels)
+  if (length(labels) > 10 && identical(text_content(labels, is_text = TRUE), "numbers")) {
+    warn_of_text_values(name, "numbers", labels)
   }
 }
 
-warn_of_disguise <- function(name, disguised, labels) {
+warn_of_text_values <- function(name, content, labels) {
   warn(c(
     paste(
-      "Column {.var {name}} holds {disguised} as text, such as",
+      "Column {.var {name}} holds {content} as text, such as",
       "{describe(labels[which.min(is_plain_number(labels))])}, which are taken as unordered labels."
     ),
-    "Convert it to {disguised}, or to a factor with plain labels if that is what they are."
+    "Convert it to {content}, or to a factor with plain labels if that is what they are."
   ), "espalier_warning_column")
 }
 

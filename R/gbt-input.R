@@ -41,7 +41,7 @@ bin_predictors <- function(input, max_bin, nthreads) {
     return(prepared_bins(input, max_bin, nthreads))
   }
   schema <- learn_schema(input$x, input$weights, input$calls, input$x_name)
-  table <- training_table(input$x, schema)
+  table <- training_predictors(input$x, schema)
   host <- runtime(nthreads = nthreads)
   bins <- .Call(ffi_gbt_cut, list(
     table = table, categorical = schema$kinds == "factor", levels = lengths(schema$levels),

@@ -1,7 +1,7 @@
 # A user's R functions, wrapped as the core calls them: on the links of all rows, as one vector.
 # The user sees only the rows of positive weight.
 
-rows_in_play <- function(weights) {
+positive_rows <- function(weights) {
   if (!is.null(weights) && min(weights) == 0) which(weights > 0)
 }
 
@@ -25,7 +25,7 @@ user_outcome <- function(outcome, rows) {
 }
 
 user_metric <- function(metric, outcome, weights) {
-  rows <- rows_in_play(weights)
+  rows <- positive_rows(weights)
   y <- user_outcome(outcome, rows)
   weights <- if (is.null(weights)) rep(1, NROW(y)) else take_rows(weights, rows)
   weighs <- "weights" %in% names(formals(metric))
@@ -41,7 +41,7 @@ user_metric <- function(metric, outcome, weights) {
 
 # The result's `value` has all gradients and then all hessians, unweighted.
 user_loss <- function(loss, outcome, weights) {
-  rows <- rows_in_play(weights)
+  rows <- positive_rows(weights)
   y <- user_outcome(outcome, rows)
   count <- NROW(y) * as.double(outcome$objective$outputs)
   function(links) {
@@ -100,7 +100,8 @@ detach_function <- function(f, seen = list()) {
 # An R loss gives only its derivatives. Its value, less that at the start, is the integral of the
 # gradient along the path that the links take. Boosting's steps are short enough for trapezoids.
 #
-# Returns a function of a fold's held-out rows that gives its metrics, to be called on each round in turn.
+# Returns a function that makes a fold's metrics from its held-out rows. They keep the links from
+# one call to the next, so they must be called on each round in turn.
 path_metrics <- function(job, params) {
   outcome <- job$outcome
   first <- train_trees(
@@ -109,7 +110,7 @@ path_metrics <- function(job, params) {
   )
   start <- binned_links(first, job$binned$codes, outcome$offset, job$device, job$nthreads, 0L)
   function(held) {
-    links <- user_links(start, outcome, rows_in_play(fold_weights(job, held)))
+    links <- user_links(start, outcome, positive_rows(fold_weights(job, held)))
     read_metrics(path_loss(outcome$loss, links), outcome)
   }
 }

@@ -48,8 +48,8 @@ gbt_trees <- function(fit, nrounds = NULL) {
 }
 
 split_thresholds <- function(feature, bin, bins) {
-  edges_before <- cumsum(c(0L, ifelse(bins$categorical, 0L, bins$counts - 1L)))
-  threshold <- bins$edges[edges_before[feature] + bin]
+  cuts_before <- cumsum(c(0L, ifelse(bins$categorical, 0L, bins$counts - 1L)))
+  threshold <- bins$edges[cuts_before[feature] + bin]
   threshold[which(bin == bins$counts[feature])] <- Inf
   threshold[which(bins$categorical[feature])] <- NA
   threshold

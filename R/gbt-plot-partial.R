@@ -69,7 +69,7 @@ is_discrete <- function(column) {
   is.factor(column) || is.character(column) || is.logical(column)
 }
 
-# Some of the column's own values, which so keep its class.
+# The grid is picked from the column's own values, so that it keeps the column's class.
 partial_grid <- function(column) {
   known <- column[if (is_discrete(column)) !is.na(column) else is.finite(xtfrm(column))]
   values <- unique(known)

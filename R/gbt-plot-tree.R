@@ -35,42 +35,44 @@ gbt_plot_tree <- function(fit, round = 1, output = 1, depth = 3, node = 1, main 
     most <- max(1, min(12, floor(boxes$room[k] / line - 1.6)))
     width <- boxes$width[k] - 0.1
     condition <- if (k > 1) describe_branch(tree, boxes$node[k], fit$schema, width, most, cex)
-    c(condition, describe_node(shown[k, ], k == 1, boxes$cut[k], width, cex))
+    c(condition, describe_node(shown[k, ], k == 1, boxes$truncated[k], width, cex))
   })
   draw_tree_boxes(boxes, tree, lines, line, cex)
   invisible(cbind(tree[boxes$node, ], label = vapply(lines, paste, "", collapse = "\n")))
 }
 
-# A row for each node, depth first. A node spans the `slots` of its tips, from `first`.
-lay_out_branch <- function(tree, node, depth, first, level = 0) {
+# A row for each node, depth first. A node spans one of the `slots` for each leaf drawn below it,
+# starting at `first`.
+lay_out_branch <- function(tree, node, max_depth, first, depth = 0) {
   splits <- !is.na(tree$feature[node])
   below <- NULL
-  if (splits && level < depth) {
-    left <- lay_out_branch(tree, tree$left[node], depth, first, level + 1)
-    right <- lay_out_branch(tree, tree$right[node], depth, first + left$slots[1], level + 1)
+  if (splits && depth < max_depth) {
+    left <- lay_out_branch(tree, tree$left[node], max_depth, first, depth + 1)
+    right <- lay_out_branch(tree, tree$right[node], max_depth, first + left$slots[1], depth + 1)
     below <- rbind(left, right)
   }
-  slots <- max(1, sum(below$slots[below$level == level + 1]))
-  rbind(data.frame(node, level, first, slots, cut = splits && is.null(below)), below)
+  slots <- max(1, sum(below$slots[below$depth == depth + 1]))
+  rbind(data.frame(node, depth, first, slots, truncated = splits && is.null(below)), below)
 }
 
 # In inches. The root needs little width.
 place_boxes <- function(boxes, size) {
   gap <- 0.2
   root <- min(0.85, size[1] / 4)
-  column <- min(3, (size[1] - root) / max(1, boxes$level))
+  column <- min(3, (size[1] - root) / max(1, boxes$depth))
   slot <- size[2] / boxes$slots[1]
-  boxes$x <- ifelse(boxes$level == 0, 0, root + (boxes$level - 1) * column + gap)
-  boxes$width <- ifelse(boxes$level == 0, root, max(column - gap, 0.1))
+  boxes$x <- ifelse(boxes$depth == 0, 0, root + (boxes$depth - 1) * column + gap)
+  boxes$width <- ifelse(boxes$depth == 0, root, max(column - gap, 0.1))
   boxes$y <- (boxes$first + boxes$slots / 2) * slot
   boxes$room <- boxes$slots * slot
   boxes
 }
 
-describe_node <- function(node, root, cut, width, cex) {
+describe_node <- function(node, root, truncated, width, cex) {
   value <- paste0(if (node$value > 0) "+", format_numbers(node$value))
   facts <- c(count_of(node$rows, "row"), value)
-  shorten(if (root) facts else toString(c(facts, if (cut) paste0("#", node$node))), width, cex)
+  more <- if (truncated) paste0("#", node$node)
+  shorten(if (root) facts else toString(c(facts, more)), width, cex)
 }
 
 # The rows that reach `node` from its parent, in at most `most` lines.
@@ -160,7 +162,7 @@ draw_tree_boxes <- function(boxes, tree, lines, line, cex) {
   tint <- tints[11 + round(10 * nodes$value / max(abs(nodes$value), .Machine$double.xmin))]
   half <- (lengths(lines) + 0.4) * line / 2
   graphics::rect(boxes$x, boxes$y - half, boxes$x + boxes$width, boxes$y + half,
-    col = tint, border = "grey45", lty = ifelse(boxes$cut, 2, 1), xpd = NA
+    col = tint, border = "grey45", lty = ifelse(boxes$truncated, 2, 1), xpd = NA
   )
   box <- rep(seq_along(lines), lengths(lines))
   count <- lengths(lines)[box]

@@ -41,9 +41,9 @@ NULL
 explanation_types <- c("leaf", "contrib", "interaction")
 
 # `offset` is NULL, or a number for each row and output.
-explain_table <- function(fit, table, rounds, type, device, nthreads, offset = NULL) {
+explain_rows <- function(fit, predictors, rounds, type, device, nthreads, offset = NULL) {
   pairs <- type == "interaction"
-  task <- list(fit = fit, rounds = rounds, table = table, offset = offset, pairs = pairs)
+  task <- list(fit = fit, rounds = rounds, table = predictors, offset = offset, pairs = pairs)
   if (type == "leaf") {
     # Bringing a leaf back from a GPU takes about as long as finding it on the CPU's threads.
     result <- on_device(device, 0, function(card) {
@@ -60,7 +60,7 @@ explain_table <- function(fit, table, rounds, type, device, nthreads, offset = N
     extents <- lengths(labels)
   }
   several <- fit$objective$outputs > 1
-  dim(result) <- c(table$rows, extents, if (several) fit$objective$outputs)
+  dim(result) <- c(predictors$rows, extents, if (several) fit$objective$outputs)
   if (several || type != "leaf") {
     dimnames(result) <- c(list(NULL), labels, if (several) list(output_names(fit)))
   }

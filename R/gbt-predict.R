@@ -45,16 +45,16 @@ predict.espalier_gbt <- function(object, newdata, type = "response", nrounds = N
     abort("{.arg newdata} is needed: a fit does not keep its training rows.")
   }
   rounds <- check_rounds(nrounds, fit)
-  table <- new_table(newdata, fit$schema, parent.frame(), "newdata")
+  predictors <- new_predictors(newdata, fit$schema, parent.frame(), "newdata")
   if (type != "leaf") {
     offset <- new_offset(
       offset, fit$offset, newdata, fit$objective$outputs, parent.frame(), "newdata", "offset"
     )
   }
   if (type %in% explanation_types) {
-    return(explain_table(fit, table, rounds, type, device, nthreads, offset))
+    return(explain_rows(fit, predictors, rounds, type, device, nthreads, offset))
   }
-  scores <- score_table(fit, table, rounds, type == "response", device, nthreads, offset)
+  scores <- predict_scores(fit, predictors, rounds, type == "response", device, nthreads, offset)
   if (type == "class") likeliest_class(scores, fit) else scores
 }
 
@@ -73,16 +73,16 @@ check_rounds <- function(nrounds, fit) {
 }
 
 # Links or responses: a vector, or a matrix with a column for each output.
-score_table <- function(fit, table, rounds, response, device, nthreads, offset = NULL) {
+predict_scores <- function(fit, predictors, rounds, response, device, nthreads, offset = NULL) {
   outputs <- fit$objective$outputs
-  task <- list(fit = fit, rounds = rounds, table = table, offset = offset, response = response)
-  if (table$rows <= few_rows && !table$sparse) task$compiled <- compiled_trees(task)
+  task <- list(fit = fit, rounds = rounds, table = predictors, offset = offset, response = response)
+  if (predictors$rows <= few_rows && !predictors$sparse) task$compiled <- compiled_trees(task)
   scores <- on_device(
-    device, prediction_seconds_saved(table$rows, as.double(rounds) * outputs, nthreads),
+    device, prediction_seconds_saved(predictors$rows, as.double(rounds) * outputs, nthreads),
     function(card) .Call(ffi_gbt_predict, task, runtime(card, nthreads))
   )$value
   if (outputs > 1) {
-    dim(scores) <- c(table$rows, outputs)
+    dim(scores) <- c(predictors$rows, outputs)
     dimnames(scores) <- list(NULL, output_names(fit))
   }
   scores

@@ -37,20 +37,20 @@ bind_shards <- function(parts) {
   c(list(x = new_frame(stats::setNames(columns, names), sum(vapply(tables, nrow, 0L)))), bound)
 }
 
-# `values` with the class and other attributes of the column `like`. Methods are no help here: the
-# package of a class may not be loaded.
-dress_values <- function(values, like) {
+# `values` with the class and other attributes of the column `like`. The class's own methods cannot
+# be used, since its package may not be loaded.
+with_attributes_of <- function(values, like) {
   kept <- attributes(like)
   attributes(values) <- c(attributes(values), kept[!names(kept) %in% c("names", "dim", "dimnames")])
   values
 }
 
 pick_values <- function(column, rows) {
-  dress_values(unname(take_rows(unclass(column), rows)), column)
+  with_attributes_of(unname(take_rows(unclass(column), rows)), column)
 }
 
 # The attributes that give a column's stored values their meaning.
-column_meaning <- function(column) {
+column_type <- function(column) {
   meaning <- lapply(c("units", "type", "na_values", "na_range"), attr, x = column, exact = TRUE)
   c(list(oldClass(column), is.character(column), NCOL(column)), meaning)
 }
@@ -67,7 +67,7 @@ bind_column <- function(parts, name) {
     return(like)
   }
   for (part in parts[!empty]) {
-    if (identical(column_meaning(part), column_meaning(like))) next
+    if (identical(column_type(part), column_type(like))) next
     abort(c(
       "Column {.var {name}} is not of one kind: shards have {class(like)[1]} and {class(part)[1]}.",
       "Give it the same class and units in the {.arg read} function of {.fn gbt_shards}."
@@ -78,11 +78,11 @@ bind_column <- function(parts, name) {
     parts[!empty] <- lapply(parts[!empty], function(part) match(levels(part), levels)[part])
     attr(like, "levels") <- levels
   } else if (inherits(like, "integer64")) {
-    # Its missing value has the bits of -0.
+    # integer64 stores NA as the bits of the double -0.
     parts[empty] <- lapply(parts[empty], function(part) rep(-0, length(part)))
   }
   values <- lapply(parts, unclass)
-  dress_values(
+  with_attributes_of(
     if (is.matrix(like)) do.call(rbind, values) else unlist(values, FALSE, use.names = FALSE), like
   )
 }

@@ -1,37 +1,37 @@
 # gbt_fit() on shards: each step of a local fit, from what the workers tell of their rows. The
 # caller ends with a table of no rows that has the schema, bins and outcome of the whole.
 
-fit_shards <- function(team, form, given, monitoring, init, nthreads, env) {
-  check_shard_fit(team, given)
-  loaded <- load_shards(team, form, every_value = identical(given$objective, "softmax"))
-  outcome <- agree_outcome(team, loaded, given, init)
+fit_shards <- function(cluster, form, given, monitoring, init, nthreads, env) {
+  check_shard_fit(cluster, given)
+  loaded <- load_shards(cluster, form, every_value = identical(given$objective, "softmax"))
+  outcome <- agree_outcome(cluster, loaded, given, init)
   watch <- new_shard_watch(monitoring, outcome)
   given$seed <- check_seed(given$seed)
-  if (is_fraction(monitoring$eval_set)) hold_out_rows(team, monitoring$eval_set, given$seed)
-  weighed <- held_by_workers(team, ask_team(team, "weigh_shard"))
-  team$place$weighted_rows <- sum(vapply(weighed, `[[`, 0L, "weighted_rows"))
-  team$place$heaviest <- max(vapply(weighed, `[[`, 0, "heaviest"))
-  if (team$place$weighted_rows == 0) {
+  if (is_fraction(monitoring$eval_set)) hold_out_rows(cluster, monitoring$eval_set, given$seed)
+  weighed <- from_nonempty_shards(cluster, call_workers(cluster, "summarise_shard_weights"))
+  cluster$layout$weighted_rows <- sum(vapply(weighed, `[[`, 0L, "weighted_rows"))
+  cluster$layout$heaviest <- max(vapply(weighed, `[[`, 0, "heaviest"))
+  if (cluster$layout$weighted_rows == 0) {
     abort("{.arg weights} must not all be zero.")
   }
-  params <- complete_params(given, outcome, if (loaded$weighted) typical_shard_weight(team))
-  binned <- bin_shards(team, loaded, params$max_bin, init)
+  params <- complete_params(given, outcome, if (loaded$weighted) typical_shard_weight(cluster))
+  binned <- bin_shards(cluster, loaded, params$max_bin, init)
   if (!is.null(monitoring$eval_set) && !is_fraction(monitoring$eval_set)) {
     if (!is.null(form$formula)) form$formula <- stats::as.formula(form$formula, env)
     watch <- read_watch(monitoring, form, binned, outcome, NULL, env, nthreads)
   } else if (!is.null(init) && !is.null(watch)) {
-    watch$before <- measure_shards(team, binned, outcome, params, watch, init)
+    watch$before <- evaluate_shards(cluster, binned, outcome, params, watch, init)
   }
   fit <- train_trees(
     binned, outcome, NULL, params, "cpu", nthreads, watch, init, monitoring$verbose,
-    team = team
+    cluster = cluster
   )
   fit$held_out <- if (is_fraction(monitoring$eval_set)) monitoring$eval_set
-  warn_if_constant(close_fit(fit, team))
+  warn_if_constant(close_fit(fit, cluster))
 }
 
-check_shard_fit <- function(team, given) {
-  if (is.null(team)) {
+check_shard_fit <- function(cluster, given) {
+  if (is.null(cluster)) {
     abort("{.fn gbt_shards} needs a {.arg cluster}, whose workers read the files.")
   }
   if (is.null(given$nrounds)) {
@@ -42,48 +42,48 @@ check_shard_fit <- function(team, given) {
   }
   if (!is.null(given$objective)) {
     name <- if (is.function(given$objective)) "user" else given$objective
-    refuse_undivided_loss(list(name = name))
+    refuse_unshardable_loss(list(name = name))
   }
 }
 
 # The answers of the workers that have rows.
-held_by_workers <- function(team, answers) {
-  answers[team$place$rows > 0]
+from_nonempty_shards <- function(cluster, answers) {
+  answers[cluster$layout$rows > 0]
 }
 
 # Returns what describe_shard() tells of the whole table.
-load_shards <- function(team, form, every_value) {
+load_shards <- function(cluster, form, every_value) {
   files <- form$shards$files
-  owners <- floor((seq_along(files) - 1) * team$size / length(files)) + 1
-  told <- deal(team, "load_shard", lapply(seq_len(team$size), function(k) {
+  owners <- floor((seq_along(files) - 1) * cluster$size / length(files)) + 1
+  replies <- call_each_worker(cluster, "load_shard", lapply(seq_len(cluster$size), function(k) {
     numbers <- which(owners == k)
     list(files[numbers], numbers, form$shards$read, form$formula, form$weights_call, every_value)
   }))
-  rows <- vapply(told, `[[`, 0, "rows")
+  rows <- vapply(replies, `[[`, 0, "rows")
   if (sum(rows) == 0) {
     abort("The shards must have at least one row between them.")
   }
   check_extent(sum(rows), "rows", "data")
-  team$place <- list(rows = as.integer(rows))
-  told <- held_by_workers(team, told)
-  refuse_unlike_shards(lapply(told, `[[`, "shape"), vapply(told, `[[`, "", "label"))
-  loaded <- told[[1]]
-  loaded$y <- bind_column(lapply(told, `[[`, "y"), loaded$y_name)
+  cluster$layout <- list(rows = as.integer(rows))
+  replies <- from_nonempty_shards(cluster, replies)
+  refuse_unlike_shards(lapply(replies, `[[`, "shape"), vapply(replies, `[[`, "", "label"))
+  loaded <- replies[[1]]
+  loaded$y <- bind_column(lapply(replies, `[[`, "y"), loaded$y_name)
   loaded
 }
 
 # The outcome of no rows.
-agree_outcome <- function(team, loaded, given, init) {
+agree_outcome <- function(cluster, loaded, given, init) {
   outcome <- if (is.null(init)) {
     read_outcome(loaded$y, loaded$y_name, NROW(loaded$y), given$objective, given)
   } else {
     init[c("objective", "classes", "ordered")]
   }
-  refuse_undivided_loss(outcome$objective)
+  refuse_unshardable_loss(outcome$objective)
   outcome$y <- double()
   outcome$offset_source <- init$offset
-  told <- ask_team(team, "read_shard_outcome", outcome, if (is_surv(loaded$y)) loaded$y)
-  outcome$offset_source <- held_by_workers(team, told)[[1]]
+  replies <- call_workers(cluster, "read_shard_outcome", outcome, if (is_surv(loaded$y)) loaded$y)
+  outcome$offset_source <- from_nonempty_shards(cluster, replies)[[1]]
   if (!is.null(outcome$offset_source)) outcome$offset <- double()
   outcome
 }
@@ -101,47 +101,47 @@ new_shard_watch <- function(monitoring, outcome) {
       "Give a table as {.arg eval_set}."
     ))
   }
-  new_watch(outcome, NULL, metrics, monitoring$patience)
+  new_evaluation(outcome, NULL, metrics, monitoring$patience)
 }
 
 # Draws the rows that split_rows() would, from the strata of those that have weight.
-hold_out_rows <- function(team, fraction, seed) {
-  strata <- ask_team(team, "shard_strata")
+hold_out_rows <- function(cluster, fraction, seed) {
+  strata <- call_workers(cluster, "shard_strata")
   if (sum(lengths(strata)) == 0) {
     abort("{.arg weights} must not all be zero.")
   }
   # Any classes make held_out_strata() take the outcome as it is.
   rows <- split_rows(fraction, list(y = unlist(strata), classes = TRUE), NULL, seed)
-  held <- packBits(c(rows$watched > 0, logical(-length(rows$watched) %% 8)))
-  ask_team(team, "hold_out_shard", held, cumsum(c(0, lengths(strata))))
+  held <- packBits(c(rows$eval_weights > 0, logical(-length(rows$eval_weights) %% 8)))
+  call_workers(cluster, "hold_out_shard", held, cumsum(c(0, lengths(strata))))
 }
 
 # As typical_weight(). Each pass narrows the median down to between two of the workers' own
 # quantiles.
-typical_shard_weight <- function(team) {
-  middle <- (team$place$weighted_rows + 1) %/% 2
-  bounds <- c(0, team$place$heaviest)
+typical_shard_weight <- function(cluster) {
+  middle <- (cluster$layout$weighted_rows + 1) %/% 2
+  bounds <- c(0, cluster$layout$heaviest)
   repeat {
-    candidates <- sort(unique(unlist(ask_team(team, "shard_weights_between", bounds))))
+    candidates <- sort(unique(unlist(call_workers(cluster, "shard_weights_between", bounds))))
     if (length(candidates) == 0) {
       return(bounds[2])
     }
-    reached <- Reduce(`+`, held_by_workers(team, ask_team(team, "count_shard_weights", candidates)))
+    reached <- Reduce(`+`, from_nonempty_shards(cluster, call_workers(cluster, "count_shard_weights", candidates)))
     bounds <- c(
       max(bounds[1], candidates[reached < middle]), min(bounds[2], candidates[reached >= middle])
     )
   }
 }
 
-# The metrics of `init` on the watched rows.
-measure_shards <- function(team, binned, outcome, params, watch, init) {
-  open_shards(team, list(
+# The metrics of `init` on the rows that are evaluated.
+evaluate_shards <- function(cluster, binned, outcome, params, watch, init) {
+  open_shards(cluster, list(
     params = params, bins = binned$bins, constraints = read_constraints(params, binned$schema),
     objective = outcome$objective, first_round = init$best_round,
-    watch = watch_task(watch, NULL, NULL)
+    watch = evaluation_task(watch, NULL, NULL)
   ))
-  task <- list(exchange = new_exchange(team), metrics = watch$metrics)
-  values <- unless_lost(team, .Call(ffi_gbt_cluster_metrics, task, runtime()))
-  if (!is.null(team$failure)) stop(team$failure)
+  task <- list(exchange = new_exchange(cluster), metrics = watch$metrics)
+  values <- unless_lost(cluster, .Call(ffi_gbt_cluster_metrics, task, runtime()))
+  if (!is.null(cluster$failure)) stop(cluster$failure)
   stats::setNames(values, names(watch$metrics))
 }

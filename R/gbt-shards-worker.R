@@ -1,7 +1,7 @@
-# A worker reads its shards, binds them, and tells the caller of their outcome and weights. It keeps
+# A worker reads its shards, binds them, and summarises their outcome and weights. It keeps
 # the `input` until that is binned, and the `shard` that gbt-cluster.R describes.
 
-# `numbers` are the places of `files` among all. `every_value` asks for all of a numeric outcome's.
+# `numbers` are the places of `files` among all. `every_value` is for sample_outcome().
 load_shard <- function(files, numbers, read, formula, weights, every_value) {
   labels <- paste0("Shard ", numbers, if (is.character(files)) sprintf(" (%s)", files))
   parts <- lapply(seq_along(files), function(k) read_shard(files[[k]], labels[k], read, formula))
@@ -22,12 +22,14 @@ load_shard <- function(files, numbers, read, formula, weights, every_value) {
   worker$input <- input
   worker$form <- form
   weights <- read_shard_weights(form$weights, nrow(input$x))
-  worker$shard <- list(codes = NULL, y = NULL, weights = weights, offset = NULL, watched = weights)
+  worker$shard <- list(
+    codes = NULL, y = NULL, weights = weights, offset = NULL, eval_weights = weights
+  )
   list(
     rows = as.double(nrow(input$x)), columns = ncol(input$x), names = given_names(input$x),
     calls = input$calls, shape = shapes[[1]], label = labels[filled][1],
     weighted = !is.null(weights), y_name = input$y_name,
-    y = digest_outcome(input$y, input$y_name, nrow(input$x), every_value)
+    y = sample_outcome(input$y, input$y_name, nrow(input$x), every_value)
   )
 }
 
@@ -58,15 +60,16 @@ read_shard <- function(file, label, read, formula) {
   part
 }
 
-# Unlike a whole table's, they may all be zero.
+# One worker's weights may all be zero, as long as another's are not.
 read_shard_weights <- function(weights, rows) {
   all_zero <- is.numeric(weights) && length(weights) == rows && isTRUE(all(weights == 0))
   if (all_zero) as.double(weights) else check_weights(weights, rows)
 }
 
-# Enough of the outcome to tell its classes and its loss. Of censored times, an event if there is
-# one.
-digest_outcome <- function(y, name, rows, every_value) {
+# Enough of the outcome for the caller to find its classes and default loss: one value, or all the
+# distinct ones of text, or of numbers that are classes (`every_value`). Of censored times it is an
+# event, if there is one.
+sample_outcome <- function(y, name, rows, every_value) {
   if (!is.atomic(y) || NROW(y) != rows || (NCOL(y) > 1 && !is_surv(y))) {
     abort("The outcome {.var {name}} must be a vector of {rows} value{?s}, not {describe(y)}.")
   }
@@ -106,7 +109,8 @@ shard_strata <- function() {
   if (!is.null(worker$shard)) held_out_strata(worker$outcome)[shard_weights() > 0]
 }
 
-# `held` has a bit for each row of positive weight, of which `before` lie ahead of each worker's.
+# `held` has a bit for each row of positive weight in all shards. `before` counts, for each worker,
+# those rows on earlier workers.
 hold_out_shard <- function(held, before) {
   if (is.null(worker$shard)) {
     return(NULL)
@@ -115,12 +119,12 @@ hold_out_shard <- function(held, before) {
   places <- before[worker$number] + seq_len(sum(weights > 0)) - 1
   own <- logical(length(weights))
   own[weights > 0] <- bitwAnd(as.integer(held[places %/% 8 + 1]), 2^(places %% 8)) > 0
-  worker$shard[c("weights", "watched")] <- list(weights * !own, weights * own)
+  worker$shard[c("weights", "eval_weights")] <- list(weights * !own, weights * own)
   NULL
 }
 
-weigh_shard <- function() {
-  if (!is.null(worker$shard)) weigh_rows(worker$shard$weights, NROW(worker$shard$y))
+summarise_shard_weights <- function() {
+  if (!is.null(worker$shard)) summarise_weights(worker$shard$weights, NROW(worker$shard$y))
 }
 
 sorted_shard_weights <- function() {

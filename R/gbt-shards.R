@@ -87,7 +87,7 @@ add_shard_columns <- function(form, expressions, env) {
   is_unset <- function(term) tryCatch(is.null(eval(term, env)), error = function(error) FALSE)
   expressions <- Filter(Negate(is_unset), expressions)
   for (arg in names(expressions)) {
-    if (arg == "query") refuse_undivided_loss(list(name = "lambdarank"))
+    if (arg == "query") refuse_unshardable_loss(list(name = "lambdarank"))
     if (is.null(form$formula) || length(variables_in(expressions[[arg]])) == 0) {
       abort(paste(
         "With {.fn gbt_shards}, {.arg {arg}} must name a column of a formula's data,",
@@ -99,12 +99,12 @@ add_shard_columns <- function(form, expressions, env) {
     form$formula[[3]] <- call("+", form$formula[[3]], call("offset", expressions$offset))
   }
   form$weights_call <- expressions$weights
-  refuse_pooled_terms(list(form$formula, form$weights_call))
+  refuse_non_rowwise_terms(list(form$formula, form$weights_call))
   form
 }
 
 # A function such as scale() or factor() would see only one worker's rows, and so change the model.
-refuse_pooled_terms <- function(expressions) {
+refuse_non_rowwise_terms <- function(expressions) {
   rowwise <- c(
     "~", "(", "+", "-", "*", "/", "^", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=", "!", "&", "|",
     "I", "offset", "abs", "sign", "sqrt", "exp", "expm1", "log", "log1p", "log2", "log10",

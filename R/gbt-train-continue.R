@@ -7,12 +7,15 @@ join_fits <- function(init, later) {
   later
 }
 
-# The history of `init` if its last line is what `watch` makes of the `links` so far, and else that
-# line alone: it was measured on other rows. Shards have been measured `before`.
-earlier_history <- function(init, watch, links, nthreads) {
-  values <- watch[["before"]]
+# The history to continue. The `links` so far are evaluated, and if that gives the last line of the
+# history of `init`, all of it is kept. Otherwise it came from other rows or metrics, and the
+# history starts with the new line. For shards, the workers have computed it as `before`.
+earlier_history <- function(init, evaluation, links, nthreads) {
+  values <- evaluation[["before"]]
   if (is.null(values)) {
-    values <- vapply(watch$metrics, metric_value, 0, links, watch$outcome, watch$weights, nthreads)
+    values <- vapply(
+      evaluation$metrics, metric_value, 0, links, evaluation$outcome, evaluation$weights, nthreads
+    )
   }
   last <- new_history(unname(values), names(values), init$best_round - 1L)
   kept <- lapply(init$history, `[`, init$history$round <= init$best_round)
@@ -20,7 +23,8 @@ earlier_history <- function(init, watch, links, nthreads) {
   if (same) new_frame(kept, length(kept$round)) else last
 }
 
-# One number stands for itself repeated. Functions cannot be compared.
+# One number equals a vector that repeats it, as `base_score` does for each class. Two functions
+# cannot be compared, and count as the same.
 is_same_setting <- function(new, old) {
   if (is.numeric(new) && is.numeric(old)) {
     return(length(new) %in% c(1, length(old)) && isTRUE(all(new == old)))
@@ -68,22 +72,22 @@ refuse_lost_offset <- function(earlier_offset, outcome) {
   }
 }
 
-# Like bin_predictors(), with the levels and bin edges of `init`.
+# Like bin_predictors(), with the levels and cut points of `init`.
 bin_like <- function(input, init, env, nthreads) {
   if (!is.null(input$binned)) {
     return(prepared_like(input, init, nthreads))
   }
-  task <- list(table = table_like(input, init, env), bins = init$bins)
-  codes <- .Call(ffi_gbt_bin_rows, task, runtime(nthreads = nthreads))
+  task <- list(table = predictors_like(input, init, env), bins = init$bins)
+  codes <- .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
   list(schema = init$schema, bins = init$bins, codes = codes)
 }
 
-table_like <- function(input, init, env) {
+predictors_like <- function(input, init, env) {
   schema <- init$schema
   extra <- setdiff(given_names(input$x), c(schema$names, unlist(lapply(schema$calls, all.vars))))
   if (schema$named && length(extra) > 0) {
     abort("{.var {extra[1]}} is not a predictor of {.arg init_model}.")
   }
   schema$calls <- schema$calls[!names(schema$calls) %in% given_names(input$x)]
-  new_table(input$x, schema, env, input$x_name)
+  new_predictors(input$x, schema, env, input$x_name)
 }

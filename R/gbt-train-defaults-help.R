@@ -22,10 +22,10 @@
 #' 3. With more than 30 levels, a lower `cat_penalty` with wider splits, or else a higher one.
 #' 4. Only two thresholds, which suit smooth effects.
 #'
-#' The best trial's learning rate times its rounds tells how far to go. The final fit uses all rows,
-#' and goes a little further in smaller steps. An `eval_set` has no say in the choice.
+#' The final fit uses all rows, with a lower learning rate and more rounds: their product is a
+#' little above that of the best trial. An `eval_set` plays no part in the choice.
 #'
-#' An R loss is judged by the first `eval_metric`, or without one by the integral of its gradient.
+#' For an R loss the metric is the first `eval_metric`, or else the integral of its gradient.
 #' The trials call it on parts of the rows, so it must get all it needs from its two arguments.
 #'
 #' @section Cost:

@@ -1,8 +1,9 @@
 # The arguments that gbt_fit() chooses when it is given no `nrounds`.
 #
-# Rules give a start. Trials on held-out rows, at a high learning rate, then improve on it and find
-# the distance to go: the learning rate times the rounds. The final fit covers that distance in many
-# small steps, which is more accurate, and makes the trials cheap beside it.
+# Fixed rules give the starting values. Trials on held-out rows, at a high learning rate, improve on
+# them and find the best `total_rate`: the learning rate times the rounds. The final fit reaches
+# that total with a lower rate and more rounds, which is more accurate and makes the trials cheap by
+# comparison.
 #
 # Nothing here depends on the clock, the device, the threads or how the table is stored.
 
@@ -12,7 +13,7 @@ choose_params <- function(job, params, given, monitoring, groups = NULL) {
   if (!is.null(given$nrounds)) {
     return(list(params = params))
   }
-  choices <- ruled_params(job)
+  choices <- starting_params(job)
   if (!is.null(monitoring$patience)) {
     choices[c("nrounds", "learning_rate")] <- list(10000L, 0.05)
   }
@@ -22,8 +23,8 @@ choose_params <- function(job, params, given, monitoring, groups = NULL) {
     progress <- if (is.null(monitoring$verbose)) progress_bar("Choosing arguments")
     start <- replace(params, names(choices), choices)
     search <- new_search(job, start, names(given), rate, groups, monitoring$eval_metric, progress)
-    search <- explore(search)
-    found <- c(search$best$changes, final_pace(search))
+    search <- run_trials(search)
+    found <- c(search$best$changes, final_schedule(search))
     found <- found[!names(found) %in% c(names(given), intersect(names(choices), "nrounds"))]
     choices[names(found)] <- found
   }
@@ -33,7 +34,7 @@ choose_params <- function(job, params, given, monitoring, groups = NULL) {
   )
 }
 
-ruled_params <- function(job) {
+starting_params <- function(job) {
   weight <- typical_weight(job$weights)
   rules <- list(
     max_depth = 6L, min_child_weight = 0.1 * weight, subsample = 0.8, max_thresholds = 8L,
@@ -52,41 +53,42 @@ most_levels <- function(job) {
   max(0L, job$binned$bins$counts[job$binned$bins$categorical])
 }
 
-# One thing at a time, the likeliest to matter first, since the trials may be cut short.
-explore <- function(search) {
-  # What makes a model freer to overfit must gain more than chance might.
-  chance <- 0.4 / sqrt(search$held_rows)
-  search <- climb(search, list(list(max_thresholds = 0L, colsample_bynode = 0.8)), chance)
-  sharp <- search$moved
+# Tries one change at a time. Those likeliest to matter come first, since the budget may run out.
+run_trials <- function(search) {
+  # A change that makes overfitting easier must gain more than the noise in the held-out loss.
+  noise <- 0.4 / sqrt(search$held_rows)
+  search <- try_changes(search, list(list(max_thresholds = 0L, colsample_bynode = 0.8)), noise)
+  all_thresholds <- search$improved
 
   depths <- lapply(list(3:1, 9L), lapply, function(depth) list(max_depth = depth))
   if (count_units(search$job) >= 20000) depths <- rev(depths)
-  search <- climb(search, depths[[1]])
-  if (!search$moved) search <- climb(search, depths[[2]])
+  search <- try_changes(search, depths[[1]])
+  if (!search$improved) search <- try_changes(search, depths[[2]])
 
   if (most_levels(search$job) > many_levels) {
     free <- list(cat_penalty = 0.25, max_cat_threshold = 1024L, min_data_per_group = 1L)
-    search <- climb(search, list(free), 2 * chance)
-    if (!search$moved) search <- climb(search, list(list(cat_penalty = 2)), -chance)
+    search <- try_changes(search, list(free), 2 * noise)
+    if (!search$improved) search <- try_changes(search, list(list(cat_penalty = 2)), -noise)
   }
-  if (sharp) search else climb(search, list(list(max_thresholds = 2L)))
+  if (all_thresholds) search else try_changes(search, list(list(max_thresholds = 2L)))
 }
 
-# The `learning_rate` and `nrounds` of the final fit. It sees more rows than the trials, in smaller
-# steps, and so can go further; the more so under squared error, where too far costs little.
-final_pace <- function(search) {
+# The `learning_rate` and `nrounds` of the final fit. It has more rows than the trials and a lower
+# rate, so it overfits later, and its total rate is higher by the loss's `rounds_factor`.
+final_schedule <- function(search) {
   further <- if (search$job$outcome$objective$name == "squared") 1.4 else 1.2
-  distance <- search$best$distance * further
+  total_rate <- search$best$total_rate * further
   rate <- search$rate
   if (is.null(rate)) {
-    cheap <- min(distance / 0.02, 2e9 / search$best$round_work[["cpu"]])
-    rounds <- max(distance / 0.1, cheap, rounds_to_justify(search$spent, search$best))
-    rate <- round_down(distance / rounds)
+    cheap <- min(total_rate / 0.02, 2e9 / search$best$round_work[["cpu"]])
+    rounds <- max(total_rate / 0.1, cheap, rounds_to_justify(search$spent, search$best))
+    rate <- round_down(total_rate / rounds)
   }
-  list(learning_rate = rate, nrounds = as.integer(min(ceiling(distance / rate), 1e5)))
+  list(learning_rate = rate, nrounds = as.integer(min(ceiling(total_rate / rate), 1e5)))
 }
 
-# To two digits, so that what print() shows is the number itself. signif() uses a long double.
+# To two digits, so that print() shows the exact number. signif() uses a long double, and so differs
+# between platforms.
 round_down <- function(rate) {
   scale <- 100
   while (rate * scale < 10) scale <- scale * 10

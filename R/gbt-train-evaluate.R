@@ -3,22 +3,22 @@
 # The rows of `outcome` that have positive `weights` are measured by `metrics`, from read_metrics().
 # They are the training rows, where those held out have a training weight of zero, unless they come
 # with `codes` of their own. Training stops `patience` rounds after the first metric's best.
-new_watch <- function(outcome, weights, metrics, patience = NULL, codes = NULL) {
+new_evaluation <- function(outcome, weights, metrics, patience = NULL, codes = NULL) {
   list(outcome = outcome, weights = weights, metrics = metrics, patience = patience, codes = codes)
 }
 
-# The watch as the core takes it. `history` is that of the rounds before these.
-watch_task <- function(watch, offset, history) {
-  metrics <- lapply(watch$metrics, function(metric) {
+# The evaluation as the core takes it. `history` is that of the rounds before these.
+evaluation_task <- function(evaluation, offset, history) {
+  metrics <- lapply(evaluation$metrics, function(metric) {
     if (metric$kind == "user") {
-      metric$measure <- user_metric(metric$user, watch$outcome, watch$weights)
+      metric$measure <- user_metric(metric$user, evaluation$outcome, evaluation$weights)
     }
     metric
   })
   best <- if (metrics[[1]]$maximise) which.max(history[[2]]) else which.min(history[[2]])
   list(
-    codes = watch$codes, y = watch$outcome$y, weights = watch$weights, offset = offset,
-    query = watch$outcome$query, metrics = metrics, patience = c(watch$patience, 0L)[1],
+    codes = evaluation$codes, y = evaluation$outcome$y, weights = evaluation$weights, offset = offset,
+    query = evaluation$outcome$query, metrics = metrics, patience = c(evaluation$patience, 0L)[1],
     best = c(history[[2]][best], 0)[1], best_round = c(history$round[best], 0L)[1]
   )
 }
@@ -46,28 +46,28 @@ read_monitoring <- function(eval_set, eval_metric, early_stopping_rounds, verbos
   )
 }
 
-# The watch that `monitoring` asks for, or NULL. `rows` is from split_rows(), and `env` is where a
+# The evaluation that `monitoring` asks for, or NULL. `rows` is from split_rows(), and `env` is where a
 # formula's functions are found.
 read_watch <- function(monitoring, form, binned, outcome, rows, env, nthreads) {
   if (!monitoring$wanted) {
     return(NULL)
   }
   metrics <- read_metrics(monitoring$eval_metric, outcome)
-  watch <- new_watch(outcome, rows$watched, metrics, monitoring$patience)
+  evaluation <- new_evaluation(outcome, rows$eval_weights, metrics, monitoring$patience)
   if (!is.null(monitoring$eval_set) && !is_fraction(monitoring$eval_set)) {
     separate <- read_eval_set(monitoring$eval_set, form, binned, outcome, env, nthreads)
-    watch[names(separate)] <- separate
+    evaluation[names(separate)] <- separate
   }
-  refuse_undefined(watch, nthreads)
-  watch
+  refuse_undefined(evaluation, nthreads)
+  evaluation
 }
 
 # Whether one of these is defined depends on the outcome alone.
-refuse_undefined <- function(watch, nthreads) {
-  for (metric in watch$metrics) {
+refuse_undefined <- function(evaluation, nthreads) {
+  for (metric in evaluation$metrics) {
     if (!metric$kind %in% c("auc", "aucpr", "concordance")) next
-    links <- numeric(NROW(watch$outcome$y))
-    if (is.nan(metric_value(metric, links, watch$outcome, watch$weights, nthreads))) {
+    links <- numeric(NROW(evaluation$outcome$y))
+    if (is.nan(metric_value(metric, links, evaluation$outcome, evaluation$weights, nthreads))) {
       abort("{.arg eval_metric} \"{metric$kind}\" needs rows with different outcomes to compare.")
     }
   }

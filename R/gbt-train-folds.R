@@ -15,14 +15,14 @@ fold_weights <- function(job, chosen) {
 extend_fold <- function(fit, held, job, params, metrics, patience = NULL, progress = NULL) {
   train_trees(
     job$binned, job$outcome, fold_weights(job, !held), params, job$device, job$nthreads,
-    watch = new_watch(job$outcome, fold_weights(job, held), metrics, patience),
+    evaluation = new_evaluation(job$outcome, fold_weights(job, held), metrics, patience),
     init = fit, verbose = 0L, progress = progress
   )
 }
 
-# The same for every fold, each with its own `metrics`, on the job's team if it has one.
+# The same for every fold, each with its own `metrics`, on the job's cluster if it has one.
 extend_folds <- function(fits, folds, job, params, metrics, patience, progress) {
-  if (is.null(job$team)) {
+  if (is.null(job$cluster)) {
     return(lapply(seq_along(fits), function(k) {
       advance <- progress_within(progress, (k - 1:0) / length(fits))
       extend_fold(fits[[k]], folds %in% k, job, params, metrics[[k]], patience, advance)
@@ -31,14 +31,14 @@ extend_folds <- function(fits, folds, job, params, metrics, patience, progress) 
   tasks <- lapply(seq_along(fits), function(k) {
     list(fits[[k]], which(folds == k), params, metrics[[k]], patience)
   })
-  spread(job$team, "extend_held_fold", tasks, progress)
+  spread(job$cluster, "extend_held_fold", tasks, progress)
 }
 
-# Sends the job to the workers of a `team`, which may be NULL.
-share_job <- function(job, team) {
-  if (!is.null(team)) {
-    ask_team(team, "hold_for_tasks", job)
-    job$team <- team
+# Sends the job to the workers of a `cluster`, which may be NULL.
+share_job <- function(job, cluster) {
+  if (!is.null(cluster)) {
+    call_workers(cluster, "hold_for_tasks", job)
+    job$cluster <- cluster
   }
   job
 }

@@ -1,8 +1,9 @@
-# Trials of arguments on held-out rows, and the account of what they cost.
+# Trials of arguments on held-out rows, and estimates of what they cost.
 
-# By estimate. The promise is six times; the rest is for what the estimate misses.
-most_cost_of_trials <- 3.25
-most_trials <- 8
+# The trials' estimated work, as a multiple of the final fit's. The help promises at most six, which
+# leaves room for error in the estimate.
+max_trial_cost <- 3.25
+max_trials <- 8
 
 # A search holds the `best` trial so far and the work `spent` on all, beginning with `params`.
 # Those named in `fixed` stay as they are. `rate` is the final fit's learning rate, or NULL if that
@@ -20,7 +21,7 @@ new_search <- function(job, params, fixed, rate, groups, eval_metric, progress) 
   } else if (is.null(eval_metric)) {
     search$metrics <- path_metrics(job, params)
     # These keep a state from round to round, which a worker would not send back.
-    search$job$team <- NULL
+    search$job$cluster <- NULL
   } else {
     search$metrics <- read_metrics(eval_metric, job$outcome)[1]
   }
@@ -37,9 +38,10 @@ trial_folds <- function(job, groups, seed, most) {
 }
 
 # Makes the changes in `steps` in turn, for as long as each lowers the loss by the share `margin`.
-# The first argument of a step is its point. The search tells whether it `moved`.
-climb <- function(search, steps, margin = 0) {
-  search$moved <- FALSE
+# A step is skipped, with those after it, if the user set its first argument. `improved` in the
+# result says whether any step was kept.
+try_changes <- function(search, steps, margin = 0) {
+  search$improved <- FALSE
   for (step in steps) {
     if (names(step)[1] %in% search$fixed || !can_afford_trial(search)) break
     step <- step[!names(step) %in% search$fixed]
@@ -47,7 +49,7 @@ climb <- function(search, steps, margin = 0) {
     search$spent <- search$spent + trial$work
     search$count <- search$count + 1
     if (!isTRUE(trial$loss < search$best$loss - margin * abs(search$best$loss))) break
-    search[c("best", "moved")] <- list(trial, TRUE)
+    search[c("best", "improved")] <- list(trial, TRUE)
   }
   search
 }
@@ -58,19 +60,19 @@ run_trial <- function(search, changes) {
     train_folds(
       search$job, search$folds, params, search$metrics,
       patience = ceiling(3 / params$learning_rate),
-      progress = progress_within(search$progress, (search$count + 0:1) / most_trials)
+      progress = progress_within(search$progress, (search$count + 0:1) / max_trials)
     ),
     classes = "espalier_warning_precision"
   )
   work <- Reduce(`+`, lapply(trained$fits, estimate_work))
   calls <- trained$stages * length(trained$fits)
-  # An R loss is measured in R too, which the final fit is spared.
-  measuring <- if (is.null(search$job$outcome$loss)) 1 else 1.6
+  # The trials of an R loss also evaluate it in R, which the final fit does not.
+  overhead <- if (is.null(search$job$outcome$loss)) 1 else 1.6
   list(
     changes = changes, loss = trained$loss,
-    # Where the held-out rows leave the metric undefined, about that of the constant defaults.
-    distance = if (is.finite(trained$loss)) trained$best * params$learning_rate else 8,
-    work = work * measuring + calls * c(cpu = 5e5, gpu = 20, rounds = 2),
+    # If the metric is undefined on the held-out rows, 8 is near the constant defaults' 100 * 0.1.
+    total_rate = if (is.finite(trained$loss)) trained$best * params$learning_rate else 8,
+    work = work * overhead + calls * c(cpu = 5e5, gpu = 20, rounds = 2),
     round_work = work / work[["rounds"]]
   )
 }
@@ -87,13 +89,14 @@ estimate_work <- function(fit) {
   )
 }
 
-# The rounds that a final fit like `trial` needs for the work `spent` to be in proportion.
+# The fewest rounds of a final fit like `trial` for which the work `spent` is within the budget.
 rounds_to_justify <- function(spent, trial) {
-  max(spent / trial$round_work) / most_cost_of_trials
+  max(spent / trial$round_work) / max_trial_cost
 }
 
-# A free learning rate is lowered until the trials are in proportion. A given one limits them.
+# A free learning rate is lowered afterwards until the final fit is long enough for the budget. A
+# given one fixes the final fit's length, so the trials must stop in time.
 can_afford_trial <- function(search) {
-  is.null(search$rate) ||
-    rounds_to_justify(search$spent + search$best$work, search$best) <= final_pace(search)$nrounds
+  needed <- rounds_to_justify(search$spent + search$best$work, search$best)
+  is.null(search$rate) || needed <= final_schedule(search)$nrounds
 }

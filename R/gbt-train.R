@@ -1,15 +1,15 @@
 # Training one booster.
 
-# `watch` is from new_watch(). `init` is a fit on the same bins, to which the rounds are added.
-# `progress` stands in for the progress bar. A `team` shares out the rows.
-train_trees <- function(binned, outcome, weights, params, device, nthreads, watch = NULL,
-                        init = NULL, verbose = NULL, progress = NULL, team = NULL) {
+# `evaluation` is from new_evaluation(). `init` is a fit on the same bins, to which the rounds are added.
+# `progress` stands in for the progress bar. A `cluster` shares out the rows.
+train_trees <- function(binned, outcome, weights, params, device, nthreads, evaluation = NULL,
+                        init = NULL, verbose = NULL, progress = NULL, cluster = NULL) {
   # From here on the links so far serve as offsets.
   start_of <- function(codes, offset) {
     if (is.null(init)) offset else binned_links(init, codes, offset, device, nthreads)
   }
   done <- if (is.null(init)) 0L else init$best_round
-  reporter <- training_reporter(verbose, names(watch$metrics), done)
+  reporter <- training_reporter(verbose, names(evaluation$metrics), done)
   task <- list(
     params = params, bins = binned$bins, codes = binned$codes,
     constraints = read_constraints(params, binned$schema), objective = outcome$objective,
@@ -19,18 +19,18 @@ train_trees <- function(binned, outcome, weights, params, device, nthreads, watc
     first_round = done, report = reporter$report
   )
   history <- NULL
-  if (!is.null(watch)) {
-    start <- if (is.null(watch$codes)) task$offset else start_of(watch$codes, watch$outcome$offset)
-    history <- if (!is.null(init)) earlier_history(init, watch, start, nthreads)
-    task$watch <- watch_task(watch, start, history)
+  if (!is.null(evaluation)) {
+    start <- if (is.null(evaluation$codes)) task$offset else start_of(evaluation$codes, evaluation$outcome$offset)
+    history <- if (!is.null(init)) earlier_history(init, evaluation, start, nthreads)
+    task$watch <- evaluation_task(evaluation, start, history)
   }
   settings <- function(card) runtime(card, nthreads, c(progress, reporter$progress)[[1]])
-  trained <- if (is.null(team)) {
+  trained <- if (is.null(cluster)) {
     on_device(device, training_seconds_saved(task, nthreads), function(card) {
       .Call(ffi_gbt_train, task, settings(card))
     })
   } else {
-    train_on_team(team, task, init, settings(cpu_device))
+    train_on_cluster(cluster, task, init, settings(cpu_device))
   }
   if (trained$value$imprecise) {
     warn(c(
@@ -42,10 +42,10 @@ train_trees <- function(binned, outcome, weights, params, device, nthreads, watc
   if (!is.null(init)) {
     fit <- join_fits(init, fit)
   }
-  if (!is.null(watch)) {
-    fit$history <- rbind(history, new_history(trained$value$history, names(watch$metrics), done))
+  if (!is.null(evaluation)) {
+    fit$history <- rbind(history, new_history(trained$value$history, names(evaluation$metrics), done))
   }
-  fit$best_round <- if (is.null(watch$patience)) rounds_held(fit) else trained$value$best_round
+  fit$best_round <- if (is.null(evaluation$patience)) rounds_held(fit) else trained$value$best_round
   fit$params$nrounds <- fit$best_round
   fit
 }

@@ -110,7 +110,7 @@ multi_predict._espalier_gbt <- function(object, new_data, type = NULL, trees = N
   type <- check_choice(if (is.null(type)) types[1] else type, "type", types)
   best <- object$fit$best_round
   trees <- sort(vapply(if (is.null(trees)) best else trees, check_count, 0L, "trees"))
-  # A fit that stopped early stands for all longer ones.
+  # After early stopping, any larger number of trees would have given the same model.
   stopped <- !is.null(object$spec$method$fit$args$early_stopping_rounds)
   stacked <- do.call(rbind, lapply(trees, function(count) {
     if (stopped) count <- min(count, best)

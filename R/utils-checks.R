@@ -61,8 +61,8 @@ check_seed <- function(seed) {
   check_count(seed, "seed", min = -.Machine$integer.max)
 }
 
-# Refuses whatever reached `...`. `known` are the argument names to suggest from; one that has a
-# name itself is the answer to that.
+# Refuses whatever reached `...`. `.known` are the argument names to suggest from. A named element,
+# such as c(eta = "learning_rate"), is a synonym with its suggestion.
 check_dots_empty <- function(..., .known) {
   if (...length() == 0) {
     return(invisible())

@@ -10,7 +10,7 @@ number of workers and any mix of GPUs and CPUs. Every worker needs this version 
 }
 \section{What is shared out}{
 
-\code{\link[=gbt_fit]{gbt_fit()}} gives each worker a run of the rows. For each level of a tree the workers send
+\code{\link[=gbt_fit]{gbt_fit()}} gives each worker a run of the rows. For each depth of a tree the workers send
 integer histograms, which the calling session adds up and searches. A table in the calling
 session is binned there, and without \code{nrounds} the trials that choose the arguments run there
 too. With \code{\link[=gbt_shards]{gbt_shards()}}, the workers read the rows themselves.
@@ -41,7 +41,7 @@ some of its messages for tens of milliseconds. Start it as in the example to pre
 
 A worker that dies, fails or has another version gives an error of class
 \code{espalier_error_cluster}. On mirai so does one that takes more than
-\code{getOption("espalier.cluster_timeout", 600)} seconds over one step: reading its shards, a level
+\code{getOption("espalier.cluster_timeout", 600)} seconds over one step: reading its shards, a depth
 of a tree, a fold's rounds, or a batch of replicates.
 
 Once \code{\link[=gbt_fit]{gbt_fit()}} has begun to train, the error has the fields \code{model}, with all finished rounds

@@ -235,9 +235,9 @@ those of the new rows, and \code{.} leaves these columns out. If it is given as 
 \section{Continuing a fit}{
 
 \code{init_model} adds \code{nrounds} rounds to the best round of an earlier fit. It passes on its \code{params}
-(any that you give replace them, but the loss, \code{base_score} and \code{max_bin} cannot change), its bin
-edges and levels, and a fraction as \code{eval_set}. Give the rows, weights and offset again: with the
-same ones, the result is the model of a fit that was never stopped.
+(any that you give replace them, but the loss, \code{base_score} and \code{max_bin} cannot change), its cut
+points and levels, and a fraction as \code{eval_set}. Give the rows, weights and offset again: with
+the same ones, the result is the model of a fit that was never stopped.
 }
 
 \section{Weights}{

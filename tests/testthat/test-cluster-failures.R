@@ -83,7 +83,7 @@ test_on_engines("a worker with another version is refused", function(engine) {
 
 test_that("a mirai worker that is passed over still gets its message", {
   cluster <- local_cluster(2, "mirai")
-  link <- link_cluster(cluster)
+  transport <- new_transport(cluster)
   processes <- worker_processes(cluster)
   # Another's message comes between our two, so one worker's turn comes twice.
   posts <- 0
@@ -95,7 +95,7 @@ test_that("a mirai worker that is passed over still gets its message", {
   })
   name_process <- function(argument) Sys.getpid()
   environment(name_process) <- baseenv()
-  expect_setequal(unlist(link$call(name_process, list(1, 2))), processes)
+  expect_setequal(unlist(transport$call(name_process, list(1, 2))), processes)
   expect_gt(posts, 2)
 })
 

@@ -141,11 +141,11 @@ test_that("what a cluster cannot do is refused by name", {
 })
 
 test_that("advice on sockets comes only where they may have stalled for long", {
-  team_of <- function(cluster) local_team(cluster, "cpu", 1)
-  expect_silent(advise_on_stalls(team_of(cluster), exchanges = 900, seconds = 20))
+  connect <- function(cluster) connect_cluster(cluster, "cpu", 1)
+  expect_silent(advise_on_stalls(connect(cluster), exchanges = 900, seconds = 20))
   parallel::clusterEvalQ(cluster[1], options(socketOptions = NULL))
-  expect_message(advise_on_stalls(team_of(cluster), 900, 20), "20 seconds.*espalier_cluster")
-  expect_silent(advise_on_stalls(team_of(cluster), 9000, 20))
+  expect_message(advise_on_stalls(connect(cluster), 900, 20), "20 seconds.*espalier_cluster")
+  expect_silent(advise_on_stalls(connect(cluster), 9000, 20))
 })
 
 test_that("damaged replies are refused", {
