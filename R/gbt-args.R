@@ -1,102 +1,172 @@
-# The arguments of gbt_fit() that decide the model. A fit's `params` holds them all.
+# The table of gbt_fit()'s arguments. Their checks, defaults, synonyms and help come from it (see
+# gbt-args-read.R), and so do their ranges in mlr3 and parsnip.
 
-# `check` is a function of the value, the argument's name and `...`. A default `per_weight` is
-# multiplied by the typical weight.
-param <- function(default, check, ..., per_weight = FALSE) {
-  list(default = default, check = function(x, arg) check(x, arg, ...), per_weight = per_weight)
+# * `type`: "number", "count", "choice", "quantiles", "objective", or "any" for an argument that is
+#   checked once the data is known.
+# * `help`: its text in ?gbt_fit, to which the range and the default are added.
+# * `min` and `max` are closed bounds, `above` and `below` open ones.
+# * `loss`: the only loss that takes it.
+# * `per_weight`: whether the default is multiplied by the typical weight.
+# * `synonyms`: what other packages call it, for the error that an unknown argument gets.
+# * `tune_log10`: the range to tune over, where that of dials is too wide.
+argument <- function(type, default = NULL, help = NULL, min = -Inf, max = Inf, above = -Inf,
+                     below = Inf, choices = NULL, loss = NA_character_, per_weight = FALSE,
+                     synonyms = character(), tune_log10 = NULL) {
+  mget(names(formals(argument)), environment())
 }
 
-param_table <- function() {
-  share <- param(1, check_number, above = 0, max = 1)
-  penalty <- function(default) param(default, check_number, min = 0, per_weight = TRUE)
-  # These are checked once the outcome and the predictors are known.
-  deferred <- param(NULL, function(x, arg) x)
-  list(
-    objective = param(NULL, check_objective),
-    # The defaults of a loss's own arguments are in loss_table().
-    quantile_alpha = param(NULL, check_quantiles),
-    huber_slope = param(NULL, check_number, above = 0),
-    tweedie_variance_power = param(NULL, check_number, above = 1, below = 2),
-    aft_loss_distribution = param(NULL, check_choice, c("normal", "logistic", "extreme")),
-    aft_loss_distribution_scale = param(NULL, check_number, above = 0),
-    lambdarank_truncation_level = param(NULL, check_count),
-    base_score = deferred,
-    nrounds = param(100L, check_count),
-    learning_rate = param(0.1, check_number, above = 0),
-    max_depth = param(6L, check_count, min = 0L, max = 255L),
-    max_leaves = param(0L, check_count, min = 0L),
-    grow_policy = param("depthwise", check_choice, c("depthwise", "lossguide")),
-    max_bin = param(255L, check_count, min = 2L, max = 65535L),
-    reg_lambda = penalty(1),
-    reg_alpha = penalty(0),
-    min_split_loss = penalty(0),
-    min_child_weight = penalty(1),
-    min_data_in_leaf = param(1L, check_count),
-    max_delta_step = param(0, check_number, min = 0),
-    max_cat_to_onehot = param(4L, check_count),
-    max_cat_threshold = param(64L, check_count),
-    cat_smooth = penalty(10),
-    cat_l2 = penalty(10),
-    min_data_per_group = param(10L, check_count),
-    cat_penalty = param(0, check_number, min = 0, max = 1000),
-    subsample = share,
-    sampling_method = param("uniform", check_choice, c("uniform", "gradient_based")),
-    colsample_bytree = share,
-    colsample_bylevel = share,
-    colsample_bynode = share,
-    max_thresholds = param(0L, check_count, min = 0L),
-    seed = param(NULL, function(x, arg) check_seed(x)),
-    monotone_constraints = deferred,
-    interaction_constraints = deferred
+# The arguments that decide the model. A fit's `params` holds them all, in this order.
+model_arguments <- list(
+  objective = argument("objective",
+    help = 'The loss: `"squared"`, `"absolute"`, `"huber"`, `"quantile"`, `"logistic"`, `"softmax"`,
+      `"poisson"`, `"gamma"`, `"tweedie"`, `"cox"`, `"aft"`, `"lambdarank"` or an R function; see
+      [gbt_losses]. By default it follows from the outcome and `query`.'
+  ),
+  quantile_alpha = argument("quantiles", 0.5, "The quantiles to fit, in increasing order.",
+    above = 0, below = 1, loss = "quantile"
+  ),
+  huber_slope = argument("number", 1,
+    "The size of error at which Huber's loss turns from squared to absolute.",
+    above = 0, loss = "huber"
+  ),
+  tweedie_variance_power = argument("number", 1.5,
+    "The power of the mean to which the variance is proportional.",
+    above = 1, below = 2, loss = "tweedie"
+  ),
+  aft_loss_distribution = argument("choice", "normal", "The error of the log of the time.",
+    choices = c("normal", "logistic", "extreme"), loss = "aft"
+  ),
+  aft_loss_distribution_scale = argument("number", 1, "The scale of that error.",
+    above = 0, loss = "aft"
+  ),
+  lambdarank_truncation_level = argument("count", 30L,
+    "A pair counts if one of its rows is ranked at least this high.",
+    min = 1L, loss = "lambdarank"
+  ),
+  base_score = argument("any",
+    help = "The prediction before the first tree, on the scale of the response. By default the
+      constant with the least loss."
+  ),
+  nrounds = argument("count",
+    help = "The number of rounds. Each adds a tree, or one for each of several classes or quantiles.
+      Without it, the rounds and several other arguments are chosen from the data (see
+      [gbt_defaults]). With it, the defaults are those below.",
+    min = 1L, synonyms = c("n_estimators", "num_iterations")
+  ),
+  learning_rate = argument("number", 0.1, "The factor that shrinks each tree.",
+    above = 0, synonyms = "eta", tune_log10 = c(-2.5, -0.5)
+  ),
+  max_depth = argument("count", 6L, "The most splits from root to leaf; 0 allows the most.",
+    min = 0L, max = 255L
+  ),
+  max_leaves = argument("count", 0L, "The most leaves in a tree; 0 sets no limit.", min = 0L),
+  grow_policy = argument("choice", "depthwise",
+    "Which nodes split first under `max_leaves`: the shallowest, or those that gain most.",
+    choices = c("depthwise", "lossguide")
+  ),
+  max_bin = argument("count", 255L, "The most bins for a column's non-missing values.",
+    min = 2L, max = 65535L
+  ),
+  reg_lambda = argument("number", 1, "The L2 penalty on leaf values.",
+    min = 0, per_weight = TRUE, synonyms = c("lambda", "lambda_l2")
+  ),
+  reg_alpha = argument("number", 0, "The L1 penalty on leaf values.",
+    min = 0, per_weight = TRUE, synonyms = c("alpha", "lambda_l1")
+  ),
+  min_split_loss = argument("number", 0,
+    "The least gain for which a node splits; see [gbt_trees()].",
+    min = 0, per_weight = TRUE, synonyms = "gamma"
+  ),
+  min_child_weight = argument("number", 1, "The least sum of hessians in a leaf.",
+    min = 0, per_weight = TRUE, synonyms = "min_sum_hessian_in_leaf"
+  ),
+  min_data_in_leaf = argument("count", 1L,
+    "The least number of rows in a leaf, whatever their weights.",
+    min = 1L
+  ),
+  # Its default is a property of the loss, in loss_table().
+  max_delta_step = argument("number",
+    help = "The largest size of a leaf's value before `learning_rate`; 0 sets no limit. By default 2
+      for the Poisson, gamma, Tweedie, Cox and AFT losses, and else 0.",
+    min = 0
+  ),
+  max_cat_to_onehot = argument("count", 4L,
+    "A factor with up to this many levels is split one level against the rest.",
+    min = 1L
+  ),
+  max_cat_threshold = argument("count", 64L,
+    "The most levels that a split of a larger factor picks out.",
+    min = 1L
+  ),
+  cat_smooth = argument("number", 10, "Added to each level's hessian when levels are sorted.",
+    min = 0, per_weight = TRUE
+  ),
+  cat_l2 = argument("number", 10, "Added to `reg_lambda` when splits of sorted levels are scored.",
+    min = 0, per_weight = TRUE
+  ),
+  min_data_per_group = argument("count", 10L,
+    "The least number of rows that a level needs in a node to be sorted. It keeps a factor of many
+      rare levels from fitting noise.",
+    min = 1L
+  ),
+  cat_penalty = argument("number", 0,
+    "Charges a split of sorted levels for the number of sets it was picked from. Its gain falls by
+      this multiple of the most that so wide a search could gain on noise, so at 1 an unrelated
+      factor with many levels seldom wins a split.",
+    min = 0, max = 1000
+  ),
+  subsample = argument("number", 1, "The share of rows that each round draws.",
+    above = 0, max = 1, synonyms = "bagging_fraction"
+  ),
+  sampling_method = argument("choice", "uniform",
+    "How rows are drawn. Sampling by gradient favours rows with large gradients, and reweights them
+      to keep sums unbiased.",
+    choices = c("uniform", "gradient_based")
+  ),
+  colsample_bytree = argument("number", 1, "The share of columns that each tree draws.",
+    above = 0, max = 1, synonyms = "feature_fraction"
+  ),
+  colsample_bylevel = argument("number", 1, "The share of a tree's columns that each depth draws.",
+    above = 0, max = 1
+  ),
+  colsample_bynode = argument("number", 1, "The share of a depth's columns that each node draws.",
+    above = 0, max = 1, synonyms = "feature_fraction_bynode"
+  ),
+  max_thresholds = argument("count", 0L,
+    "The most thresholds that a node tries on a column, evenly spaced among its bins from a random
+      start; 0 tries all. A few, such as 8, give a smoother model.",
+    min = 0L
+  ),
+  seed = argument("count",
+    help = "Decides all sampling. By default one draw from R's generator.",
+    min = -.Machine$integer.max, synonyms = "random_state"
+  ),
+  monotone_constraints = argument("any",
+    help = "Signs by predictor, such as `c(price = -1)`: the prediction never falls (1) or never
+      rises (-1) with it. This holds under every loss: for each quantile, for each class's link
+      under softmax, and for the hazard under Cox's."
+  ),
+  interaction_constraints = argument("any",
+    help = "A list of vectors of names. The splits on the path to a leaf all come from one vector. A
+      predictor that is in none interacts with no other."
   )
-}
-
-# What other packages call them, for the error that an unknown argument gets.
-param_synonyms <- c(
-  eta = "learning_rate", gamma = "min_split_loss", alpha = "reg_alpha", lambda = "reg_lambda",
-  lambda_l1 = "reg_alpha", lambda_l2 = "reg_lambda", n_estimators = "nrounds", label = "y",
-  num_iterations = "nrounds", bagging_fraction = "subsample", feature_fraction = "colsample_bytree",
-  feature_fraction_bynode = "colsample_bynode", min_sum_hessian_in_leaf = "min_child_weight",
-  scale_pos_weight = "weights", base_margin = "offset", init_score = "offset", qid = "query",
-  group = "query", evals = "eval_set", watchlist = "eval_set", valids = "eval_set",
-  feval = "eval_metric", tree_method = "device", n_jobs = "nthreads", random_state = "seed",
-  params = "do.call()"
 )
 
-# Checks a named list of arguments, and drops those that are NULL: they are unset.
-check_params <- function(given) {
-  table <- param_table()
-  given <- given[!vapply(given, is.null, NA)]
-  Map(function(arg, value) table[[arg]]$check(value, arg), names(given), given)
-}
-
-# Fills in the arguments that were not `given`.
-complete_params <- function(given, outcome, weights) {
-  weight <- typical_weight(weights)
-  params <- lapply(param_table(), function(entry) {
-    if (entry$per_weight) entry$default * weight else entry$default
-  })
-  loss <- loss_of(outcome$objective)
-  params[c("max_delta_step", names(loss$own))] <- c(loss["max_delta_step"], loss$own)
-  params[names(given)] <- given
-  params$objective <- if (is.null(outcome$loss)) {
-    outcome$objective$name
-  } else {
-    detach_function(outcome$loss)
-  }
-  params["base_score"] <- list(check_base_score(params$base_score, outcome$objective))
-  params$seed <- check_seed(params$seed)
-  params
-}
-
-check_base_score <- function(base_score, objective) {
-  if (is.null(base_score)) {
-    return(NULL)
-  }
-  if (!is.numeric(base_score) || !length(base_score) %in% c(1, objective$outputs)) {
-    abort("{.arg base_score} must be a number, or one for each output, not {describe(base_score)}.")
-  }
-  bounds <- loss_of(objective)$responses
-  checked <- vapply(base_score, check_number, 0, "base_score", above = bounds[1], below = bounds[2])
-  rep_len(unname(checked), objective$outputs)
-}
+# With those that give the data, or say how to run. Their help is beside gbt_fit().
+gbt_arguments <- c(model_arguments, list(
+  x = argument("any"),
+  y = argument("any", synonyms = "label"),
+  formula = argument("any"),
+  data = argument("any"),
+  weights = argument("any", synonyms = "scale_pos_weight"),
+  offset = argument("any", synonyms = c("base_margin", "init_score")),
+  query = argument("any", synonyms = c("qid", "group")),
+  eval_set = argument("any", synonyms = c("evals", "watchlist", "valids")),
+  eval_metric = argument("any", synonyms = "feval"),
+  early_stopping_rounds = argument("count", min = 1L),
+  verbose = argument("count", min = 0L),
+  init_model = argument("any"),
+  cluster = argument("any"),
+  device = argument("any", synonyms = "tree_method"),
+  nthreads = argument("count", min = 1L, synonyms = "n_jobs")
+))

@@ -5,20 +5,16 @@
 # workers the number of `weighted_rows` and the `heaviest` weight.
 
 refuse_unshardable_loss <- function(objective) {
-  if (loss_of(objective)$together != "none") {
+  loss <- loss_of(objective)
+  if (loss$together != "none") {
     abort(c(
       paste(
-        if (objective$name == "user") "An R function" else "{.val {objective$name}}",
+        if (loss$outcome == "any") "An R function" else "{.val {loss$name}}",
         "as {.arg objective} needs its rows together, so it cannot train on a {.arg cluster}."
       ),
       "Fit it on one machine. {.fn gbt_cv} can still spread its folds."
     ))
   }
-}
-
-# Whether a metric is a mean over the rows, which workers can measure.
-is_additive <- function(metric) {
-  metric$kind %in% c("deviance", "rmse", "mae", "logloss", "error")
 }
 
 # Like the core's training of a `task`, with the `device` that on_device() would add. If a worker

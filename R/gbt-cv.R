@@ -85,17 +85,6 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
   new_gbt_cv(job, folds, trained, choice)
 }
 
-read_dots_params <- function(dots, others) {
-  names <- if (is.null(names(dots))) character(length(dots)) else names(dots)
-  unknown <- dots[!names %in% names(param_table())]
-  known <- c(others, names(param_table()), param_synonyms)
-  do.call(check_dots_empty, c(unknown, list(.known = known)), quote = TRUE)
-  if (anyDuplicated(names)) {
-    abort("{.arg {names[anyDuplicated(names)]}} is given more than once.")
-  }
-  check_params(dots)
-}
-
 refuse_undefined_folds <- function(job, folds, metrics) {
   for (k in seq_len(max(folds, na.rm = TRUE))) {
     evaluation <- new_evaluation(job$outcome, fold_weights(job, folds %in% k), metrics)

@@ -25,12 +25,12 @@
 #' @export
 gbt_data <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights = NULL,
                      offset = NULL, query = NULL, max_bin = NULL, nthreads = NULL) {
-  check_dots_empty(..., .known = names(formals(gbt_data)))
+  check_dots_empty(..., .known = with_synonyms(names(formals(gbt_data))))
   if (is_prepared(x)) {
     abort("{.arg x} is already a result of {.fn gbt_data}.")
   }
-  bins <- param_table()$max_bin
-  max_bin <- if (is.null(max_bin)) bins$default else bins$check(max_bin, "max_bin")
+  if (is.null(max_bin)) max_bin <- model_arguments$max_bin$default
+  max_bin <- check_argument(max_bin, "max_bin")
   alone <- is.null(y) && is.null(formula) && is.null(data) && !inherits(x, "formula")
   form <- if (alone) list(x = x) else read_form(x, y, formula, data)
   form <- add_offset(form, offset, substitute(offset), parent.frame())

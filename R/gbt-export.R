@@ -108,22 +108,24 @@ feature_coding <- function(fit) {
   list(classes = I(as.character(fit$classes)), features = features)
 }
 
-# The `objective` with the same inverse link, and the base score whose link is zero.
+# xgboost's `objective` with the fields that it requires, and the base score whose link is zero.
 xgboost_loss <- function(objective) {
-  loss <- function(name, base_score, ...) {
+  name <- loss_of(objective)$export
+  loss <- function(base_score, ...) {
     list(objective = list(name = name, ...), base_score = base_score)
   }
   unweighted <- list(scale_pos_weight = "1")
   own <- lapply(objective, as.character)
-  switch(objective$name,
-    logistic = loss("binary:logistic", "0.5", reg_loss_param = unweighted),
-    softmax = loss("multi:softprob", "0", softmax_multiclass_param = list(num_class = own$outputs)),
-    poisson = loss("count:poisson", "1", poisson_regression_param = list(max_delta_step = "0.7")),
-    gamma = loss("reg:gamma", "1", reg_loss_param = unweighted),
-    tweedie = loss("reg:tweedie", "1", tweedie_regression_param = own["tweedie_variance_power"]),
-    cox = loss("survival:cox", "1"),
-    aft = loss("survival:aft", "1", aft_loss_param = own[startsWith(names(own), "aft")]),
-    loss("reg:squarederror", "0", reg_loss_param = unweighted)
+  switch(name,
+    "reg:squarederror" = loss("0", reg_loss_param = unweighted),
+    "binary:logistic" = loss("0.5", reg_loss_param = unweighted),
+    "multi:softprob" = loss("0", softmax_multiclass_param = list(num_class = own$outputs)),
+    "count:poisson" = loss("1", poisson_regression_param = list(max_delta_step = "0.7")),
+    "reg:gamma" = loss("1", reg_loss_param = unweighted),
+    "reg:tweedie" = loss("1", tweedie_regression_param = own["tweedie_variance_power"]),
+    "survival:cox" = loss("1"),
+    "survival:aft" = loss("1", aft_loss_param = own[startsWith(names(own), "aft")]),
+    abort_unexportable("the {loss_of(objective)$label} loss.")
   )
 }
 
@@ -136,7 +138,7 @@ xgboost_intercepts <- function(fit) {
 xgboost_model <- function(fit, nodes) {
   outputs <- fit$objective$outputs
   loss <- xgboost_loss(fit$objective)
-  softmax <- fit$objective$name == "softmax"
+  softmax <- loss_of(fit$objective)$link == "softmax"
   trees <- xgboost_trees(fit, nodes)
   forest <- list(
     gbtree_model_param = list(num_parallel_tree = "1", num_trees = as.character(length(trees))),

@@ -57,60 +57,7 @@
 #'   each class or quantile. With a formula, it may be computed from columns of `data`.
 #' @param query For ranking, a label for each row that says which query it belongs to. With a
 #'   formula, it may name a column of `data`, which `.` then leaves out.
-#' @param objective The loss: `"squared"`, `"absolute"`, `"huber"`, `"quantile"`, `"logistic"`,
-#'   `"softmax"`, `"poisson"`, `"gamma"`, `"tweedie"`, `"cox"`, `"aft"`, `"lambdarank"` or an R
-#'   function; see [gbt_losses]. By default it follows from the outcome and `query`.
-#' @param quantile_alpha The quantiles to fit, in increasing order. Default 0.5.
-#' @param huber_slope The size of error at which Huber's loss turns from squared to absolute.
-#'   Default 1.
-#' @param tweedie_variance_power The power of the mean to which the variance is proportional,
-#'   between 1 and 2. Default 1.5.
-#' @param aft_loss_distribution,aft_loss_distribution_scale The error of the log of the time:
-#'   `"normal"` (the default), `"logistic"` or `"extreme"`, and its scale, by default 1.
-#' @param lambdarank_truncation_level A pair counts if one of its rows is ranked at least this high.
-#'   Default 30.
-#' @param base_score The prediction before the first tree, on the scale of the response. By default
-#'   the constant with the least loss.
-#' @param nrounds The number of rounds. Each adds a tree, or one for each of several classes or
-#'   quantiles.
-#'   Without it, the rounds and several other arguments are chosen from the data (see
-#'   [gbt_defaults]). With it, the defaults are those below.
-#' @param learning_rate The factor that shrinks each tree. Default 0.1.
-#' @param max_depth The most splits from root to leaf, up to 255, for which 0 also stands.
-#'   Default 6.
-#' @param max_leaves The most leaves in a tree. The default, 0, sets no limit.
-#' @param grow_policy Which nodes split first under `max_leaves`: the shallowest (`"depthwise"`, the
-#'   default) or those that gain most (`"lossguide"`).
-#' @param max_bin The most bins for a column's non-missing values, from 2 to 65535. Default 255.
-#' @param reg_lambda,reg_alpha The L2 and L1 penalties on leaf values. Defaults 1 and 0.
-#' @param min_split_loss The least gain for which a node splits; see [gbt_trees()]. Default 0.
-#' @param min_child_weight The least sum of hessians in a leaf. Default 1.
-#' @param min_data_in_leaf The least number of rows in a leaf, whatever their weights. Default 1.
-#' @param max_delta_step The largest size of a leaf's value before `learning_rate`; 0 sets no limit.
-#'   Default 2 for the Poisson, gamma, Tweedie, Cox and AFT losses, and else 0.
-#' @param max_cat_to_onehot A factor with up to this many levels is split one level against the
-#'   rest. Default 4.
-#' @param max_cat_threshold The most levels that a split of a larger factor picks out. Default 64.
-#' @param cat_smooth Added to each level's hessian when levels are sorted. Default 10.
-#' @param cat_l2 Added to `reg_lambda` when splits of sorted levels are scored. Default 10.
-#' @param min_data_per_group The least number of rows that a level needs in a node to be sorted.
-#'   Default 10, which keeps a factor of many rare levels from fitting noise.
-#' @param cat_penalty Charges a split of sorted levels for the number of sets it was picked from.
-#'   Its gain falls by this multiple of the most that so wide a search could gain on noise, so at 1
-#'   an unrelated factor with many levels seldom wins a split. Default 0.
-#' @param subsample The share of rows that each round draws. Default 1.
-#' @param sampling_method `"uniform"`, the default, or `"gradient_based"`, which favours rows with
-#'   large gradients and reweights them to keep sums unbiased.
-#' @param colsample_bytree,colsample_bylevel,colsample_bynode The share of columns that each tree
-#'   draws, that each level draws of the tree's, and that each node draws of the level's. Default 1.
-#' @param max_thresholds The most thresholds that a node tries on a column, evenly spaced among its
-#'   bins from a random start. A few, such as 8, give a smoother model. The default, 0, tries all.
-#' @param seed A whole number that decides all sampling. By default one draw from R's generator.
-#' @param monotone_constraints Signs by predictor, such as `c(price = -1)`: the prediction never
-#'   falls (1) or never rises (-1) with it. This holds under every loss: for each quantile,
-#'   for each class's link under softmax, and for the hazard under Cox's.
-#' @param interaction_constraints A list of vectors of names. The splits on the path to a leaf all
-#'   come from one vector. A predictor that is in none interacts with no other.
+#' @eval argument_help()
 #' @param eval_set Rows on which every round is measured: a data frame with the formula's variables,
 #'   `list(x =, y =)` with `weights`, `offset` and `query` as needed, or a fraction of the data,
 #'   which `seed` draws and training leaves out. Where these three name columns of `data`, they are
@@ -161,9 +108,9 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
                     eval_set = NULL, eval_metric = NULL, early_stopping_rounds = NULL,
                     verbose = NULL, init_model = NULL, cluster = NULL,
                     device = getOption("espalier.device", "auto"), nthreads = NULL) {
-  check_dots_empty(..., .known = c(names(formals(gbt_fit)), param_synonyms))
+  check_dots_empty(..., .known = with_synonyms(names(formals(gbt_fit))))
   init <- if (!is.null(init_model)) check_whole_fit(init_model, "init_model")
-  given <- inherit_params(check_params(mget(names(param_table()), environment())), init)
+  given <- inherit_params(check_params(mget(names(model_arguments), environment())), init)
   if (is.null(eval_set)) eval_set <- init$held_out
   monitoring <- read_monitoring(eval_set, eval_metric, early_stopping_rounds, verbose)
   cluster <- connect_cluster(cluster, device, nthreads)

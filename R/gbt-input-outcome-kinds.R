@@ -1,39 +1,51 @@
-# A reader for each kind of outcome. It returns `y` as doubles, with classes counted from 0, the
-# number of `outputs`, and the labels of any `classes`.
+# The kinds of outcome that a loss can take.
 
-read_numbers <- function(y, name) {
-  list(y = check_values(y, name), outputs = 1L)
+# Returns `y` as doubles, with classes counted from 0, the number of `outputs`, and the labels of any
+# `classes`. `loss` is from loss_of().
+read_outcome_kind <- function(y, name, loss) {
+  label <- sprintf("the %s loss", loss$label)
+  single <- function(y) list(y = y, outputs = 1L)
+  switch(loss$outcome,
+    number = single(check_values(y, name)),
+    nonnegative = single(check_values(y, name, "be finite and not negative for this loss", 0)),
+    positive = single(
+      check_values(y, name, "be finite and positive for this loss", .Machine$double.xmin)
+    ),
+    binary = read_two_classes(y, name, label),
+    classes = read_classes(y, name, label),
+    relevance = single(read_relevance(y, name, label)),
+    right_censored = single(time_bounds(y, name, "right", label)),
+    censored = single(read_censored(y, name, label)),
+    # An R loss gets censored times as they are, and other outcomes as their default loss would.
+    any = if (is_surv(y)) {
+      single(y)
+    } else {
+      read_outcome_kind(y, name, loss_of(default_loss(outcome_kind(y))))
+    },
+    abort("Unknown kind of outcome {describe(loss$outcome)}.", "espalier_error_internal")
+  )
 }
 
-read_amounts <- function(y, name) {
-  list(y = check_values(y, name, "be finite and not negative for this loss", min = 0), outputs = 1L)
-}
-
-read_positive_amounts <- function(y, name) {
-  y <- check_values(y, name, "be finite and positive for this loss", min = .Machine$double.xmin)
-  list(y = y, outputs = 1L)
-}
-
-read_two_classes <- function(y, name) {
+read_two_classes <- function(y, name, loss) {
   if (!is.factor(y)) {
     classes <- if (is.logical(y)) c("FALSE", "TRUE") else c("0", "1")
-    y <- check_values(y, name, "lie between 0 and 1 for the logistic loss", min = 0, max = 1)
+    y <- check_values(y, name, paste("lie between 0 and 1 for", loss), min = 0, max = 1)
     return(list(y = y, outputs = 1L, classes = classes))
   }
   if (nlevels(y) != 2) {
-    abort("{.var {name}} must have two classes for the logistic loss, not {nlevels(y)}.")
+    abort("{.var {name}} must have two classes for {loss}, not {nlevels(y)}.")
   }
   list(y = as.double(unclass(y) - 1), outputs = 1L, classes = enc2utf8(levels(y)))
 }
 
-read_classes <- function(y, name) {
+read_classes <- function(y, name, loss) {
   if (is.logical(y)) {
     y <- as_classes(y, c(FALSE, TRUE))
   } else if (!is.factor(y)) {
     y <- check_values(y, name)
     values <- sort(unique(y))
     if (any(values != trunc(values))) {
-      abort_at_row(name, "hold classes for the softmax loss", y, y != trunc(y))
+      abort_at_row(name, paste("hold classes for", loss), y, y != trunc(y))
     }
     y <- as_classes(y, values)
   }
@@ -44,13 +56,13 @@ read_classes <- function(y, name) {
   list(y = as.double(unclass(y) - 1), outputs = nlevels(y), classes = enc2utf8(levels(y)))
 }
 
-read_relevance <- function(y, name) {
-  rule <- "hold whole numbers from 0 to 31 for the lambdarank loss"
+read_relevance <- function(y, name, loss) {
+  rule <- paste("hold whole numbers from 0 to 31 for", loss)
   y <- check_values(if (is.ordered(y)) as.integer(y) - 1L else y, name, rule, min = 0, max = 31)
   if (any(y != trunc(y))) {
     abort_at_row(name, rule, y, y != trunc(y))
   }
-  list(y = y, outputs = 1L)
+  y
 }
 
 is_surv <- function(y) {
@@ -80,24 +92,12 @@ time_bounds <- function(y, name, types, loss) {
   cbind(lower = lower, upper = upper)
 }
 
-read_right_censored <- function(y, name) {
-  list(y = time_bounds(y, name, "right", "the Cox loss"), outputs = 1L)
-}
-
-read_censored <- function(y, name) {
-  bounds <- time_bounds(y, name, c("right", "left", "interval"), "the AFT loss")
+read_censored <- function(y, name, loss) {
+  bounds <- time_bounds(y, name, c("right", "left", "interval"), loss)
   bad <- bounds[, "lower"] < 0 | bounds[, "upper"] <= 0
   if (any(bad)) {
     times <- pmin(bounds[, "lower"], bounds[, "upper"])
-    abort_at_row(name, "hold positive times for the AFT loss", times, bad)
+    abort_at_row(name, paste("hold positive times for", loss), times, bad)
   }
-  list(y = bounds, outputs = 1L)
-}
-
-# For an R loss: numbers, two classes, an output for each of more classes, or censored times.
-read_any_outcome <- function(y, name) {
-  if (is_surv(y)) {
-    return(list(y = y, outputs = 1L))
-  }
-  loss_table()[[default_objective(y)]]$read(y, name)
+  bounds
 }

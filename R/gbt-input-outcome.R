@@ -13,18 +13,17 @@ read_outcome <- function(y, name, rows, objective, given = list()) {
   } else if (anyNA(levels(y))) {
     y <- factor(y, stats::na.omit(levels(y)))
   }
-  if (is.null(objective)) {
-    objective <- default_objective(y)
+  loss <- loss_of(if (is.null(objective)) default_loss(outcome_kind(y)) else objective)
+  censored <- c("right_censored", "censored")
+  if (is_surv(y) && !loss$outcome %in% c(censored, "any")) {
+    abort(paste0(
+      "{.var {name}} holds censored times, so {.arg objective} must be ",
+      paste0("\"", losses_for(censored), "\"", collapse = " or "), "."
+    ))
   }
-  if (is.function(objective)) {
-    objective <- "user"
-  }
-  if (is_surv(y) && !objective %in% c("cox", "aft", "user")) {
-    abort("{.var {name}} holds censored times, so {.arg objective} must be \"cox\" or \"aft\".")
-  }
-  read <- loss_table()[[objective]]$read(y, name)
+  read <- read_outcome_kind(y, name, loss)
   list(
-    y = read$y, objective = new_objective(objective, read$outputs, given),
+    y = read$y, objective = new_objective(loss$name, read$outputs, given),
     classes = read$classes, ordered = is.ordered(y)
   )
 }
@@ -44,11 +43,12 @@ read_like_outcome <- function(y, name, rows, like) {
   outcome
 }
 
-default_objective <- function(y) {
+# The kind that an outcome is taken for when no loss is given.
+outcome_kind <- function(y) {
   if (is_surv(y)) {
-    return(default_survival_loss(y))
+    return(if (isTRUE(attr(y, "type") %in% c("left", "interval"))) "censored" else "right_censored")
   }
-  if (nlevels(y) > 2) "softmax" else if (is.factor(y) || is.logical(y)) "logistic" else "squared"
+  if (nlevels(y) > 2) "classes" else if (is.factor(y) || is.logical(y)) "binary" else "number"
 }
 
 as_classes <- function(y, values) {
@@ -83,21 +83,18 @@ check_values <- function(values, name, rule = "be finite", min = -Inf, max = Inf
   values
 }
 
-default_survival_loss <- function(y) {
-  if (isTRUE(attr(y, "type") %in% c("left", "interval"))) "aft" else "cox"
-}
-
 # The number of each row's query, from 1, or NULL for a loss that does not rank.
 read_query <- function(query, outcome, arg) {
-  ranks <- loss_of(outcome$objective)$together == "query"
+  loss <- loss_of(outcome$objective)
+  ranks <- loss$together == "query"
   if (is.null(query) && ranks) {
-    abort("The lambdarank loss needs {.arg {arg}}, which says what query each row belongs to.")
+    abort("The {loss$label} loss needs {.arg {arg}}, which says what query each row belongs to.")
   }
   if (is.null(query)) {
     return(NULL)
   }
   if (!ranks) {
-    abort("{.arg {arg}} has no effect without {.code objective = \"lambdarank\"}.")
+    abort("{.arg {arg}} has no effect without {.code objective = \"{default_loss('relevance')}\"}.")
   }
   refuse_missing(check_row_labels(query, NROW(outcome$y), arg), arg)
   match(query, unique(query))

@@ -2,6 +2,17 @@
 
 metric_aliases <- c(mlogloss = "logloss", merror = "error", pr_auc = "aucpr")
 
+# The kinds of which more is better.
+maximised_metrics <- c("auc", "aucpr", "ndcg", "concordance")
+
+# The kinds that compare pairs of rows, and are undefined if no two differ in their outcome.
+pairwise_metrics <- c("auc", "aucpr", "concordance")
+
+# Whether a metric is a mean over the rows, which workers can add up shard by shard.
+is_additive <- function(metric) {
+  metric$kind %in% c("deviance", "rmse", "mae", "logloss", "error")
+}
+
 # The kinds that make sense for an outcome, the default first. A user's links are taken for logits.
 suitable_metrics <- function(outcome) {
   single <- outcome$objective$outputs == 1
@@ -46,7 +57,7 @@ read_metric <- function(metric, outcome) {
     if (metric %in% names(metric_aliases)) metric <- metric_aliases[[metric]]
   }
   kind <- check_choice(metric, "eval_metric", suitable_metrics(outcome))
-  list(kind = kind, cutoff = cutoff, maximise = kind %in% c("auc", "aucpr", "ndcg", "concordance"))
+  list(kind = kind, cutoff = cutoff, maximise = kind %in% maximised_metrics)
 }
 
 # The metric of `links` on the rows of `outcome`, as training computes it.

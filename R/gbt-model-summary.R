@@ -69,12 +69,11 @@ best_metrics <- function(fit) {
 }
 
 changed_params <- function(fit) {
-  table <- param_table()
-  table$max_delta_step$default <- loss_of(fit$objective)$max_delta_step
+  defaults <- default_params(fit$objective)
   printed <- c("objective", "nrounds", "learning_rate", "seed", names(fit$objective), fit$chosen)
   names <- setdiff(names(fit$params), printed)
   same <- vapply(names, function(name) {
-    is.null(fit$params[[name]]) || identical(fit$params[[name]], table[[name]]$default)
+    is.null(fit$params[[name]]) || identical(fit$params[[name]], defaults[[name]])
   }, NA)
   fit$params[names[!same]]
 }

@@ -85,7 +85,7 @@ describe_loss <- function(fit) {
   own <- fit$objective[-(1:2)]
   classes <- toString(encodeString(as.character(fit$classes)), width = 60)
   paste(collapse = ", ", c(
-    if (fit$objective$name == "user") "an R function" else fit$objective$name,
+    loss_of(fit$objective)$title,
     sprintf("%s = %s", names(own), vapply(own, toString, "", width = 60)),
     if (!is.null(fit$classes)) paste("with classes", classes)
   ))

@@ -56,7 +56,7 @@ check_partial_features <- function(features, fit) {
 }
 
 describe_prediction <- function(fit, type) {
-  if (type == "link" || fit$objective$name == "user") {
+  if (type == "link" || loss_of(fit$objective)$link == "unknown") {
     "Mean link"
   } else if (is.null(fit$classes)) {
     "Mean prediction"

@@ -8,10 +8,11 @@ predict_in <- function(env, fit, data, ...) {
 # A column of probabilities for each class, also if there are two.
 class_probabilities <- function(response, fit) {
   # The response of a user's loss is its link, which for classes is a logit.
-  if (fit$objective$name == "user" && is.matrix(response)) {
+  is_logit <- loss_of(fit$objective)$link == "unknown"
+  if (is_logit && is.matrix(response)) {
     odds <- exp(response - apply(response, 1, max))
     response <- odds / rowSums(odds)
-  } else if (fit$objective$name == "user") {
+  } else if (is_logit) {
     response <- stats::plogis(response)
   }
   if (is.matrix(response)) {

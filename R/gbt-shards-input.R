@@ -3,7 +3,7 @@
 
 fit_shards <- function(cluster, form, given, monitoring, init, nthreads, env) {
   check_shard_fit(cluster, given)
-  loaded <- load_shards(cluster, form, every_value = identical(given$objective, "softmax"))
+  loaded <- load_shards(cluster, form, every_value = !is.null(given$objective) && loss_of(given$objective)$outcome == "classes")
   outcome <- agree_outcome(cluster, loaded, given, init)
   watch <- new_shard_watch(monitoring, outcome)
   given$seed <- check_seed(given$seed)
@@ -40,10 +40,7 @@ check_shard_fit <- function(cluster, given) {
       "Give a large one with {.arg early_stopping_rounds}, or a sample's {.field params}."
     ))
   }
-  if (!is.null(given$objective)) {
-    name <- if (is.function(given$objective)) "user" else given$objective
-    refuse_unshardable_loss(list(name = name))
-  }
+  if (!is.null(given$objective)) refuse_unshardable_loss(given$objective)
 }
 
 # The answers of the workers that have rows.

@@ -87,7 +87,7 @@ add_shard_columns <- function(form, expressions, env) {
   is_unset <- function(term) tryCatch(is.null(eval(term, env)), error = function(error) FALSE)
   expressions <- Filter(Negate(is_unset), expressions)
   for (arg in names(expressions)) {
-    if (arg == "query") refuse_unshardable_loss(list(name = "lambdarank"))
+    if (arg == "query") refuse_unshardable_loss(default_loss("relevance"))
     if (is.null(form$formula) || length(variables_in(expressions[[arg]])) == 0) {
       abort(paste(
         "With {.fn gbt_shards}, {.arg {arg}} must name a column of a formula's data,",

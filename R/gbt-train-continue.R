@@ -37,7 +37,7 @@ inherit_params <- function(given, init) {
   if (is.null(init)) {
     return(given)
   }
-  inherited <- check_params(init$params[names(init$params) %in% names(param_table())])
+  inherited <- check_params(init$params[names(init$params) %in% names(model_arguments)])
   fixed <- c("objective", "base_score", "max_bin", names(loss_owners()))
   for (arg in intersect(names(given), fixed)) {
     if (!is_same_setting(given[[arg]], inherited[[arg]])) {
@@ -53,7 +53,7 @@ inherit_params <- function(given, init) {
 read_training_outcome <- function(input, form, given, init = NULL) {
   rows <- nrow(input$x)
   query <- if (is.null(form[["query"]])) form$prepared$query else form[["query"]]
-  objective <- if (is.null(given$objective) && !is.null(query)) "lambdarank" else given$objective
+  objective <- if (is.null(given$objective) && !is.null(query)) default_loss("relevance") else given$objective
   outcome <- if (is.null(init)) {
     read_outcome(input$y, input$y_name, rows, objective, given)
   } else {

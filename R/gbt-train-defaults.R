@@ -13,6 +13,8 @@ choose_params <- function(job, params, given, monitoring, groups = NULL) {
   if (!is.null(given$nrounds)) {
     return(list(params = params))
   }
+  # This stays if there are too few rows for trials.
+  params$nrounds <- 100L
   choices <- starting_params(job)
   if (!is.null(monitoring$patience)) {
     choices[c("nrounds", "learning_rate")] <- list(10000L, 0.05)
@@ -76,8 +78,7 @@ run_trials <- function(search) {
 # The `learning_rate` and `nrounds` of the final fit. It has more rows than the trials and a lower
 # rate, so it overfits later, and its total rate is higher by the loss's `rounds_factor`.
 final_schedule <- function(search) {
-  further <- if (search$job$outcome$objective$name == "squared") 1.4 else 1.2
-  total_rate <- search$best$total_rate * further
+  total_rate <- search$best$total_rate * loss_of(search$job$outcome$objective)$rounds_factor
   rate <- search$rate
   if (is.null(rate)) {
     cheap <- min(total_rate / 0.02, 2e9 / search$best$round_work[["cpu"]])

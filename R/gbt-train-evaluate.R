@@ -37,11 +37,11 @@ read_monitoring <- function(eval_set, eval_metric, early_stopping_rounds, verbos
     abort("{.arg early_stopping_rounds} needs an {.arg eval_set}, such as {.code eval_set = 0.2}.")
   }
   if (!is.null(verbose)) {
-    verbose <- check_count(if (is.logical(verbose)) verbose + 0 else verbose, "verbose", min = 0L)
+    verbose <- check_argument(if (is.logical(verbose)) verbose + 0 else verbose, "verbose")
   }
   list(
     eval_set = eval_set, eval_metric = eval_metric, verbose = verbose,
-    patience = if (!is.null(patience)) check_count(patience, "early_stopping_rounds"),
+    patience = if (!is.null(patience)) check_argument(patience, "early_stopping_rounds"),
     wanted = !is.null(eval_set) || !is.null(eval_metric) || isTRUE(verbose > 0)
   )
 }
@@ -65,7 +65,7 @@ read_watch <- function(monitoring, form, binned, outcome, rows, env, nthreads) {
 # Whether one of these is defined depends on the outcome alone.
 refuse_undefined <- function(evaluation, nthreads) {
   for (metric in evaluation$metrics) {
-    if (!metric$kind %in% c("auc", "aucpr", "concordance")) next
+    if (!metric$kind %in% pairwise_metrics) next
     links <- numeric(NROW(evaluation$outcome$y))
     if (is.nan(metric_value(metric, links, evaluation$outcome, evaluation$weights, nthreads))) {
       abort("{.arg eval_metric} \"{metric$kind}\" needs rows with different outcomes to compare.")

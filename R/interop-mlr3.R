@@ -110,42 +110,34 @@ mlr3_predict <- function(model, task, predict_type, values) {
   }
 }
 
+# The arguments of gbt_fit(), less those that the task gives and those of losses for other tasks.
 mlr3_param_set <- function(kind) {
-  each <- function(names, make, ...) {
-    sapply(names, function(name) make(..., tags = "train"), simplify = FALSE)
-  }
-  losses <- c("squared", "absolute", "huber", "quantile", "poisson", "gamma", "tweedie")
-  do.call(paradox::ps, c(
-    each("objective", paradox::p_fct, if (kind == "regr") losses else c("logistic", "softmax")),
-    if (kind == "regr") {
-      c(
-        each("huber_slope", paradox::p_dbl, 0), each("quantile_alpha", paradox::p_dbl, 0, 1),
-        each("tweedie_variance_power", paradox::p_dbl, 1, 2)
-      )
-    },
-    each(c("learning_rate", "reg_lambda", "reg_alpha", "min_split_loss"), paradox::p_dbl, 0),
-    each(c("min_child_weight", "max_delta_step"), paradox::p_dbl, 0),
-    each(c("cat_smooth", "cat_l2", "cat_penalty"), paradox::p_dbl, 0),
-    each(c("subsample", paste0("colsample_by", c("tree", "level", "node"))), paradox::p_dbl, 0, 1),
-    each(c("max_leaves", "max_thresholds", "verbose"), paradox::p_int, 0),
-    each(c("min_data_in_leaf", "min_data_per_group", "early_stopping_rounds"), paradox::p_int, 1),
-    each(c("max_cat_to_onehot", "max_cat_threshold"), paradox::p_int, 1),
-    each("max_depth", paradox::p_int, 0, 255),
-    each("max_bin", paradox::p_int, 2, 65535),
-    each("seed", paradox::p_int),
-    each("grow_policy", paradox::p_fct, c("depthwise", "lossguide")),
-    each("sampling_method", paradox::p_fct, c("uniform", "gradient_based")),
-    each(c("base_score", "eval_metric"), paradox::p_uty),
-    each(c("monotone_constraints", "interaction_constraints"), paradox::p_uty),
-    list(
-      nrounds = paradox::p_int(1,
-        tags = c("train", "internal_tuning"),
-        aggr = function(rounds) as.integer(ceiling(mean(unlist(rounds)))),
-        in_tune_fn = function(domain, param_vals) as.integer(domain$upper),
-        disable_in_tune = list(early_stopping_rounds = NULL)
-      ),
-      device = paradox::p_uty(tags = c("train", "predict")),
-      nthreads = paradox::p_int(1, init = 1L, tags = c("train", "predict", "threads"))
-    )
-  ))
+  outcomes <- list(regr = c("number", "nonnegative", "positive"), classif = c("binary", "classes"))
+  losses <- losses_for(outcomes[[kind]])
+  names <- c(names(model_arguments), "eval_metric", "early_stopping_rounds", "verbose")
+  entries <- Filter(function(entry) entry$loss %in% c(NA, losses), gbt_arguments[names])
+  domains <- lapply(entries, mlr3_domain, losses, tags = "train")
+  domains$nrounds <- mlr3_domain(gbt_arguments$nrounds,
+    tags = c("train", "internal_tuning"),
+    aggr = function(rounds) as.integer(ceiling(mean(unlist(rounds)))),
+    in_tune_fn = function(domain, param_vals) as.integer(domain$upper),
+    disable_in_tune = list(early_stopping_rounds = NULL)
+  )
+  both <- c("train", "predict")
+  domains$device <- mlr3_domain(gbt_arguments$device, tags = both)
+  domains$nthreads <- mlr3_domain(gbt_arguments$nthreads, init = 1L, tags = c(both, "threads"))
+  do.call(paradox::ps, domains)
+}
+
+# paradox has only closed bounds, so gbt_fit() is left to refuse the end of an open range.
+mlr3_domain <- function(entry, losses = NULL, ...) {
+  bounds <- list(max(entry$min, entry$above), min(entry$max, entry$below))
+  switch(entry$type,
+    number = ,
+    quantiles = do.call(paradox::p_dbl, c(bounds, list(...))),
+    count = do.call(paradox::p_int, c(bounds, list(...))),
+    choice = paradox::p_fct(entry$choices, ...),
+    objective = paradox::p_fct(losses, ...),
+    any = paradox::p_uty(...)
+  )
 }

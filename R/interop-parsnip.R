@@ -44,7 +44,7 @@ gbt_parsnip_fit <- function(formula, data, weights = NULL, ..., mtry = NULL, cou
     given$colsample_bynode <- if (check_flag(counts, "counts")) {
       min(1, check_count(mtry, "mtry") / ncol(read_formula(formula, data)$x))
     } else {
-      check_number(mtry, "mtry", above = 0, max = 1)
+      check_argument(mtry, "mtry", gbt_arguments$colsample_bynode)
     }
   }
   given$weights <- if (!is.null(weights)) as.double(weights)
@@ -70,12 +70,10 @@ register_with_parsnip <- function() {
   register_parsnip_mode("regression", c(numeric = "response"))
   register_parsnip_mode("classification", c(class = "class", prob = "response"))
   for (name in names(parsnip_arguments)) {
+    ours <- parsnip_arguments[[name]][1]
     dial <- list(pkg = "dials", fun = parsnip_arguments[[name]][2])
-    # On the log scale. The range of dials reaches rates at which nothing is learnt.
-    dial$range <- if (name == "learn_rate") c(-2.5, -0.5)
-    parsnip::set_model_arg("boost_tree", "espalier", name, parsnip_arguments[[name]][1], dial,
-      has_submodel = name == "trees"
-    )
+    dial$range <- gbt_arguments[[ours]]$tune_log10
+    parsnip::set_model_arg("boost_tree", "espalier", name, ours, dial, name == "trees")
   }
 }
 

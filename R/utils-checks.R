@@ -10,9 +10,10 @@ describe <- function(x) {
   }
 }
 
-describe_bounds <- function(bounds) {
+describe_bounds <- function(min, max, above, below) {
+  bounds <- c("at least" = min, "above" = above, "at most" = max, "below" = below)
   bounds <- bounds[is.finite(bounds)]
-  trimws(paste("a finite number", paste(names(bounds), bounds, collapse = " and ")))
+  paste(names(bounds), bounds, collapse = " and ")
 }
 
 quote_all <- function(text, ...) {
@@ -26,8 +27,8 @@ is_number <- function(x) {
 # `above` and `below` are open bounds; `min` and `max` are closed.
 check_number <- function(x, arg, min = -Inf, max = Inf, above = -Inf, below = Inf) {
   if (!is_number(x) || !all(x >= min, x <= max, x > above, x < below)) {
-    bounds <- c("at least" = min, "above" = above, "at most" = max, "below" = below)
-    abort(paste0("{.arg {arg}} must be ", describe_bounds(bounds), ", not {describe(x)}."))
+    wanted <- trimws(paste("a finite number", describe_bounds(min, max, above, below)))
+    abort(paste0("{.arg {arg}} must be ", wanted, ", not {describe(x)}."))
   }
   as.double(x)
 }

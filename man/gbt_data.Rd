@@ -36,7 +36,7 @@ each class or quantile. With a formula, it may be computed from columns of \code
 \item{query}{For ranking, a label for each row that says which query it belongs to. With a
 formula, it may name a column of \code{data}, which \code{.} then leaves out.}
 
-\item{max_bin}{The most bins for a column's non-missing values, from 2 to 65535. Default 255.}
+\item{max_bin}{The most bins for a column's non-missing values. A whole number of at least 2 and at most 65535. Default 255.}
 
 \item{nthreads}{The number of CPU threads. By default all that are allowed.}
 }

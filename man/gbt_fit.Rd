@@ -79,90 +79,89 @@ each class or quantile. With a formula, it may be computed from columns of \code
 \item{query}{For ranking, a label for each row that says which query it belongs to. With a
 formula, it may name a column of \code{data}, which \code{.} then leaves out.}
 
-\item{objective}{The loss: \code{"squared"}, \code{"absolute"}, \code{"huber"}, \code{"quantile"}, \code{"logistic"},
-\code{"softmax"}, \code{"poisson"}, \code{"gamma"}, \code{"tweedie"}, \code{"cox"}, \code{"aft"}, \code{"lambdarank"} or an R
-function; see \link{gbt_losses}. By default it follows from the outcome and \code{query}.}
+\item{objective}{The loss: \code{"squared"}, \code{"absolute"}, \code{"huber"}, \code{"quantile"}, \code{"logistic"}, \code{"softmax"},
+\code{"poisson"}, \code{"gamma"}, \code{"tweedie"}, \code{"cox"}, \code{"aft"}, \code{"lambdarank"} or an R function; see
+\link{gbt_losses}. By default it follows from the outcome and \code{query}.}
 
-\item{base_score}{The prediction before the first tree, on the scale of the response. By default
-the constant with the least loss.}
+\item{base_score}{The prediction before the first tree, on the scale of the response. By default the
+constant with the least loss.}
 
-\item{quantile_alpha}{The quantiles to fit, in increasing order. Default 0.5.}
+\item{quantile_alpha}{The quantiles to fit, in increasing order. Only for \code{objective = "quantile"}. Numbers above 0 and below 1. Default 0.5.}
 
-\item{huber_slope}{The size of error at which Huber's loss turns from squared to absolute.
-Default 1.}
+\item{huber_slope}{The size of error at which Huber's loss turns from squared to absolute. Only for \code{objective = "huber"}. A number above 0. Default 1.}
 
-\item{tweedie_variance_power}{The power of the mean to which the variance is proportional,
-between 1 and 2. Default 1.5.}
+\item{tweedie_variance_power}{The power of the mean to which the variance is proportional. Only for \code{objective = "tweedie"}. A number above 1 and below 2. Default 1.5.}
 
-\item{aft_loss_distribution, aft_loss_distribution_scale}{The error of the log of the time:
-\code{"normal"} (the default), \code{"logistic"} or \code{"extreme"}, and its scale, by default 1.}
+\item{aft_loss_distribution}{The error of the log of the time. Only for \code{objective = "aft"}. One of \code{"normal"}, \code{"logistic"}, \code{"extreme"}. Default \code{"normal"}.}
 
-\item{lambdarank_truncation_level}{A pair counts if one of its rows is ranked at least this high.
-Default 30.}
+\item{aft_loss_distribution_scale}{The scale of that error. Only for \code{objective = "aft"}. A number above 0. Default 1.}
 
-\item{nrounds}{The number of rounds. Each adds a tree, or one for each of several classes or
-quantiles.
+\item{lambdarank_truncation_level}{A pair counts if one of its rows is ranked at least this high. Only for \code{objective = "lambdarank"}. A whole number of at least 1. Default 30.}
+
+\item{nrounds}{The number of rounds. Each adds a tree, or one for each of several classes or quantiles.
 Without it, the rounds and several other arguments are chosen from the data (see
-\link{gbt_defaults}). With it, the defaults are those below.}
+\link{gbt_defaults}). With it, the defaults are those below. A whole number of at least 1.}
 
-\item{learning_rate}{The factor that shrinks each tree. Default 0.1.}
+\item{learning_rate}{The factor that shrinks each tree. A number above 0. Default 0.1.}
 
-\item{max_depth}{The most splits from root to leaf, up to 255, for which 0 also stands.
-Default 6.}
+\item{max_depth}{The most splits from root to leaf; 0 allows the most. A whole number of at least 0 and at most 255. Default 6.}
 
-\item{max_leaves}{The most leaves in a tree. The default, 0, sets no limit.}
+\item{max_leaves}{The most leaves in a tree; 0 sets no limit. A whole number of at least 0. Default 0.}
 
-\item{grow_policy}{Which nodes split first under \code{max_leaves}: the shallowest (\code{"depthwise"}, the
-default) or those that gain most (\code{"lossguide"}).}
+\item{grow_policy}{Which nodes split first under \code{max_leaves}: the shallowest, or those that gain most. One of \code{"depthwise"}, \code{"lossguide"}. Default \code{"depthwise"}.}
 
-\item{max_bin}{The most bins for a column's non-missing values, from 2 to 65535. Default 255.}
+\item{max_bin}{The most bins for a column's non-missing values. A whole number of at least 2 and at most 65535. Default 255.}
 
-\item{reg_lambda, reg_alpha}{The L2 and L1 penalties on leaf values. Defaults 1 and 0.}
+\item{reg_lambda}{The L2 penalty on leaf values. A number of at least 0. Default 1.}
 
-\item{min_split_loss}{The least gain for which a node splits; see \code{\link[=gbt_trees]{gbt_trees()}}. Default 0.}
+\item{reg_alpha}{The L1 penalty on leaf values. A number of at least 0. Default 0.}
 
-\item{min_child_weight}{The least sum of hessians in a leaf. Default 1.}
+\item{min_split_loss}{The least gain for which a node splits; see \code{\link[=gbt_trees]{gbt_trees()}}. A number of at least 0. Default 0.}
 
-\item{min_data_in_leaf}{The least number of rows in a leaf, whatever their weights. Default 1.}
+\item{min_child_weight}{The least sum of hessians in a leaf. A number of at least 0. Default 1.}
 
-\item{max_delta_step}{The largest size of a leaf's value before \code{learning_rate}; 0 sets no limit.
-Default 2 for the Poisson, gamma, Tweedie, Cox and AFT losses, and else 0.}
+\item{min_data_in_leaf}{The least number of rows in a leaf, whatever their weights. A whole number of at least 1. Default 1.}
 
-\item{max_cat_to_onehot}{A factor with up to this many levels is split one level against the
-rest. Default 4.}
+\item{max_delta_step}{The largest size of a leaf's value before \code{learning_rate}; 0 sets no limit. By default 2
+for the Poisson, gamma, Tweedie, Cox and AFT losses, and else 0. A number of at least 0.}
 
-\item{max_cat_threshold}{The most levels that a split of a larger factor picks out. Default 64.}
+\item{max_cat_to_onehot}{A factor with up to this many levels is split one level against the rest. A whole number of at least 1. Default 4.}
 
-\item{cat_smooth}{Added to each level's hessian when levels are sorted. Default 10.}
+\item{max_cat_threshold}{The most levels that a split of a larger factor picks out. A whole number of at least 1. Default 64.}
 
-\item{cat_l2}{Added to \code{reg_lambda} when splits of sorted levels are scored. Default 10.}
+\item{cat_smooth}{Added to each level's hessian when levels are sorted. A number of at least 0. Default 10.}
 
-\item{min_data_per_group}{The least number of rows that a level needs in a node to be sorted.
-Default 10, which keeps a factor of many rare levels from fitting noise.}
+\item{cat_l2}{Added to \code{reg_lambda} when splits of sorted levels are scored. A number of at least 0. Default 10.}
 
-\item{cat_penalty}{Charges a split of sorted levels for the number of sets it was picked from.
-Its gain falls by this multiple of the most that so wide a search could gain on noise, so at 1
-an unrelated factor with many levels seldom wins a split. Default 0.}
+\item{min_data_per_group}{The least number of rows that a level needs in a node to be sorted. It keeps a factor of many
+rare levels from fitting noise. A whole number of at least 1. Default 10.}
 
-\item{subsample}{The share of rows that each round draws. Default 1.}
+\item{cat_penalty}{Charges a split of sorted levels for the number of sets it was picked from. Its gain falls by
+this multiple of the most that so wide a search could gain on noise, so at 1 an unrelated
+factor with many levels seldom wins a split. A number of at least 0 and at most 1000. Default 0.}
 
-\item{sampling_method}{\code{"uniform"}, the default, or \code{"gradient_based"}, which favours rows with
-large gradients and reweights them to keep sums unbiased.}
+\item{subsample}{The share of rows that each round draws. A number above 0 and at most 1. Default 1.}
 
-\item{colsample_bytree, colsample_bylevel, colsample_bynode}{The share of columns that each tree
-draws, that each level draws of the tree's, and that each node draws of the level's. Default 1.}
+\item{sampling_method}{How rows are drawn. Sampling by gradient favours rows with large gradients, and reweights them
+to keep sums unbiased. One of \code{"uniform"}, \code{"gradient_based"}. Default \code{"uniform"}.}
 
-\item{max_thresholds}{The most thresholds that a node tries on a column, evenly spaced among its
-bins from a random start. A few, such as 8, give a smoother model. The default, 0, tries all.}
+\item{colsample_bytree}{The share of columns that each tree draws. A number above 0 and at most 1. Default 1.}
 
-\item{seed}{A whole number that decides all sampling. By default one draw from R's generator.}
+\item{colsample_bylevel}{The share of a tree's columns that each depth draws. A number above 0 and at most 1. Default 1.}
 
-\item{monotone_constraints}{Signs by predictor, such as \code{c(price = -1)}: the prediction never
-falls (1) or never rises (-1) with it. This holds under every loss: for each quantile,
-for each class's link under softmax, and for the hazard under Cox's.}
+\item{colsample_bynode}{The share of a depth's columns that each node draws. A number above 0 and at most 1. Default 1.}
 
-\item{interaction_constraints}{A list of vectors of names. The splits on the path to a leaf all
-come from one vector. A predictor that is in none interacts with no other.}
+\item{max_thresholds}{The most thresholds that a node tries on a column, evenly spaced among its bins from a random
+start; 0 tries all. A few, such as 8, give a smoother model. A whole number of at least 0. Default 0.}
+
+\item{seed}{Decides all sampling. By default one draw from R's generator. A whole number of at least -2147483647.}
+
+\item{monotone_constraints}{Signs by predictor, such as \code{c(price = -1)}: the prediction never falls (1) or never
+rises (-1) with it. This holds under every loss: for each quantile, for each class's link
+under softmax, and for the hazard under Cox's.}
+
+\item{interaction_constraints}{A list of vectors of names. The splits on the path to a leaf all come from one vector. A
+predictor that is in none interacts with no other.}
 
 \item{eval_set}{Rows on which every round is measured: a data frame with the formula's variables,
 \code{list(x =, y =)} with \code{weights}, \code{offset} and \code{query} as needed, or a fraction of the data,

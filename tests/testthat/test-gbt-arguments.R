@@ -1,0 +1,60 @@
+test_that("the table of arguments has the formals of gbt_fit(), each once", {
+  formals <- formals(gbt_fit)
+  expect_identical(sort(names(gbt_arguments)), sort(setdiff(names(formals), "...")))
+  expect_true(all(vapply(formals[names(model_arguments)], is.null, NA)))
+  expect_named(gbt_fit(mpg ~ ., mtcars, nrounds = 1)$params, names(model_arguments))
+  synonyms <- unlist(lapply(gbt_arguments, `[[`, "synonyms"))
+  expect_identical(anyDuplicated(c(names(formals), synonyms)), 0L)
+})
+
+test_that("each default passes its check, and each bound is enforced", {
+  for (name in names(model_arguments)) {
+    entry <- model_arguments[[name]]
+    if (!is.null(entry$default)) {
+      expect_identical(check_argument(entry$default, name), entry$default)
+    }
+    for (value in Filter(is.finite, c(entry$min, entry$max))) {
+      expect_equal(check_argument(value, name), value)
+    }
+    for (value in Filter(is.finite, c(entry$min - 1, entry$max + 1, entry$above, entry$below))) {
+      arguments <- c(list(mpg ~ ., mtcars), stats::setNames(list(value), name))
+      expect_refusal(do.call(gbt_fit, arguments), sprintf("`%s` must be", name))
+    }
+  }
+})
+
+test_that("the help gives each argument's range and default", {
+  help <- stats::setNames(argument_help(), names(model_arguments))
+  expect_match(help[["max_bin"]], "at least 2 and at most 65535. Default 255.", fixed = TRUE)
+  expect_match(help[["huber_slope"]], "\"huber\"`. A number above 0. Default 1.", fixed = TRUE)
+  expect_match(help[["grow_policy"]], "`\"lossguide\"`. Default `\"depthwise\"`.", fixed = TRUE)
+  for (loss in setdiff(names(loss_table()), "user")) {
+    expect_match(help[["objective"]], sprintf("`\"%s\"`", loss), fixed = TRUE)
+  }
+})
+
+test_that("a function suggests only its own arguments for a synonym", {
+  expect_refusal(gbt_data(mtcars[-1], label = mtcars$mpg), "Did you mean `y`")
+  expect_refusal(gbt_data(mtcars[-1], base_margin = mtcars$wt), "Did you mean `offset`")
+  error <- expect_error(gbt_cv(mpg ~ ., mtcars, watchlist = mtcars), class = "espalier_error")
+  expect_false(grepl("eval_set", conditionMessage(error)))
+})
+
+test_that("the table of losses is plain data that the rest of the package understands", {
+  for (loss in loss_table()) {
+    expect_true(all(vapply(loss, is.atomic, NA)))
+    expect_true(loss$link %in% names(response_ranges))
+    expect_lte(length(default_loss(loss$outcome)), 1)
+  }
+  expect_true(all(loss_owners() %in% names(loss_table())))
+})
+
+test_that("a loss that the export does not know is refused", {
+  for (export in c(NA, "reg:unheard")) {
+    entry <- replace(loss_of("squared"), "export", export)
+    xgboost <- xgboost_loss
+    environment(xgboost) <- new.env(parent = environment(xgboost_loss))
+    environment(xgboost)$loss_of <- function(objective) entry
+    expect_refusal(xgboost(list(name = "squared")), "cannot hold the squared loss")
+  }
+})
