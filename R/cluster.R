@@ -33,16 +33,6 @@ connect_cluster <- function(cluster, device, nthreads, env = parent.frame()) {
   cluster
 }
 
-# The device for what the caller computes itself, which cannot count on a cluster's cards. An unusable
-# GPU is reported here, before any time goes into the data.
-own_device <- function(cluster, device) {
-  if (!is.null(cluster)) {
-    return(if (all(device == "cpu")) "cpu" else "auto")
-  }
-  choose_device(device, seconds_saved = 0)
-  device
-}
-
 # Checks the workers' version and byte order, and returns their hosts. What they run here cannot use
 # the package, which may be missing or different there.
 check_workers <- function(cluster) {

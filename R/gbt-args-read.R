@@ -79,16 +79,17 @@ default_params <- function(objective, typical_weight = 1) {
 }
 
 # Fills in the arguments that were not `given`, all but `nrounds`: choose_params() finds that.
-complete_params <- function(given, outcome, weights) {
-  params <- default_params(outcome$objective, typical_weight(weights))
+complete_params <- function(given, dataset) {
+  outcome <- dataset$outcome
+  params <- default_params(outcome$objective, dataset$typical_weight)
   params[names(given)] <- given
+  params[c("seed", "max_bin")] <- dataset[c("seed", "max_bin")]
   params$objective <- if (is.null(outcome$loss)) {
     outcome$objective$name
   } else {
     detach_function(outcome$loss)
   }
   params["base_score"] <- list(check_base_score(params$base_score, outcome$objective))
-  params$seed <- check_seed(params$seed)
   params
 }
 

@@ -42,3 +42,7 @@ serve_shard <- function(message) {
   })
   list(reply = reply, device = device_name(worker$card))
 }
+
+worker_backend <- function() {
+  list(device = worker$device, nthreads = worker$nthreads, cluster = NULL)
+}

@@ -36,8 +36,8 @@ cluster_totals <- function(layout) {
   list(rows = sum(layout$rows), weighted_rows = layout$weighted_rows, heaviest = layout$heaviest)
 }
 
-slice_codes <- function(binned, first_row, rows) {
-  task <- list(bins = binned$bins, codes = binned$codes, first_row = first_row, rows = rows)
+slice_codes <- function(table, first_row, rows) {
+  task <- list(bins = table$bins, codes = table$codes, first_row = first_row, rows = rows)
   .Call(ffi_gbt_slice_codes, task, runtime())
 }
 
@@ -150,4 +150,14 @@ close_fit <- function(fit, cluster) {
   }
   advise_on_stalls(cluster, traffic[["exchanges"]], seconds[["exchange"]])
   fit
+}
+
+# The metrics of the workers' rows before any round is added, which are those of `init_model`.
+evaluate_shards <- function(cluster, task, evaluation) {
+  task$watch <- evaluation_task(evaluation, NULL, NULL)
+  open_shards(cluster, task)
+  task <- list(exchange = new_exchange(cluster), metrics = evaluation$metrics)
+  values <- unless_lost(cluster, .Call(ffi_gbt_cluster_metrics, task, runtime()))
+  if (!is.null(cluster$failure)) stop(cluster$failure)
+  stats::setNames(values, names(evaluation$metrics))
 }

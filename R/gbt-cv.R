@@ -50,45 +50,38 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
                    cluster = NULL, device = getOption("espalier.device", "auto"), nthreads = NULL) {
   given <- read_dots_params(list(...), names(formals(gbt_cv)))
   monitoring <- read_monitoring(eval_set = "folds", eval_metric, early_stopping_rounds, verbose)
-  if (!is.null(read_shards_form(x, y, formula, data))) {
+  backend <- new_backend(cluster, device, nthreads)
+
+  form <- read_form(environment(), parent.frame())
+  if (!is.null(form$shards)) {
     abort("{.fn gbt_cv} gives each worker the whole table, so it does not take {.fn gbt_shards}.")
   }
-  cluster <- connect_cluster(cluster, device, nthreads)
-  device <- own_device(cluster, device)
+  folds <- evaluate_in_data(folds, substitute(folds), form)
+  fold_by <- evaluate_in_data(fold_by, substitute(fold_by), form)
+  dataset <- read_dataset(form, given, backend)
+  metrics <- read_metrics(eval_metric, dataset$outcome)
+  query <- dataset$outcome$query
+  groups <- read_groups(fold_by, dataset$table$codes$rows)
+  if (is.null(groups) && is.null(folds)) groups <- query
+  folds <- read_folds(dataset, nfold, folds, groups, stratified)
+  if (is.null(groups)) groups <- query
+  refuse_divided_queries(query, folds)
+  refuse_undefined_folds(dataset, folds, metrics, nthreads)
+  if (!is.null(cluster)) share_dataset(dataset, backend$cluster)
 
-  form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
-  form <- add_query(form, query, substitute(query), parent.frame())
-  given$max_bin <- c(given$max_bin, form$prepared$max_bin)[1]
-  weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
-  folds <- evaluate_in_data(folds, substitute(folds), form$data, parent.frame())
-  fold_by <- evaluate_in_data(fold_by, substitute(fold_by), form$data, parent.frame())
-  input <- read_input(form, weights)
-  outcome <- read_training_outcome(input, form, given)
-  params <- complete_params(given, outcome, input$weights)
-  metrics <- read_metrics(eval_metric, outcome)
-  job <- new_job(NULL, outcome, input$weights, device, nthreads)
-  groups <- read_groups(fold_by, nrow(input$x))
-  if (is.null(groups) && is.null(folds)) groups <- outcome$query
-  folds <- read_folds(job, nfold, folds, groups, stratified, params$seed)
-  if (is.null(groups)) groups <- outcome$query
-  refuse_divided_queries(outcome$query, folds)
-  refuse_undefined_folds(job, folds, metrics)
-  job$binned <- bin_predictors(input, params$max_bin, nthreads)
-  job <- share_job(job, cluster)
-
-  choice <- choose_params(job, params, given, monitoring, groups)
+  choice <- choose_params(dataset, given, backend, monitoring, groups)
   trained <- train_folds(
-    job, folds, choice$params, metrics, c(monitoring$patience, Inf)[1],
+    dataset, folds, choice$params, backend, metrics, c(monitoring$patience, Inf)[1],
     progress = if (is.null(verbose)) progress_bar("Cross-validating"),
     report = if (isTRUE(monitoring$verbose > 0)) fold_reporter(monitoring$verbose, names(metrics))
   )
-  new_gbt_cv(job, folds, trained, choice)
+  new_gbt_cv(dataset, folds, trained, choice, backend)
 }
 
-refuse_undefined_folds <- function(job, folds, metrics) {
+refuse_undefined_folds <- function(dataset, folds, metrics, nthreads) {
   for (k in seq_len(max(folds, na.rm = TRUE))) {
-    evaluation <- new_evaluation(job$outcome, fold_weights(job, folds %in% k), metrics)
-    tryCatch(refuse_undefined(evaluation, job$nthreads), espalier_error = function(error) {
+    eval_set <- hold_out(dataset, folds %in% k)$eval_set
+    tryCatch(refuse_undefined(metrics, eval_set, nthreads), espalier_error = function(error) {
       abort(c("{conditionMessage(error)}", "Fold {k} has none. Use fewer folds."))
     })
   }
@@ -104,7 +97,7 @@ fold_reporter <- function(verbose, metrics) {
   }
 }
 
-new_gbt_cv <- function(job, folds, trained, choice) {
+new_gbt_cv <- function(dataset, folds, trained, choice, backend) {
   fits <- lapply(trained$fits, function(fit) {
     fit$forest <- first_rounds(fit, trained$last)
     fit$history <- new_frame(lapply(fit$history, utils::head, trained$last), trained$last)
@@ -113,7 +106,7 @@ new_gbt_cv <- function(job, folds, trained, choice) {
   })
   cv <- list(
     history = summarise_histories(fits), best_round = trained$best,
-    predictions = out_of_fold(job, folds, fits), folds = folds, fits = fits,
+    predictions = out_of_fold(dataset, folds, fits, backend), folds = folds, fits = fits,
     params = fits[[1]]$params, chosen = choice$chosen
   )
   structure(cv, class = "espalier_gbt_cv")
@@ -130,13 +123,13 @@ summarise_histories <- function(fits) {
   new_frame(c(list(round = rounds), unlist(columns, recursive = FALSE)), length(rounds))
 }
 
-out_of_fold <- function(job, folds, fits) {
-  outputs <- job$outcome$objective$outputs
+out_of_fold <- function(dataset, folds, fits, backend) {
+  outputs <- dataset$outcome$objective$outputs
   responses <- rep(NA_real_, length(folds) * as.double(outputs))
   for (k in seq_along(fits)) {
     held <- rep(folds %in% k, outputs)
     responses[held] <- binned_links(
-      fits[[k]], job$binned$codes, job$outcome$offset, job$device, job$nthreads,
+      fits[[k]], dataset$table$codes, dataset$outcome$offset, backend,
       response = TRUE
     )[held]
   }

@@ -31,23 +31,20 @@ gbt_data <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weigh
   }
   if (is.null(max_bin)) max_bin <- model_arguments$max_bin$default
   max_bin <- check_argument(max_bin, "max_bin")
-  alone <- is.null(y) && is.null(formula) && is.null(data) && !inherits(x, "formula")
-  form <- if (alone) list(x = x) else read_form(x, y, formula, data)
-  form <- add_offset(form, offset, substitute(offset), parent.frame())
-  form <- add_query(form, query, substitute(query), parent.frame())
-  if (names_columns(substitute(weights), form$data)) form$weights_call <- substitute(weights)
-  weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
-  input <- read_input(form, weights)
-  binned <- bin_predictors(input, max_bin, nthreads)
+  form <- read_form(environment(), parent.frame(), needs_outcome = FALSE)
+  if (!is.null(form$shards)) {
+    abort("{.fn gbt_data} bins a table in this session, so it does not take {.fn gbt_shards}.")
+  }
+  input <- read_input(form)
+  table <- bin_input(input, max_bin, nthreads)
   input$x <- new_frame(list(), nrow(input$x))
-  input$offset <- find_offset(form, nrow(input$x))
-  input$query <- form[["query"]]
   prepared <- list(
-    version = espalier_version(), input = c(input, list(binned = binned, max_bin = max_bin)),
-    # For finding the outcome and the like in an `eval_set`. A bare call drags no environment along.
+    version = espalier_version(), input = c(input, list(binned = table, max_bin = max_bin)),
+    # These find the outcome, weights and query in an `eval_set`. The formula is kept as a bare
+    # call, since its environment may hold the rows.
     formula = if (!is.null(form$formula)) call("~", form$formula[[2]], quote(.)),
-    weights_call = form$weights_call, query_call = form$query_call,
-    checksum = binned_checksum(binned, nthreads)
+    weights_call = form$column_calls$weights, query_call = form$column_calls$query,
+    checksum = table_checksum(table, nthreads)
   )
   structure(prepared, class = "espalier_gbt_data")
 }
@@ -56,8 +53,8 @@ espalier_version <- function() {
   unname(getNamespaceVersion("espalier"))
 }
 
-binned_checksum <- function(binned, nthreads) {
-  vectors <- c(binned$bins, binned$codes, list(lengths(binned$schema$levels)))
+table_checksum <- function(table, nthreads) {
+  vectors <- c(table$bins, table$codes, list(lengths(table$schema$levels)))
   .Call(ffi_gbt_checksum, list(vectors = as.list(vectors)), runtime(nthreads = nthreads))
 }
 
@@ -84,38 +81,24 @@ prepared_form <- function(x, y) {
   if (is.null(input$y)) {
     abort("Give the outcome {.arg y}, either here or to {.fn gbt_data}.")
   }
-  formula <- if (is.null(y) && !is.null(x$formula)) stats::as.formula(x$formula, globalenv())
   list(
-    prepared = c(input, list(checksum = x$checksum)), formula = formula,
-    weights_call = x$weights_call, query_call = x$query_call
+    prepared = c(input, list(checksum = x$checksum)), formula = if (is.null(y)) x$formula,
+    column_calls = Filter(Negate(is.null), list(weights = x$weights_call, query = x$query_call))
   )
 }
 
-# What read_input() would give, with the `binned` predictors in place of the columns of `x`.
-prepared_input <- function(input, weights) {
-  if (!is.null(weights)) {
-    input$weights <- weights
-  }
-  input["weights"] <- list(check_weights(input$weights, nrow(input$x)))
-  input
-}
-
-prepared_bins <- function(input, max_bin, nthreads) {
-  if (!identical(binned_checksum(input$binned, nthreads), input$checksum)) {
+prepared_table <- function(input, max_bin, nthreads, init) {
+  table <- input$binned
+  if (!identical(table_checksum(table, nthreads), input$checksum)) {
     refuse_stale("has been changed since")
   }
-  if (!identical(max_bin, input$max_bin)) {
+  if (is.null(init) && !identical(max_bin, input$max_bin)) {
     abort("{.arg max_bin} is {max_bin}, but {.fn gbt_data} cut {.arg x} with {input$max_bin}.")
   }
-  input$binned
-}
-
-prepared_like <- function(input, init, nthreads) {
-  binned <- prepared_bins(input, input$max_bin, nthreads)
-  if (!identical(binned[c("schema", "bins")], init[c("schema", "bins")])) {
+  if (!is.null(init) && !identical(table[c("schema", "bins")], init[c("schema", "bins")])) {
     abort("{.arg x} is not binned as {.arg init_model} is. Give the table itself.")
   }
-  binned
+  table
 }
 
 #' @export

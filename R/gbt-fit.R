@@ -113,40 +113,17 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   given <- inherit_params(check_params(mget(names(model_arguments), environment())), init)
   if (is.null(eval_set)) eval_set <- init$held_out
   monitoring <- read_monitoring(eval_set, eval_metric, early_stopping_rounds, verbose)
-  cluster <- connect_cluster(cluster, device, nthreads)
-  device <- own_device(cluster, device)
-  form <- read_shards_form(x, y, formula, data)
-  if (!is.null(form)) {
-    columns <- as.list(substitute(list(weights = weights, offset = offset, query = query)))[-1]
-    form <- add_shard_columns(form, columns, parent.frame())
-    return(fit_shards(cluster, form, given, monitoring, init, nthreads, parent.frame()))
-  }
+  backend <- new_backend(cluster, device, nthreads)
 
-  form <- add_offset(read_form(x, y, formula, data), offset, substitute(offset), parent.frame())
-  form <- add_query(form, query, substitute(query), parent.frame())
-  given$max_bin <- c(given$max_bin, form$prepared$max_bin)[1]
-  if (names_columns(substitute(weights), form$data)) form$weights_call <- substitute(weights)
-  weights <- evaluate_in_data(weights, substitute(weights), form$data, parent.frame())
-  input <- read_input(form, weights)
-  outcome <- read_training_outcome(input, form, given, init)
-  if (!is.null(cluster)) refuse_unshardable_loss(outcome$objective)
-  given$seed <- check_seed(given$seed)
-  rows <- split_rows(eval_set, outcome, input$weights, given$seed)
-  input["weights"] <- list(rows$trained)
-  params <- complete_params(given, outcome, input$weights)
-  binned <- if (is.null(init)) {
-    bin_predictors(input, params$max_bin, nthreads)
-  } else {
-    bin_like(input, init, parent.frame(), nthreads)
-  }
-  watch <- read_watch(monitoring, form, binned, outcome, rows, parent.frame(), nthreads)
-  job <- new_job(binned, outcome, input$weights, device, nthreads)
-  choice <- choose_params(job, params, given, monitoring, outcome$query)
+  form <- read_form(environment(), parent.frame())
+  dataset <- read_dataset(form, given, backend, eval_set, init)
+  if (!is.null(cluster)) refuse_unshardable_loss(dataset$outcome$objective)
+  metrics <- monitored_metrics(monitoring, dataset, nthreads)
+  choice <- choose_params(dataset, given, without_cluster(backend), monitoring)
   fit <- train_trees(
-    binned, outcome, input$weights, choice$params, device, nthreads, watch, init,
-    verbose = monitoring$verbose, cluster = cluster
+    dataset, choice$params, backend, metrics, monitoring$patience, init, monitoring$verbose
   )
   fit$held_out <- if (is_fraction(eval_set)) eval_set
   fit$chosen <- choice$chosen
-  warn_if_constant(close_fit(fit, cluster))
+  warn_if_constant(close_fit(fit, backend$cluster))
 }

@@ -4,16 +4,16 @@ is_fraction <- function(eval_set) {
   is.numeric(eval_set) && is.null(dim(eval_set))
 }
 
-# The weights of the data's rows in training and in evaluation.
-split_rows <- function(eval_set, outcome, weights, seed) {
-  if (!is_fraction(eval_set)) {
-    return(list(trained = weights, eval_weights = weights))
+# The rows' weights in training and in evaluation, and the typical one of the first. Without a
+# `fraction` to hold out, the training rows are evaluated.
+split_weights <- function(weights, outcome, fraction, seed) {
+  if (is.null(fraction)) {
+    return(list(train = weights, eval = weights, typical = typical_weight(weights)))
   }
-  fraction <- check_number(eval_set, "eval_set", above = 0, below = 1)
   if (is.null(weights)) {
     weights <- rep(1, NROW(outcome$y))
   }
-  positive <- which(weights > 0)
+  positive <- weights > 0
   held <- logical(length(weights))
   held[positive] <- if (is.null(outcome$query)) {
     draw_held_out(held_out_strata(outcome)[positive], fraction, seed)
@@ -21,10 +21,8 @@ split_rows <- function(eval_set, outcome, weights, seed) {
     queries <- match(outcome$query[positive], unique(outcome$query[positive]))
     draw_held_out(integer(max(queries)), fraction, seed)[queries]
   }
-  if (!any(held) || all(held[positive])) {
-    abort("{.arg eval_set} = {fraction} leaves no rows to {if (any(held)) 'train' else 'test'} on.")
-  }
-  list(trained = weights * !held, eval_weights = weights * held)
+  train <- weights * !held
+  list(train = train, eval = weights * held, typical = typical_weight(train))
 }
 
 # The strata of a held-out fraction: the classes, or whether a time is right-censored.
@@ -37,44 +35,45 @@ held_out_strata <- function(outcome) {
 # same fraction.
 draw_held_out <- function(strata, fraction, seed) {
   count <- length(strata)
-  draws <- .Call(ffi_gbt_uniforms, list(seed = seed, count = count), runtime())
   held <- logical(count)
-  held[order(strata, draws)] <- diff(floor(0:count * fraction + 0.5)) > 0
+  held[order(strata, uniforms(count, seed))] <- diff(floor(0:count * fraction + 0.5)) > 0
+  if (!any(held) || all(held)) {
+    abort("{.arg eval_set} = {fraction} leaves no rows to {if (any(held)) 'train' else 'test'} on.")
+  }
   held
 }
 
-# The `outcome`, `weights` and `codes` of a separate table.
-read_eval_set <- function(eval_set, form, binned, outcome, env, nthreads) {
+# The `outcome`, `weights` and `codes` of separate rows, read like the training `table` and outcome.
+read_eval_set <- function(eval_set, form, table, like, nthreads) {
   given <- eval_set_fields(eval_set)
-  table <- new_predictors(given$x, binned$schema, env, "eval_set")
-  if (table$rows == 0) {
+  predictors <- new_predictors(given$x, table$schema, form$env, "eval_set")
+  if (predictors$rows == 0) {
     abort("{.arg eval_set} must have at least one row.")
   }
-  given <- add_named_columns(given, form, env)
-  task <- list(table = table, bins = binned$bins, storage = binned$codes$storage)
-  eval_weights <- read_like_outcome(given$y, "eval_set$y", table$rows, outcome)
-  eval_weights$offset <- new_offset(
-    given$offset, outcome$offset_source, given$x, outcome$objective$outputs, env,
+  given <- add_named_columns(given, form)
+  outcome <- read_like_outcome(given$y, "eval_set$y", predictors$rows, like)
+  outcome$offset <- new_offset(
+    given$offset, like$offset_source, given$x, like$objective$outputs, form$env,
     "eval_set", "eval_set$offset"
   )
-  eval_weights$query <- read_query(given$query, eval_weights, "eval_set$query")
+  outcome$query <- read_query(given$query, outcome, "eval_set$query")
   list(
-    outcome = eval_weights,
-    weights = check_weights(given$weights, table$rows, "eval_set$weights"),
-    codes = .Call(ffi_gbt_bin_rows, task, runtime(nthreads = nthreads))
+    outcome = outcome,
+    weights = check_weights(given$weights, predictors$rows, "eval_set$weights"),
+    codes = bin_codes(predictors, table$bins, nthreads, table$codes$storage)
   )
 }
 
 # Takes the outcome, weights and query that an eval set does not give from the columns that had them
 # in training.
-add_named_columns <- function(given, form, env) {
+add_named_columns <- function(given, form) {
   if (is.null(given$y)) {
-    given$y <- outcome_column(form$formula, given$x)
+    given$y <- outcome_column(form, given$x)
   }
-  calls <- Filter(Negate(is.null), list(weights = form$weights_call, query = form$query_call))
+  calls <- form$column_calls
   for (field in names(calls)) {
     if (is.null(given[[field]]) && names_columns(calls[[field]], given$x)) {
-      given[[field]] <- evaluate_term(calls[[field]], given$x, env, "eval_set")
+      given[[field]] <- evaluate_term(calls[[field]], given$x, form$env, "eval_set")
     }
   }
   given
@@ -96,14 +95,17 @@ eval_set_fields <- function(eval_set) {
 
 # The outcome must use a column of `data`. Otherwise R could find the training rows' outcome in the
 # formula's environment.
-outcome_column <- function(formula, data) {
+outcome_column <- function(form, data) {
+  formula <- form$formula
   if (is.null(formula)) {
     abort("Without a formula, {.arg eval_set} must be {.code list(x =, y =)} or a fraction.")
   }
-  data <- formula_data(data)
+  data <- formula_data(data, "eval_set")
   variables <- variables_in(formula[[2]])
   if (!any(variables %in% names(data))) {
     match_columns(variables, names(data), "eval_set")
   }
-  evaluate_term(formula[[2]], data, environment(formula), "eval_set")
+  # The formula of shards or of gbt_data() is a bare call, without an environment.
+  env <- if (inherits(formula, "formula")) environment(formula) else form$env
+  evaluate_term(formula[[2]], data, env, "eval_set")
 }

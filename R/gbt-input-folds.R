@@ -3,22 +3,27 @@
 
 # Assigns groups, or else rows, to the folds in turn. They are shuffled within strata of the
 # outcome, and those without weight come last, so that each fold gets an equal share of the others.
-draw_folds <- function(nfold, job, groups, seed, stratified = TRUE) {
-  positive <- rows_with_weight(job)
-  uniforms <- function(count) .Call(ffi_gbt_uniforms, list(seed = seed, count = count), runtime())
-  strata <- if (stratified) outcome_strata(job$outcome, nfold) else integer(length(positive))
+draw_folds <- function(nfold, dataset, groups, stratified = TRUE) {
+  positive <- rows_with_weight(dataset)
+  strata <- if (stratified) outcome_strata(dataset$outcome, nfold) else integer(length(positive))
   if (is.null(groups)) {
-    shuffled <- order(!positive, strata, uniforms(length(positive)))
+    shuffled <- order(!positive, strata, uniforms(length(positive), dataset$seed))
     return(replace(shuffled, shuffled, rep_len(seq_len(nfold), length(shuffled))))
   }
   sizes <- tabulate(groups[positive], max(groups))
-  shuffled <- order(-sizes, strata[match(seq_along(sizes), groups)], uniforms(length(sizes)))
+  strata <- strata[match(seq_along(sizes), groups)]
+  shuffled <- order(-sizes, strata, uniforms(length(sizes), dataset$seed))
   # Folds take turns as 1, 2, 3, 3, 2, 1, so that the first does not always get the largest group.
   replace(shuffled, shuffled, rep_len(c(seq_len(nfold), nfold:1), length(shuffled)))[groups]
 }
 
-rows_with_weight <- function(job) {
-  if (is.null(job$weights)) rep(TRUE, NROW(job$outcome$y)) else job$weights > 0
+# From the core's generator, so that R's is left as it is.
+uniforms <- function(count, seed) {
+  .Call(ffi_gbt_uniforms, list(seed = seed, count = count), runtime())
+}
+
+rows_with_weight <- function(dataset) {
+  if (is.null(dataset$weights)) rep(TRUE, NROW(dataset$outcome$y)) else dataset$weights > 0
 }
 
 # The classes, or up to ten ranges of the outcome. Equal outcomes share a range.
@@ -34,20 +39,20 @@ outcome_strata <- function(outcome, nfold) {
 }
 
 # The number of rows, or of groups, that have positive weight.
-count_units <- function(job, groups = NULL) {
-  positive <- rows_with_weight(job)
+count_units <- function(dataset, groups = NULL) {
+  positive <- rows_with_weight(dataset)
   if (is.null(groups)) sum(positive) else length(unique(groups[positive]))
 }
 
 # The folds that the arguments of gbt_cv() ask for.
-read_folds <- function(job, nfold, folds, groups, stratified, seed) {
+read_folds <- function(dataset, nfold, folds, groups, stratified) {
   if (!is.null(folds)) {
     if (!is.null(nfold) || !is.null(groups)) {
       abort("Give either {.arg folds}, or {.arg nfold} and {.arg fold_by}.")
     }
-    return(check_folds(folds, job))
+    return(check_folds(folds, dataset))
   }
-  units <- count_units(job, groups)
+  units <- count_units(dataset, groups)
   if (units < 2) {
     abort(paste(
       "Cross-validation needs at least two",
@@ -55,7 +60,7 @@ read_folds <- function(job, nfold, folds, groups, stratified, seed) {
     ))
   }
   nfold <- if (is.null(nfold)) min(5L, units) else check_count(nfold, "nfold", 2L, units)
-  draw_folds(nfold, job, groups, seed, check_flag(stratified, "stratified"))
+  draw_folds(nfold, dataset, groups, check_flag(stratified, "stratified"))
 }
 
 check_row_labels <- function(labels, rows, arg) {
@@ -73,8 +78,8 @@ read_groups <- function(fold_by, rows) {
   match(fold_by, unique(fold_by))
 }
 
-check_folds <- function(folds, job) {
-  positive <- rows_with_weight(job)
+check_folds <- function(folds, dataset) {
+  positive <- rows_with_weight(dataset)
   if (is.list(folds)) {
     count <- length(folds)
     folds <- folds_from_list(folds, length(positive))

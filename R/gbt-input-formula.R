@@ -4,9 +4,7 @@
 # The predictors `x`, the outcome `y` and its name, and the `calls` that compute the predictors
 # which are not plain columns.
 read_formula <- function(formula, data) {
-  if (length(formula) != 3) {
-    abort("The formula must have an outcome on its left, as in {.code y ~ .}.")
-  }
+  check_formula(formula)
   data <- formula_data(data, "data")
   env <- environment(formula)
   y <- evaluate_term(formula[[2]], data, env, "data")
@@ -30,6 +28,12 @@ read_formula <- function(formula, data) {
   }
   calls <- if (!all(plain)) terms[!plain]
   list(x = new_frame(x, rows), y = y, y_name = term_label(formula[[2]]), calls = calls)
+}
+
+check_formula <- function(formula) {
+  if (length(formula) != 3) {
+    abort("The formula must have an outcome on its left, as in {.code y ~ .}.")
+  }
 }
 
 formula_data <- function(data, arg) {
@@ -137,14 +141,6 @@ evaluate_term <- function(term, data, env, arg) {
 
 names_columns <- function(expression, data) {
   is.data.frame(data) && any(variables_in(expression) %in% names(data))
-}
-
-# An argument such as `weights`, whose `expression` may name columns of `data`, as in lm().
-evaluate_in_data <- function(value, expression, data, env) {
-  if (names_columns(expression, data)) {
-    return(evaluate_term(expression, data, env, "data"))
-  }
-  value
 }
 
 # Adds a fit's computed predictors to new rows. Their variables must all be columns there.

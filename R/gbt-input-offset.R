@@ -1,18 +1,6 @@
 # Offsets: known parts of the link. A fit's `offset` is NULL, or says where new rows get theirs:
 # from the formula's `terms`, unless the training rows' came as plain `numbers`.
 
-# An `offset` argument that names columns of the data becomes a term of the formula, so that the
-# fit remembers it. Any other is kept as the form's `offset`.
-add_offset <- function(form, offset, expression, env) {
-  if (length(form$formula) == 3 && names_columns(expression, form$data)) {
-    term <- call("offset", inline_constants(expression, form$data, nrow(form$data), env))
-    form$formula[[3]] <- call("+", form$formula[[3]], term)
-  } else {
-    form$offset <- offset
-  }
-  form
-}
-
 is_offset_term <- function(term) {
   is_call_to(term, "offset") || (is.call(term) && identical(term[[1]], quote(stats::offset)))
 }
@@ -26,22 +14,23 @@ offset_terms <- function(formula) {
   unname(lapply(terms, `[[`, 2))
 }
 
-# Gives the outcome its `offset`, and the `offset_source` that the fit keeps.
-read_offset <- function(outcome, form) {
-  rows <- NROW(outcome$y)
-  found <- find_offset(form, rows)
+# Gives the outcome its `offset`, and the `offset_source` that the fit keeps. `found` is from
+# find_offset(), and `earlier` is the source of a fit that is being continued.
+read_offset <- function(outcome, found, earlier) {
   if (!is.null(found)) {
-    outcome$offset <- sum_offsets(found$parts, rows, outcome$objective$outputs, "offset")
+    outcome$offset <- sum_offsets(found$parts, NROW(outcome$y), outcome$objective$outputs, "offset")
     outcome$offset_source <- found$source
+  } else if (!is.null(earlier)) {
+    abort("{.arg init_model} was fitted with an offset, so {.arg offset} is needed again.")
   }
   outcome
 }
 
-# The `parts` of a form's offset and their `source`, or NULL. A result of gbt_data() brings its own.
+# The `parts` of a form's offset and their `source`, or NULL.
 find_offset <- function(form, rows) {
   terms <- if (!is.null(form$formula)) offset_terms(form$formula)
   if (length(terms) == 0 && is.null(form$offset)) {
-    return(form$prepared$offset)
+    return(NULL)
   }
   data <- if (length(terms) > 0) formula_data(form$data, "data")
   env <- if (length(terms) > 0) environment(form$formula)

@@ -1,7 +1,7 @@
 # The kinds of outcome that a loss can take.
 
-# Returns `y` as doubles, with classes counted from 0, the number of `outputs`, and the labels of any
-# `classes`. `loss` is from loss_of().
+# Returns `y` as doubles, with classes counted from 0, the number of `outputs`, and the labels of
+# any `classes`. `loss` is from loss_of().
 read_outcome_kind <- function(y, name, loss) {
   label <- sprintf("the %s loss", loss$label)
   single <- function(y) list(y = y, outputs = 1L)

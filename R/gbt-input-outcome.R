@@ -1,12 +1,9 @@
 # The outcome, the loss that suits it, and the rows' queries and weights.
 
-# Adds the `objective` as the core takes it, and whether the classes are `ordered`. `given` are the
-# arguments that the user set.
+# Returns `y`, its `classes`, whether they are `ordered`, and the `objective` as the core takes it.
+# `given` are the arguments that the user set.
 read_outcome <- function(y, name, rows, objective, given = list()) {
-  if (is.null(y) || !is.atomic(y) || (if (is_surv(y)) nrow(y) else length(y)) != rows) {
-    abort("The outcome {.var {name}} must be a vector of {rows} value{?s}, not {describe(y)}.")
-  }
-  refuse_missing(y, name)
+  check_outcome(y, name, rows)
   if (is.character(y)) {
     y <- as_classes(enc2utf8(y), sorted_labels(y))
     warn_of_numeric_classes(levels(y), name)
@@ -26,6 +23,13 @@ read_outcome <- function(y, name, rows, objective, given = list()) {
     y = read$y, objective = new_objective(loss$name, read$outputs, given),
     classes = read$classes, ordered = is.ordered(y)
   )
+}
+
+check_outcome <- function(y, name, rows) {
+  if (is.null(y) || !is.atomic(y) || (if (is_surv(y)) nrow(y) else length(y)) != rows) {
+    abort("The outcome {.var {name}} must be a vector of {rows} value{?s}, not {describe(y)}.")
+  }
+  refuse_missing(y, name)
 }
 
 # Another outcome for the loss of `like`, which is an outcome or a fit. Classes match by label.

@@ -155,3 +155,14 @@ pick_predictors <- function(x, schema, arg) {
   }
   seq_along(schema$names)
 }
+
+# The predictors of an `input` whose rows continue the fit `init`.
+predictors_like <- function(input, init, env) {
+  schema <- init$schema
+  extra <- setdiff(given_names(input$x), c(schema$names, unlist(lapply(schema$calls, all.vars))))
+  if (schema$named && length(extra) > 0) {
+    abort("{.var {extra[1]}} is not a predictor of {.arg init_model}.")
+  }
+  schema$calls <- schema$calls[!names(schema$calls) %in% given_names(input$x)]
+  new_predictors(input$x, schema, env, input$x_name)
+}

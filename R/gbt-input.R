@@ -1,27 +1,76 @@
-# From the user's arguments to binned training data.
+# The one way from the data arguments of a call to what training takes:
+#
+#   read_form() -> read_input() -> the outcome -> held-out rows -> bin_input() -> the eval set
+#
+# gbt_fit() and gbt_cv() take all these steps, in read_dataset(). gbt_data() takes those that need
+# no loss, and keeps their results for a later fit to resume from. For gbt_shards(), each step has a
+# twin in gbt-shards-input.R that runs it on the workers.
 
-# Which form the call has: list(formula, data), list(x, y), or that of prepared_form().
-read_form <- function(x, y, formula, data) {
-  if (is_prepared(x) && is.null(formula) && is.null(data)) {
-    return(prepared_form(x, y))
+# Returns the `dataset`, which is all that training needs of the rows:
+#
+# * `table`: the binned predictors, as their `schema`, `bins` and `codes`.
+# * `outcome`: `y`, the `objective`, `classes` and `ordered`, and any `offset`, `offset_source`,
+#   `query` and R function as `loss`.
+# * `weights`: NULL if all are 1, and zero for a row that is held out. `typical_weight` scales the
+#   default penalties.
+# * `eval_set`: the `outcome` and `weights` on which metrics are evaluated. These are the rows of
+#   `table`, unless they come with `codes` of their own.
+# * `seed` and `max_bin`, as they were used.
+# * `sharded`: whether the workers hold the rows. `table` and `outcome` then have none.
+#
+# `given` are the model's arguments that the user set, and `init` is a fit to continue.
+read_dataset <- function(form, given, backend, eval_set = NULL, init = NULL) {
+  sharded <- !is.null(form$shards)
+  cluster <- backend$cluster
+  input <- if (sharded) load_shards(cluster, form, given) else read_input(form)
+  outcome <- if (sharded) {
+    read_sharded_outcome(cluster, input, given, init)
+  } else {
+    read_training_outcome(input, given, init)
   }
-  given <- Filter(Negate(is.null), list(x = x, y = y, formula = formula, data = data))
-  is_formula <- vapply(given, inherits, NA, "formula")
-  if (sum(is_formula) == 1 && length(given) <= 2) {
-    return(list(formula = given[is_formula][[1]], data = c(given[!is_formula], list(NULL))[[1]]))
+
+  seed <- check_seed(given$seed)
+  fraction <- if (is_fraction(eval_set)) check_number(eval_set, "eval_set", above = 0, below = 1)
+  weights <- if (sharded) {
+    split_sharded_weights(cluster, input, fraction, seed)
+  } else {
+    split_weights(input$weights, outcome, fraction, seed)
   }
-  if (!identical(names(given), c("x", "y"))) {
-    abort("Give either a formula and {.arg data}, or the predictors {.arg x} and outcome {.arg y}.")
+
+  # Held-out rows play no part in the levels and cut points.
+  input["weights"] <- list(weights$train)
+  max_bin <- c(given$max_bin, input$max_bin, model_arguments$max_bin$default)[1]
+  table <- if (sharded) {
+    bin_shards(cluster, input, max_bin, init)
+  } else {
+    bin_input(input, max_bin, backend$nthreads, init, form$env)
   }
-  given
+
+  eval_set <- if (is.null(eval_set) || is_fraction(eval_set)) {
+    list(outcome = outcome, weights = weights$eval)
+  } else {
+    read_eval_set(eval_set, form, table, outcome, backend$nthreads)
+  }
+  list(
+    table = table, outcome = outcome, weights = weights$train, typical_weight = weights$typical,
+    eval_set = eval_set, seed = seed, max_bin = max_bin, sharded = sharded
+  )
 }
 
-# Either form as list(x, y, weights), checked as far as no loss is involved, with the names to use
-# in messages and a formula's `calls`.
-read_input <- function(form, weights) {
-  if (!is.null(form$prepared)) {
-    return(prepared_input(form$prepared, weights))
-  }
+# The rows, checked as far as no loss is involved: `x`, `y` and their names for messages, a
+# formula's `calls`, the `weights`, and any `offset` and `query`. An input that gbt_data() kept has
+# the `binned` table in place of the columns of `x`, and what the form gives replaces what it holds.
+read_input <- function(form) {
+  input <- if (is.null(form$prepared)) read_columns(form) else form$prepared
+  rows <- nrow(input$x)
+  given <- list(weights = form$weights, offset = find_offset(form, rows), query = form$query)
+  given <- Filter(Negate(is.null), given)
+  input[names(given)] <- given
+  input["weights"] <- list(check_weights(input$weights, rows))
+  input
+}
+
+read_columns <- function(form) {
   input <- if (is.null(form$formula)) {
     list(x = check_predictors(form$x, "x"), y = form$y, x_name = "x", y_name = "y")
   } else {
@@ -32,35 +81,47 @@ read_input <- function(form, weights) {
   if (nrow(input$x) == 0 || ncol(input$x) == 0) {
     abort("{.arg {input$x_name}} must have at least one row and one predictor.")
   }
-  c(input, list(weights = check_weights(weights, nrow(input$x))))
+  c(input, list(weights = NULL))
 }
 
-# All that training needs of the predictors: their `schema`, `bins` and `codes`.
-bin_predictors <- function(input, max_bin, nthreads) {
+# Under `init` the loss and the classes are those that it knows.
+read_training_outcome <- function(input, given, init) {
+  rows <- nrow(input$x)
+  objective <- given$objective
+  if (is.null(objective) && !is.null(input$query)) objective <- default_loss("relevance")
+  outcome <- if (is.null(init)) {
+    read_outcome(input$y, input$y_name, rows, objective, given)
+  } else {
+    read_like_outcome(input$y, input$y_name, rows, init)
+  }
+  outcome <- read_offset(outcome, input$offset, init$offset)
+  outcome$query <- read_query(input$query, outcome, "query")
+  outcome$loss <- if (is.function(objective)) objective
+  outcome
+}
+
+# The dataset's `table`. Under `init` it has that fit's levels and cut points.
+bin_input <- function(input, max_bin, nthreads, init = NULL, env = NULL) {
   if (!is.null(input$binned)) {
-    return(prepared_bins(input, max_bin, nthreads))
+    return(prepared_table(input, max_bin, nthreads, init))
   }
-  schema <- learn_schema(input$x, input$weights, input$calls, input$x_name)
-  table <- training_predictors(input$x, schema)
-  host <- runtime(nthreads = nthreads)
-  bins <- .Call(ffi_gbt_cut, list(
-    table = table, categorical = schema$kinds == "factor", levels = lengths(schema$levels),
-    weights = input$weights, max_bin = max_bin
-  ), host)
-  codes <- .Call(ffi_gbt_bin_rows, list(table = table, bins = bins), host)
-  list(schema = schema, bins = bins, codes = codes)
+  if (is.null(init)) {
+    schema <- learn_schema(input$x, input$weights, input$calls, input$x_name)
+    predictors <- training_predictors(input$x, schema)
+    bins <- .Call(ffi_gbt_cut, list(
+      table = predictors, categorical = schema$kinds == "factor", levels = lengths(schema$levels),
+      weights = input$weights, max_bin = max_bin
+    ), runtime(nthreads = nthreads))
+  } else {
+    schema <- init$schema
+    predictors <- predictors_like(input, init, env)
+    bins <- init$bins
+  }
+  list(schema = schema, bins = bins, codes = bin_codes(predictors, bins, nthreads))
 }
 
-# Gives the form its `query`. One that names columns of the data keeps its `query_call`, for an
-# `eval_set`, and a dot leaves those columns out.
-add_query <- function(form, query, expression, env) {
-  form$query <- evaluate_in_data(query, expression, form$data, env)
-  columns <- if (is.data.frame(form$data)) intersect(variables_in(expression), names(form$data))
-  if (length(columns) > 0 && length(form$formula) == 3) {
-    form$query_call <- expression
-    for (column in setdiff(columns, all.vars(form$formula[[3]]))) {
-      form$formula[[3]] <- call("-", form$formula[[3]], as.name(column))
-    }
-  }
-  form
+# `storage` is that of other codes, which these must match. By default the core chooses it.
+bin_codes <- function(predictors, bins, nthreads, storage = NULL) {
+  task <- list(table = predictors, bins = bins, storage = storage)
+  .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
 }

@@ -102,15 +102,12 @@ detach_function <- function(f, seen = list()) {
 #
 # Returns a function that makes a fold's metrics from its held-out rows. They keep the links from
 # one call to the next, so they must be called on each round in turn.
-path_metrics <- function(job, params) {
-  outcome <- job$outcome
-  first <- train_trees(
-    job$binned, outcome, job$weights, replace(params, "nrounds", 1L), job$device, job$nthreads,
-    verbose = 0L
-  )
-  start <- binned_links(first, job$binned$codes, outcome$offset, job$device, job$nthreads, 0L)
+path_metrics <- function(dataset, params, backend) {
+  outcome <- dataset$outcome
+  first <- train_trees(dataset, replace(params, "nrounds", 1L), backend, verbose = 0L)
+  start <- binned_links(first, dataset$table$codes, outcome$offset, backend, rounds = 0L)
   function(held) {
-    links <- user_links(start, outcome, positive_rows(fold_weights(job, held)))
+    links <- user_links(start, outcome, positive_rows(hold_out(dataset, held)$eval_set$weights))
     read_metrics(path_loss(outcome$loss, links), outcome)
   }
 }

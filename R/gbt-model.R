@@ -2,18 +2,19 @@
 
 gbt_format_version <- 1L
 
-new_gbt_fit <- function(trained, device, binned, outcome, params) {
+new_gbt_fit <- function(trained, device, dataset, params) {
+  outcome <- dataset$outcome
   fit <- list(
     format_version = gbt_format_version,
     objective = outcome$objective,
     classes = outcome$classes,
     ordered = outcome$ordered,
-    schema = binned$schema,
+    schema = dataset$table$schema,
     offset = outcome$offset_source,
-    bins = binned$bins,
+    bins = dataset$table$bins,
     base_link = trained$base_link,
     forest = trained$forest,
-    rows = binned$codes$rows,
+    rows = dataset$table$codes$rows,
     params = params,
     seed = params$seed,
     device = device,

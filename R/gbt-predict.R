@@ -117,11 +117,11 @@ prediction_seconds_saved <- function(rows, trees, nthreads) {
 }
 
 # The links of binned rows after a fit's best round, output by output.
-binned_links <- function(fit, codes, offset, device, nthreads, rounds = fit$best_round,
-                         response = FALSE) {
+binned_links <- function(fit, codes, offset, backend, rounds = fit$best_round, response = FALSE) {
   task <- list(fit = fit, rounds = rounds, codes = codes, offset = offset, response = response)
   trees <- as.double(rounds) * fit$objective$outputs
-  on_device(device, prediction_seconds_saved(codes$rows, trees, nthreads), function(card) {
-    .Call(ffi_gbt_predict, task, runtime(card, nthreads))
-  })$value
+  on_device(
+    backend$device, prediction_seconds_saved(codes$rows, trees, backend$nthreads),
+    function(card) .Call(ffi_gbt_predict, task, runtime(card, backend$nthreads))
+  )$value
 }

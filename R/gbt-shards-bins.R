@@ -3,7 +3,7 @@
 # Columns whose values are gathered at a time, which bounds the caller's memory.
 columns_per_tally <- 256
 
-# As bin_predictors() or bin_like(), with the codes left on the workers.
+# In place of bin_input(). The codes stay on the workers, and those returned have no rows.
 bin_shards <- function(cluster, loaded, max_bin, init) {
   if (is.null(init)) {
     schema <- shard_schema(cluster, loaded)
@@ -115,8 +115,7 @@ encode_shard <- function(bins, storage = NULL) {
   if (is.null(worker$predictors)) {
     return(NULL)
   }
-  task <- list(table = worker$predictors, bins = bins, storage = storage)
-  worker$shard$codes <- .Call(ffi_gbt_codes, task, runtime(nthreads = worker$nthreads))
+  worker$shard$codes <- bin_codes(worker$predictors, bins, worker$nthreads, storage)
   slice_codes(list(bins = bins, codes = worker$shard$codes), 0L, 0L)
 }
 
@@ -130,7 +129,7 @@ finish_shard <- function(bins, storage, init) {
   worker$predictors <- NULL
   if (!is.null(init)) {
     worker$shard$offset <- binned_links(
-      init, worker$shard$codes, worker$shard$offset, worker$device, worker$nthreads
+      init, worker$shard$codes, worker$shard$offset, worker_backend()
     )
   }
   NULL

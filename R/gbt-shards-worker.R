@@ -18,9 +18,8 @@ load_shard <- function(files, numbers, read, formula, weights, every_value) {
     form <- list(formula = stats::as.formula(formula, baseenv()), data = data)
     form$weights <- if (!is.null(weights)) evaluate_term(weights, data, baseenv(), "data")
   }
-  input <- read_input(form, NULL)
+  input <- read_input(form[names(form) != "weights"])
   worker$input <- input
-  worker$form <- form
   weights <- read_shard_weights(form$weights, nrow(input$x))
   worker$shard <- list(
     codes = NULL, y = NULL, weights = weights, offset = NULL, eval_weights = weights
@@ -70,10 +69,7 @@ read_shard_weights <- function(weights, rows) {
 # distinct ones of text, or of numbers that are classes (`every_value`). Of censored times it is an
 # event, if there is one.
 sample_outcome <- function(y, name, rows, every_value) {
-  if (!is.atomic(y) || NROW(y) != rows || (NCOL(y) > 1 && !is_surv(y))) {
-    abort("The outcome {.var {name}} must be a vector of {rows} value{?s}, not {describe(y)}.")
-  }
-  refuse_missing(y, name)
+  check_outcome(y, name, rows)
   values <- unclass(y)
   if (is_surv(y)) {
     return(pick_values(y, which.max(values[, ncol(values)] != 0)))
@@ -92,9 +88,7 @@ read_shard_outcome <- function(like, events) {
   y <- if (is.null(events)) input$y else bind_column(list(input$y, events), input$y_name)
   outcome <- read_like_outcome(y, input$y_name, NROW(y), like)
   outcome$y <- take_rows(outcome$y, if (!is.null(events)) seq_len(rows))
-  outcome <- read_offset(outcome, worker$form)
-  refuse_lost_offset(like$offset_source, outcome)
-  worker$form <- NULL
+  outcome <- read_offset(outcome, input$offset, like$offset_source)
   worker$outcome <- outcome
   worker$shard[c("y", "offset")] <- list(outcome[["y"]], outcome[["offset"]])
   outcome$offset_source

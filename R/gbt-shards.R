@@ -62,29 +62,24 @@ is_shards <- function(x) {
   inherits(x, "espalier_gbt_shards")
 }
 
-# The `shards` of a call, with its `formula` as a bare call if it has one; or NULL for other data.
-read_shards_form <- function(x, y, formula, data) {
-  given <- Filter(Negate(is.null), list(x, y, formula, data))
+# The form of a call whose data arguments, `given`, include shards. The formula goes to the workers,
+# so it is kept as a bare call, without its environment.
+shards_form <- function(given) {
   sharded <- vapply(given, is_shards, NA)
-  if (!any(sharded)) {
-    return(NULL)
-  }
   formula <- c(given[!sharded], list(NULL))[[1]]
   if (length(given) > 1 + inherits(formula, "formula")) {
     abort("Give {.fn gbt_shards} either alone or with a formula.")
   }
-  if (!is.null(formula) && length(formula) != 3) {
-    abort("The formula must have an outcome on its left, as in {.code y ~ .}.")
+  if (!is.null(formula)) {
+    check_formula(formula)
+    formula <- call("~", formula[[2]], formula[[3]])
   }
-  list(
-    shards = given[sharded][[1]],
-    formula = if (!is.null(formula)) call("~", formula[[2]], formula[[3]])
-  )
+  list(shards = given[sharded][[1]], formula = formula)
 }
 
 # Adds the `expressions` of weights, offset and query, as the workers will evaluate them.
-add_shard_columns <- function(form, expressions, env) {
-  is_unset <- function(term) tryCatch(is.null(eval(term, env)), error = function(error) FALSE)
+add_shard_columns <- function(form, expressions) {
+  is_unset <- function(term) tryCatch(is.null(eval(term, form$env)), error = function(error) FALSE)
   expressions <- Filter(Negate(is_unset), expressions)
   for (arg in names(expressions)) {
     if (arg == "query") refuse_unshardable_loss(default_loss("relevance"))
@@ -98,8 +93,8 @@ add_shard_columns <- function(form, expressions, env) {
   if (!is.null(expressions$offset)) {
     form$formula[[3]] <- call("+", form$formula[[3]], call("offset", expressions$offset))
   }
-  form$weights_call <- expressions$weights
-  refuse_non_rowwise_terms(list(form$formula, form$weights_call))
+  form$column_calls$weights <- expressions$weights
+  refuse_non_rowwise_terms(list(form$formula, expressions$weights))
   form
 }
 

@@ -7,25 +7,27 @@
 #
 # Nothing here depends on the clock, the device, the threads or how the table is stored.
 
-# Returns `params` with the choices in it, and the names of the `chosen`. `given` are the arguments
+# Returns all the `params`, and the names of those `chosen` from the data. `given` are the arguments
 # that the user set, and `groups` numbers the rows that are held out together.
-choose_params <- function(job, params, given, monitoring, groups = NULL) {
+choose_params <- function(dataset, given, backend, monitoring, groups = dataset$outcome$query) {
+  params <- complete_params(given, dataset)
   if (!is.null(given$nrounds)) {
     return(list(params = params))
   }
   # This stays if there are too few rows for trials.
   params$nrounds <- 100L
-  choices <- starting_params(job)
+  choices <- starting_params(dataset)
   if (!is.null(monitoring$patience)) {
     choices[c("nrounds", "learning_rate")] <- list(10000L, 0.05)
   }
   choices <- choices[!names(choices) %in% names(given)]
-  if (count_units(job, groups) >= 2) {
+  if (count_units(dataset, groups) >= 2) {
     rate <- c(given$learning_rate, choices$learning_rate)
     progress <- if (is.null(monitoring$verbose)) progress_bar("Choosing arguments")
     start <- replace(params, names(choices), choices)
-    search <- new_search(job, start, names(given), rate, groups, monitoring$eval_metric, progress)
-    search <- run_trials(search)
+    search <- run_trials(new_search(
+      dataset, start, backend, names(given), rate, groups, monitoring$eval_metric, progress
+    ))
     found <- c(search$best$changes, final_schedule(search))
     found <- found[!names(found) %in% c(names(given), intersect(names(choices), "nrounds"))]
     choices[names(found)] <- found
@@ -36,23 +38,23 @@ choose_params <- function(job, params, given, monitoring, groups = NULL) {
   )
 }
 
-starting_params <- function(job) {
-  weight <- typical_weight(job$weights)
+starting_params <- function(dataset) {
+  weight <- dataset$typical_weight
   rules <- list(
     max_depth = 6L, min_child_weight = 0.1 * weight, subsample = 0.8, max_thresholds = 8L,
-    colsample_bynode = if (length(job$binned$schema$names) > 10) 0.4 else 0.6
+    colsample_bynode = if (length(dataset$table$schema$names) > 10) 0.4 else 0.6
   )
   for_factors <- list(
     cat_smooth = 2 * weight, cat_l2 = 2 * weight, cat_penalty = 0.7,
-    min_data_per_group = if (most_levels(job) > many_levels) 3L else 1L
+    min_data_per_group = if (most_levels(dataset) > many_levels) 3L else 1L
   )
-  c(rules, if (most_levels(job) > 0) for_factors)
+  c(rules, if (most_levels(dataset) > 0) for_factors)
 }
 
 many_levels <- 30
 
-most_levels <- function(job) {
-  max(0L, job$binned$bins$counts[job$binned$bins$categorical])
+most_levels <- function(dataset) {
+  max(0L, dataset$table$bins$counts[dataset$table$bins$categorical])
 }
 
 # Tries one change at a time. Those likeliest to matter come first, since the budget may run out.
@@ -63,11 +65,11 @@ run_trials <- function(search) {
   all_thresholds <- search$improved
 
   depths <- lapply(list(3:1, 9L), lapply, function(depth) list(max_depth = depth))
-  if (count_units(search$job) >= 20000) depths <- rev(depths)
+  if (count_units(search$dataset) >= 20000) depths <- rev(depths)
   search <- try_changes(search, depths[[1]])
   if (!search$improved) search <- try_changes(search, depths[[2]])
 
-  if (most_levels(search$job) > many_levels) {
+  if (most_levels(search$dataset) > many_levels) {
     free <- list(cat_penalty = 0.25, max_cat_threshold = 1024L, min_data_per_group = 1L)
     search <- try_changes(search, list(free), 2 * noise)
     if (!search$improved) search <- try_changes(search, list(list(cat_penalty = 2)), -noise)
@@ -78,7 +80,7 @@ run_trials <- function(search) {
 # The `learning_rate` and `nrounds` of the final fit. It has more rows than the trials and a lower
 # rate, so it overfits later, and its total rate is higher by the loss's `rounds_factor`.
 final_schedule <- function(search) {
-  total_rate <- search$best$total_rate * loss_of(search$job$outcome$objective)$rounds_factor
+  total_rate <- search$best$total_rate * loss_of(search$dataset$outcome$objective)$rounds_factor
   rate <- search$rate
   if (is.null(rate)) {
     cheap <- min(total_rate / 0.02, 2e9 / search$best$round_work[["cpu"]])

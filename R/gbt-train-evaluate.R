@@ -1,11 +1,5 @@
-# What a fit measures after each round.
-
-# The rows of `outcome` that have positive `weights` are measured by `metrics`, from read_metrics().
-# They are the training rows, where those held out have a training weight of zero, unless they come
-# with `codes` of their own. Training stops `patience` rounds after the first metric's best.
-new_evaluation <- function(outcome, weights, metrics, patience = NULL, codes = NULL) {
-  list(outcome = outcome, weights = weights, metrics = metrics, patience = patience, codes = codes)
-}
+# Evaluating metrics after each round. An `evaluation` is a dataset's eval set with the `metrics`,
+# from read_metrics(), and the `patience` of early stopping.
 
 # The evaluation as the core takes it. `history` is that of the rounds before these.
 evaluation_task <- function(evaluation, offset, history) {
@@ -17,10 +11,21 @@ evaluation_task <- function(evaluation, offset, history) {
   })
   best <- if (metrics[[1]]$maximise) which.max(history[[2]]) else which.min(history[[2]])
   list(
-    codes = evaluation$codes, y = evaluation$outcome$y, weights = evaluation$weights, offset = offset,
-    query = evaluation$outcome$query, metrics = metrics, patience = c(evaluation$patience, 0L)[1],
+    codes = evaluation$codes, y = evaluation$outcome$y, weights = evaluation$weights,
+    offset = offset, query = evaluation$outcome$query,
+    metrics = metrics, patience = c(evaluation$patience, 0L)[1],
     best = c(history[[2]][best], 0)[1], best_round = c(history$round[best], 0L)[1]
   )
+}
+
+evaluate_links <- function(links, evaluation, nthreads) {
+  vapply(
+    evaluation$metrics, metric_value, 0, links, evaluation$outcome, evaluation$weights, nthreads
+  )
+}
+
+evaluates_shards <- function(dataset) {
+  dataset$sharded && is.null(dataset$eval_set$codes)
 }
 
 # `values` has each metric of each round after the first `done`.
@@ -40,34 +45,35 @@ read_monitoring <- function(eval_set, eval_metric, early_stopping_rounds, verbos
     verbose <- check_argument(if (is.logical(verbose)) verbose + 0 else verbose, "verbose")
   }
   list(
-    eval_set = eval_set, eval_metric = eval_metric, verbose = verbose,
+    eval_metric = eval_metric, verbose = verbose,
     patience = if (!is.null(patience)) check_argument(patience, "early_stopping_rounds"),
     wanted = !is.null(eval_set) || !is.null(eval_metric) || isTRUE(verbose > 0)
   )
 }
 
-# The evaluation that `monitoring` asks for, or NULL. `rows` is from split_rows(), and `env` is where a
-# formula's functions are found.
-read_watch <- function(monitoring, form, binned, outcome, rows, env, nthreads) {
+# The metrics that `monitoring` asks for, or NULL. They must be computable on the eval set.
+monitored_metrics <- function(monitoring, dataset, nthreads) {
   if (!monitoring$wanted) {
     return(NULL)
   }
-  metrics <- read_metrics(monitoring$eval_metric, outcome)
-  evaluation <- new_evaluation(outcome, rows$eval_weights, metrics, monitoring$patience)
-  if (!is.null(monitoring$eval_set) && !is_fraction(monitoring$eval_set)) {
-    separate <- read_eval_set(monitoring$eval_set, form, binned, outcome, env, nthreads)
-    evaluation[names(separate)] <- separate
+  metrics <- read_metrics(monitoring$eval_metric, dataset$outcome)
+  pooled <- names(Filter(Negate(is_additive), metrics))
+  if (length(pooled) > 0 && evaluates_shards(dataset)) {
+    abort(c(
+      "{.arg eval_metric} {.val {pooled[1]}} needs its rows together, so it cannot measure shards.",
+      "Give a table as {.arg eval_set}."
+    ))
   }
-  refuse_undefined(evaluation, nthreads)
-  evaluation
+  refuse_undefined(metrics, dataset$eval_set, nthreads)
+  metrics
 }
 
-# Whether one of these is defined depends on the outcome alone.
-refuse_undefined <- function(evaluation, nthreads) {
-  for (metric in evaluation$metrics) {
+# Whether a pairwise metric is defined depends on the outcome alone, so links of zero can test it.
+refuse_undefined <- function(metrics, eval_set, nthreads) {
+  for (metric in metrics) {
     if (!metric$kind %in% pairwise_metrics) next
-    links <- numeric(NROW(evaluation$outcome$y))
-    if (is.nan(metric_value(metric, links, evaluation$outcome, evaluation$weights, nthreads))) {
+    links <- numeric(NROW(eval_set$outcome$y))
+    if (is.nan(metric_value(metric, links, eval_set$outcome, eval_set$weights, nthreads))) {
       abort("{.arg eval_metric} \"{metric$kind}\" needs rows with different outcomes to compare.")
     }
   }

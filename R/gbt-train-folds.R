@@ -1,53 +1,40 @@
-# Training a model for each fold, in step. All share one binned table, in which a fold's rows are
+# Training a booster for each fold, round for round. All share one table, in which a fold's rows are
 # held out by a weight of zero.
 
-# The `binned` table, `outcome` and `weights` of a job, and where it runs.
-new_job <- function(binned, outcome, weights, device, nthreads) {
-  list(binned = binned, outcome = outcome, weights = weights, device = device, nthreads = nthreads)
+# The dataset that trains without the rows `held`, and evaluates on them.
+hold_out <- function(dataset, held) {
+  weights <- if (is.null(dataset$weights)) 1 else dataset$weights
+  dataset$weights <- weights * !held
+  dataset$eval_set <- list(outcome = dataset$outcome, weights = weights * held)
+  dataset
 }
 
-fold_weights <- function(job, chosen) {
-  if (is.null(job$weights)) as.double(chosen) else job$weights * chosen
-}
-
-# Adds `params$nrounds` to `fit`, which may be NULL, without the rows `held`. It reads nothing but
-# its arguments, so it can run in any process.
-extend_fold <- function(fit, held, job, params, metrics, patience = NULL, progress = NULL) {
-  train_trees(
-    job$binned, job$outcome, fold_weights(job, !held), params, job$device, job$nthreads,
-    evaluation = new_evaluation(job$outcome, fold_weights(job, held), metrics, patience),
-    init = fit, verbose = 0L, progress = progress
-  )
-}
-
-# The same for every fold, each with its own `metrics`, on the job's cluster if it has one.
-extend_folds <- function(fits, folds, job, params, metrics, patience, progress) {
-  if (is.null(job$cluster)) {
+# Adds `params$nrounds` to each fold's fit, which may be NULL, each with its own `metrics`. A
+# cluster takes whole folds, and must have the dataset from share_dataset().
+extend_folds <- function(fits, folds, dataset, params, backend, metrics, patience, progress) {
+  if (is.null(backend$cluster)) {
     return(lapply(seq_along(fits), function(k) {
-      advance <- progress_within(progress, (k - 1:0) / length(fits))
-      extend_fold(fits[[k]], folds %in% k, job, params, metrics[[k]], patience, advance)
+      train_trees(hold_out(dataset, folds %in% k), params, backend, metrics[[k]], patience,
+        init = fits[[k]], verbose = 0L,
+        progress = progress_within(progress, (k - 1:0) / length(fits))
+      )
     }))
   }
   tasks <- lapply(seq_along(fits), function(k) {
-    list(fits[[k]], which(folds == k), params, metrics[[k]], patience)
+    list(which(folds == k), params, metrics[[k]], patience, init = fits[[k]])
   })
-  spread(job$cluster, "extend_held_fold", tasks, progress)
+  spread(backend$cluster, "extend_worker_fold", tasks, progress)
 }
 
-# Sends the job to the workers of a `cluster`, which may be NULL.
-share_job <- function(job, cluster) {
-  if (!is.null(cluster)) {
-    call_workers(cluster, "hold_for_tasks", job)
-    job$cluster <- cluster
-  }
-  job
+# Each fold makes its own eval set, so that is not sent.
+share_dataset <- function(dataset, cluster) {
+  call_workers(cluster, "hold_for_tasks", dataset[names(dataset) != "eval_set"])
 }
 
 # On a worker.
-extend_held_fold <- function(fit, rows, ...) {
-  job <- worker$held
-  job[c("device", "nthreads")] <- list(worker$device, worker$nthreads)
-  extend_fold(fit, replace(logical(job$binned$codes$rows), rows, TRUE), job, ...)
+extend_worker_fold <- function(rows, params, ...) {
+  held <- replace(logical(worker$held$table$codes$rows), rows, TRUE)
+  train_trees(hold_out(worker$held, held), params, worker_backend(), ..., verbose = 0L)
 }
 
 # Trains until `params$nrounds`, or until the folds' mean of the first metric has not improved for
@@ -56,11 +43,11 @@ extend_held_fold <- function(fit, rows, ...) {
 #
 # `metrics` may be a function that makes them from a fold's held-out rows. `progress` is given the
 # finished share, and `report` the fits and the last round after each stage.
-train_folds <- function(job, folds, params, metrics, patience = Inf, progress = NULL,
+train_folds <- function(dataset, folds, params, backend, metrics, patience = Inf, progress = NULL,
                         report = NULL) {
   count <- max(folds, na.rm = TRUE)
   limit <- params$nrounds
-  # A single model stops by itself.
+  # With one fold there is no mean to wait for, so the core can stop early by itself.
   own_patience <- if (count == 1 && is.finite(patience)) as.integer(patience)
   metrics <- lapply(seq_len(count), function(k) {
     if (is.function(metrics)) metrics(folds %in% k) else metrics
@@ -75,7 +62,7 @@ train_folds <- function(job, folds, params, metrics, patience = Inf, progress = 
     rounds <- min(limit - done, if (is.null(own_patience)) max(wanted, done %/% 2))
     params$nrounds <- as.integer(rounds)
     advance <- progress_within(progress, (done + c(0, rounds)) / limit)
-    fits <- extend_folds(fits, folds, job, params, metrics, own_patience, advance)
+    fits <- extend_folds(fits, folds, dataset, params, backend, metrics, own_patience, advance)
     done <- done + params$nrounds
     stages <- stages + 1L
     found <- find_stop(sign * mean_over_folds(fits, 2), patience)
@@ -91,7 +78,8 @@ progress_within <- function(progress, ends) {
   if (!is.null(progress)) function(share) progress(ends[1] + share * (ends[2] - ends[1]))
 }
 
-# Of one column of the histories. The sum is in plain doubles, in the order of the folds.
+# The mean of one column of the histories. rowMeans() sums in long doubles, which differ between
+# platforms.
 mean_over_folds <- function(fits, column) {
   Reduce(`+`, lapply(fits, function(fit) fit$history[[column]])) / length(fits)
 }

@@ -8,32 +8,34 @@ max_trials <- 8
 # A search holds the `best` trial so far and the work `spent` on all, beginning with `params`.
 # Those named in `fixed` stay as they are. `rate` is the final fit's learning rate, or NULL if that
 # is free.
-new_search <- function(job, params, fixed, rate, groups, eval_metric, progress) {
-  folds <- trial_folds(job, groups, params$seed, most = if (is.null(rate)) 5 else 2)
-  params$learning_rate <- max(rate, if (count_units(job) < 50000) 0.15 else 0.25)
+new_search <- function(dataset, params, backend, fixed, rate, groups, eval_metric, progress) {
+  folds <- trial_folds(dataset, groups, most = if (is.null(rate)) 5 else 2)
+  params$learning_rate <- max(rate, if (count_units(dataset) < 50000) 0.15 else 0.25)
   params$nrounds <- as.integer(ceiling(75 / params$learning_rate))
   search <- list(
-    job = job, folds = folds, held_rows = sum(rows_with_weight(job) & !is.na(folds)),
+    dataset = dataset, backend = backend, folds = folds,
+    held_rows = sum(rows_with_weight(dataset) & !is.na(folds)),
     params = params, fixed = fixed, rate = rate, progress = progress, count = 0
   )
-  if (is.null(job$outcome$loss)) {
-    search$metrics <- read_metrics(NULL, job$outcome)
+  if (is.null(dataset$outcome$loss)) {
+    search$metrics <- read_metrics(NULL, dataset$outcome)
   } else if (is.null(eval_metric)) {
-    search$metrics <- path_metrics(job, params)
-    # These keep a state from round to round, which a worker would not send back.
-    search$job$cluster <- NULL
+    # These metrics keep a state from round to round, which a worker would not send back.
+    search$backend <- without_cluster(backend)
+    search$metrics <- path_metrics(dataset, params, search$backend)
   } else {
-    search$metrics <- read_metrics(eval_metric, job$outcome)[1]
+    search$metrics <- read_metrics(eval_metric, dataset$outcome)[1]
   }
   first <- run_trial(search, list())
   replace(search, c("best", "spent", "count"), list(first, first$work, 1))
 }
 
 # Enough of five folds to hold out 2000 rows, and more while they are cheap.
-trial_folds <- function(job, groups, seed, most) {
-  rows <- count_units(job)
-  cells <- as.double(rows) * (length(job$binned$schema$names) + 10) * job$outcome$objective$outputs
-  folds <- draw_folds(min(5L, count_units(job, groups)), job, groups, seed)
+trial_folds <- function(dataset, groups, most) {
+  rows <- count_units(dataset)
+  columns <- length(dataset$table$schema$names)
+  cells <- as.double(rows) * (columns + 10) * dataset$outcome$objective$outputs
+  folds <- draw_folds(min(5L, count_units(dataset, groups)), dataset, groups)
   replace(folds, folds > min(most, max(ceiling(2000 / rows), 5e5 %/% cells)), NA)
 }
 
@@ -58,7 +60,7 @@ run_trial <- function(search, changes) {
   params <- replace(search$params, names(changes), changes)
   trained <- suppressWarnings(
     train_folds(
-      search$job, search$folds, params, search$metrics,
+      search$dataset, search$folds, params, search$backend, search$metrics,
       patience = ceiling(3 / params$learning_rate),
       progress = progress_within(search$progress, (search$count + 0:1) / max_trials)
     ),
@@ -67,7 +69,7 @@ run_trial <- function(search, changes) {
   work <- Reduce(`+`, lapply(trained$fits, estimate_work))
   calls <- trained$stages * length(trained$fits)
   # The trials of an R loss also evaluate it in R, which the final fit does not.
-  overhead <- if (is.null(search$job$outcome$loss)) 1 else 1.6
+  overhead <- if (is.null(search$dataset$outcome$loss)) 1 else 1.6
   list(
     changes = changes, loss = trained$loss,
     # If the metric is undefined on the held-out rows, 8 is near the constant defaults' 100 * 0.1.

@@ -96,3 +96,24 @@ test_that("binned data tells its shape", {
   expect_identical(colnames(binned), c("wt", "gear"))
   expect_output(print(binned), "32 rows, 2 predictors \\(1 categorical\\).*mpg, with weights")
 })
+
+test_that("a fit's own weights also replace those that an eval_set would take from a column", {
+  history <- function(...) {
+    gbt_fit(..., weights = rep(2, 32), nrounds = 3, eval_set = cars[1:9, ], seed = 1)$history
+  }
+  positive <- transform(cars, w = w + 1)
+  expect_identical(history(gbt_data(mpg ~ wt, positive, weights = w)), history(mpg ~ wt, positive))
+})
+
+test_that("an eval_set finds the outcome's function where the fit is called", {
+  halve <- function(y) y / 2
+  history <- function(...) gbt_fit(..., nrounds = 3, eval_set = cars[1:9, ], seed = 1)$history
+  expect_identical(history(gbt_data(halve(mpg) ~ wt, cars)), history(halve(mpg) ~ wt, cars))
+})
+
+test_that("shards, and an eval_set that the formula cannot read, are refused by name", {
+  expect_refusal(gbt_data(mpg ~ ., gbt_shards("a.rds", readRDS)), "does not take `gbt_shards")
+  skip_if_not_installed("Matrix")
+  sparse <- Matrix::Matrix(as.matrix(mtcars), sparse = TRUE)
+  expect_refusal(gbt_fit(mpg ~ wt, mtcars, eval_set = list(x = sparse)), "`eval_set` must be")
+})

@@ -1,0 +1,82 @@
+# The form of a call: its data arguments, sorted out but not yet read. It is a list of
+#
+# * the rows, as one of: `formula` and `data`; `x` and `y`; `prepared`, the input that gbt_data()
+#   kept; or `shards`. The last two may have a `formula` too, as a bare call.
+# * the values of `weights`, `offset` and `query`. Shards have none: the workers compute them.
+# * `column_calls`: the expressions of `weights` and `query` where they name columns, so that they
+#   can be computed for an eval set or a shard.
+# * `env`: the caller's frame, where the functions in these expressions are found.
+
+# `frame` is that of gbt_fit(), gbt_cv() or gbt_data(). An argument that names columns must not be
+# evaluated there, so its value is passed on as a promise, beside its expression.
+read_form <- function(frame, env, needs_outcome = TRUE) {
+  form <- rows_form(frame$x, frame$y, frame$formula, frame$data, needs_outcome)
+  form$env <- env
+  form$column_calls <- as.list(form$column_calls)
+  calls <- as.list(substitute(list(weights = weights, offset = offset, query = query), frame))[-1]
+  if (!is.null(form$shards)) {
+    return(add_shard_columns(form, calls))
+  }
+  form <- add_offset(form, frame$offset, calls$offset)
+  form <- add_query(form, frame$query, calls$query)
+  add_weights(form, frame$weights, calls$weights)
+}
+
+rows_form <- function(x, y, formula, data, needs_outcome) {
+  given <- Filter(Negate(is.null), list(x = x, y = y, formula = formula, data = data))
+  if (any(vapply(given, is_shards, NA))) {
+    return(shards_form(given))
+  }
+  if (is_prepared(x) && all(names(given) %in% c("x", "y"))) {
+    return(prepared_form(x, y))
+  }
+  is_formula <- vapply(given, inherits, NA, "formula")
+  if (sum(is_formula) == 1 && length(given) <= 2) {
+    return(list(formula = given[is_formula][[1]], data = c(given[!is_formula], list(NULL))[[1]]))
+  }
+  if (!identical(union(names(given), if (!needs_outcome) "y"), c("x", "y"))) {
+    abort("Give either a formula and {.arg data}, or the predictors {.arg x} and outcome {.arg y}.")
+  }
+  given
+}
+
+# An offset that names columns becomes a term of the formula, so that the fit remembers it.
+add_offset <- function(form, offset, expression) {
+  if (length(form$formula) == 3 && names_columns(expression, form$data)) {
+    term <- call("offset", inline_constants(expression, form$data, nrow(form$data), form$env))
+    form$formula[[3]] <- call("+", form$formula[[3]], term)
+  } else {
+    form$offset <- offset
+  }
+  form
+}
+
+# A dot in the formula leaves out the columns that the query names.
+add_query <- function(form, query, expression) {
+  form$query <- evaluate_in_data(query, expression, form)
+  if (length(form$formula) == 3 && names_columns(expression, form$data)) {
+    form$column_calls$query <- expression
+    columns <- intersect(variables_in(expression), names(form$data))
+    for (column in setdiff(columns, all.vars(form$formula[[3]]))) {
+      form$formula[[3]] <- call("-", form$formula[[3]], as.name(column))
+    }
+  }
+  form
+}
+
+# Weights replace those given to gbt_data(), and so does their expression.
+add_weights <- function(form, weights, expression) {
+  form$weights <- evaluate_in_data(weights, expression, form)
+  if (!is.null(form$weights)) {
+    form$column_calls$weights <- if (names_columns(expression, form$data)) expression
+  }
+  form
+}
+
+# An argument such as `weights`, whose `expression` may name columns of the data, as in lm().
+evaluate_in_data <- function(value, expression, form) {
+  if (names_columns(expression, form$data)) {
+    return(evaluate_term(expression, form$data, form$env, "data"))
+  }
+  value
+}
