@@ -58,7 +58,7 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
   }
   folds <- evaluate_in_data(folds, substitute(folds), form)
   fold_by <- evaluate_in_data(fold_by, substitute(fold_by), form)
-  dataset <- read_dataset(form, given, backend)
+  dataset <- read_dataset(form, given, without_cluster(backend))
   metrics <- read_metrics(eval_metric, dataset$outcome)
   query <- dataset$outcome$query
   groups <- read_groups(fold_by, dataset$table$codes$rows)

@@ -117,7 +117,6 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
 
   form <- read_form(environment(), parent.frame())
   dataset <- read_dataset(form, given, backend, eval_set, init)
-  if (!is.null(cluster)) refuse_unshardable_loss(dataset$outcome$objective)
   metrics <- monitored_metrics(monitoring, dataset, nthreads)
   choice <- choose_params(dataset, given, without_cluster(backend), monitoring)
   fit <- train_trees(

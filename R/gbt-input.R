@@ -18,7 +18,8 @@
 # * `seed` and `max_bin`, as they were used.
 # * `sharded`: whether the workers hold the rows. `table` and `outcome` then have none.
 #
-# `given` are the model's arguments that the user set, and `init` is a fit to continue.
+# `given` are the model's arguments that the user set, and `init` is a fit to continue. A cluster
+# in `backend` is one that will share out the rows.
 read_dataset <- function(form, given, backend, eval_set = NULL, init = NULL) {
   sharded <- !is.null(form$shards)
   cluster <- backend$cluster
@@ -28,6 +29,7 @@ read_dataset <- function(form, given, backend, eval_set = NULL, init = NULL) {
   } else {
     read_training_outcome(input, given, init)
   }
+  if (!is.null(cluster)) refuse_unshardable_loss(outcome$objective)
 
   seed <- check_seed(given$seed)
   fraction <- if (is_fraction(eval_set)) check_number(eval_set, "eval_set", above = 0, below = 1)

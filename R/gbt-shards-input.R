@@ -51,7 +51,6 @@ read_sharded_outcome <- function(cluster, loaded, given, init) {
   } else {
     init[c("objective", "classes", "ordered")]
   }
-  refuse_unshardable_loss(outcome$objective)
   outcome$y <- double()
   outcome$offset_source <- init$offset
   replies <- call_workers(cluster, "read_shard_outcome", outcome, if (is_surv(loaded$y)) loaded$y)
