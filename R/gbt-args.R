@@ -15,6 +15,10 @@ argument <- function(type, default = NULL, help = NULL, min = -Inf, max = Inf, a
   mget(names(formals(argument)), environment())
 }
 
+count_argument <- function(..., min = 1L) argument("count", ..., min = min)
+penalty_argument <- function(...) argument("number", ..., min = 0, per_weight = TRUE)
+share_argument <- function(...) argument("number", 1, ..., above = 0, max = 1)
+
 # The arguments that decide the model. A fit's `params` holds them all, in this order.
 model_arguments <- list(
   objective = argument("objective",
@@ -39,50 +43,49 @@ model_arguments <- list(
   aft_loss_distribution_scale = argument("number", 1, "The scale of that error.",
     above = 0, loss = "aft"
   ),
-  lambdarank_truncation_level = argument("count", 30L,
+  lambdarank_truncation_level = count_argument(30L,
     "A pair counts if one of its rows is ranked at least this high.",
-    min = 1L, loss = "lambdarank"
+    loss = "lambdarank"
   ),
   base_score = argument("any",
     help = "The prediction before the first tree, on the scale of the response. By default the
       constant with the least loss."
   ),
-  nrounds = argument("count",
+  nrounds = count_argument(
     help = "The number of rounds. Each adds a tree, or one for each of several classes or quantiles.
       Without it, the rounds and several other arguments are chosen from the data (see
       [gbt_defaults]). With it, the defaults are those below.",
-    min = 1L, synonyms = c("n_estimators", "num_iterations")
+    synonyms = c("n_estimators", "num_iterations")
   ),
   learning_rate = argument("number", 0.1, "The factor that shrinks each tree.",
     above = 0, synonyms = "eta", tune_log10 = c(-2.5, -0.5)
   ),
-  max_depth = argument("count", 6L, "The most splits from root to leaf; 0 allows the most.",
+  max_depth = count_argument(6L, "The most splits from root to leaf; 0 stands for 255.",
     min = 0L, max = 255L
   ),
-  max_leaves = argument("count", 0L, "The most leaves in a tree; 0 sets no limit.", min = 0L),
+  max_leaves = count_argument(0L, "The most leaves in a tree; 0 sets no limit.", min = 0L),
   grow_policy = argument("choice", "depthwise",
     "Which nodes split first under `max_leaves`: the shallowest, or those that gain most.",
     choices = c("depthwise", "lossguide")
   ),
-  max_bin = argument("count", 255L, "The most bins for a column's non-missing values.",
+  max_bin = count_argument(255L, "The most bins for a column's non-missing values.",
     min = 2L, max = 65535L
   ),
-  reg_lambda = argument("number", 1, "The L2 penalty on leaf values.",
-    min = 0, per_weight = TRUE, synonyms = c("lambda", "lambda_l2")
+  reg_lambda = penalty_argument(1, "The L2 penalty on leaf values.",
+    synonyms = c("lambda", "lambda_l2")
   ),
-  reg_alpha = argument("number", 0, "The L1 penalty on leaf values.",
-    min = 0, per_weight = TRUE, synonyms = c("alpha", "lambda_l1")
+  reg_alpha = penalty_argument(0, "The L1 penalty on leaf values.",
+    synonyms = c("alpha", "lambda_l1")
   ),
-  min_split_loss = argument("number", 0,
+  min_split_loss = penalty_argument(0,
     "The least gain for which a node splits; see [gbt_trees()].",
-    min = 0, per_weight = TRUE, synonyms = "gamma"
+    synonyms = "gamma"
   ),
-  min_child_weight = argument("number", 1, "The least sum of hessians in a leaf.",
-    min = 0, per_weight = TRUE, synonyms = "min_sum_hessian_in_leaf"
+  min_child_weight = penalty_argument(1, "The least sum of hessians in a leaf.",
+    synonyms = "min_sum_hessian_in_leaf"
   ),
-  min_data_in_leaf = argument("count", 1L,
-    "The least number of rows in a leaf, whatever their weights.",
-    min = 1L
+  min_data_in_leaf = count_argument(1L,
+    "The least number of rows in a leaf, whatever their weights."
   ),
   # Its default is a property of the loss, in loss_table().
   max_delta_step = argument("number",
@@ -90,24 +93,17 @@ model_arguments <- list(
       for the Poisson, gamma, Tweedie, Cox and AFT losses, and else 0.",
     min = 0
   ),
-  max_cat_to_onehot = argument("count", 4L,
-    "A factor with up to this many levels is split one level against the rest.",
-    min = 1L
+  max_cat_to_onehot = count_argument(4L,
+    "A factor with up to this many levels is split one level against the rest."
   ),
-  max_cat_threshold = argument("count", 64L,
-    "The most levels that a split of a larger factor picks out.",
-    min = 1L
+  max_cat_threshold = count_argument(64L,
+    "The most levels that a split of a larger factor picks out."
   ),
-  cat_smooth = argument("number", 10, "Added to each level's hessian when levels are sorted.",
-    min = 0, per_weight = TRUE
-  ),
-  cat_l2 = argument("number", 10, "Added to `reg_lambda` when splits of sorted levels are scored.",
-    min = 0, per_weight = TRUE
-  ),
-  min_data_per_group = argument("count", 10L,
+  cat_smooth = penalty_argument(10, "Added to each level's hessian when levels are sorted."),
+  cat_l2 = penalty_argument(10, "Added to `reg_lambda` when splits of sorted levels are scored."),
+  min_data_per_group = count_argument(10L,
     "The least number of rows that a level needs in a node to be sorted. It keeps a factor of many
-      rare levels from fitting noise.",
-    min = 1L
+      rare levels from fitting noise."
   ),
   cat_penalty = argument("number", 0,
     "Charges a split of sorted levels for the number of sets it was picked from. Its gain falls by
@@ -115,29 +111,27 @@ model_arguments <- list(
       factor with many levels seldom wins a split.",
     min = 0, max = 1000
   ),
-  subsample = argument("number", 1, "The share of rows that each round draws.",
-    above = 0, max = 1, synonyms = "bagging_fraction"
+  subsample = share_argument("The share of rows that each round draws.",
+    synonyms = "bagging_fraction"
   ),
   sampling_method = argument("choice", "uniform",
     "How rows are drawn. Sampling by gradient favours rows with large gradients, and reweights them
       to keep sums unbiased.",
     choices = c("uniform", "gradient_based")
   ),
-  colsample_bytree = argument("number", 1, "The share of columns that each tree draws.",
-    above = 0, max = 1, synonyms = "feature_fraction"
+  colsample_bytree = share_argument("The share of columns that each tree draws.",
+    synonyms = "feature_fraction"
   ),
-  colsample_bylevel = argument("number", 1, "The share of a tree's columns that each depth draws.",
-    above = 0, max = 1
+  colsample_bylevel = share_argument("The share of a tree's columns that each depth draws."),
+  colsample_bynode = share_argument("The share of a depth's columns that each node draws.",
+    synonyms = "feature_fraction_bynode"
   ),
-  colsample_bynode = argument("number", 1, "The share of a depth's columns that each node draws.",
-    above = 0, max = 1, synonyms = "feature_fraction_bynode"
-  ),
-  max_thresholds = argument("count", 0L,
+  max_thresholds = count_argument(0L,
     "The most thresholds that a node tries on a column, evenly spaced among its bins from a random
       start; 0 tries all. A few, such as 8, give a smoother model.",
     min = 0L
   ),
-  seed = argument("count",
+  seed = count_argument(
     help = "Decides all sampling. By default one draw from R's generator.",
     min = -.Machine$integer.max, synonyms = "random_state"
   ),
@@ -163,10 +157,10 @@ gbt_arguments <- c(model_arguments, list(
   query = argument("any", synonyms = c("qid", "group")),
   eval_set = argument("any", synonyms = c("evals", "watchlist", "valids")),
   eval_metric = argument("any", synonyms = "feval"),
-  early_stopping_rounds = argument("count", min = 1L),
-  verbose = argument("count", min = 0L),
+  early_stopping_rounds = count_argument(),
+  verbose = count_argument(min = 0L),
   init_model = argument("any"),
   cluster = argument("any"),
   device = argument("any", synonyms = "tree_method"),
-  nthreads = argument("count", min = 1L, synonyms = "n_jobs")
+  nthreads = count_argument(synonyms = "n_jobs")
 ))

@@ -66,6 +66,7 @@ loss_of <- function(objective) {
   name <- if (is.list(objective)) objective$name else objective
   if (is.function(name)) name <- "user"
   loss <- c(list(name = name), loss_table()[[name]])
+  if (is.null(loss$outcome)) abort("This version of espalier has no loss {describe(name)}.")
   replace(loss, c("title", "label")[is.na(loss[c("title", "label")])], name)
 }
 

@@ -104,7 +104,7 @@ Without it, the rounds and several other arguments are chosen from the data (see
 
 \item{learning_rate}{The factor that shrinks each tree. A number above 0. Default 0.1.}
 
-\item{max_depth}{The most splits from root to leaf; 0 allows the most. A whole number of at least 0 and at most 255. Default 6.}
+\item{max_depth}{The most splits from root to leaf; 0 stands for 255. A whole number of at least 0 and at most 255. Default 6.}
 
 \item{max_leaves}{The most leaves in a tree; 0 sets no limit. A whole number of at least 0. Default 0.}
 
