@@ -156,9 +156,8 @@ pick_predictors <- function(x, schema, arg) {
   seq_along(schema$names)
 }
 
-# The predictors of an `input` whose rows continue the fit `init`.
-predictors_like <- function(input, init, env) {
-  schema <- init$schema
+# The predictors of an `input` whose rows continue the fit that has this `schema`.
+predictors_like <- function(input, schema, env) {
   extra <- setdiff(given_names(input$x), c(schema$names, unlist(lapply(schema$calls, all.vars))))
   if (schema$named && length(extra) > 0) {
     abort("{.var {extra[1]}} is not a predictor of {.arg init_model}.")

@@ -116,7 +116,7 @@ bin_input <- function(input, max_bin, nthreads, init = NULL, env = NULL) {
     ), runtime(nthreads = nthreads))
   } else {
     schema <- init$schema
-    predictors <- predictors_like(input, init, env)
+    predictors <- predictors_like(input, schema, env)
     bins <- init$bins
   }
   list(schema = schema, bins = bins, codes = bin_codes(predictors, bins, nthreads))

@@ -5,19 +5,13 @@ columns_per_tally <- 256
 
 # In place of bin_input(). The codes stay on the workers, and those returned have no rows.
 bin_shards <- function(cluster, loaded, max_bin, init) {
-  if (is.null(init)) {
-    schema <- shard_schema(cluster, loaded)
-    call_workers(cluster, "convert_shard", schema)
-    bins <- shard_bins(cluster, schema, max_bin)
-  } else {
-    schema <- init$schema
-    bins <- init$bins
-    call_workers(cluster, "convert_shard_like", init["schema"])
-  }
+  schema <- if (is.null(init)) shard_schema(cluster, loaded) else init$schema
+  call_shards(cluster, "convert_shard", schema, continues = !is.null(init))
+  bins <- if (is.null(init)) shard_bins(cluster, schema, max_bin) else init$bins
   # A histogram's layout depends on which columns are stored sparse, so all shards must store them
   # alike. They follow the largest.
-  codes <- call_workers(cluster, "encode_shard", bins)[[which.max(cluster$layout$rows)]]
-  call_workers(cluster, "finish_shard", bins, codes$storage, init)
+  codes <- call_shards(cluster, "encode_shard", bins)[[which.max(cluster$layout$rows)]]
+  call_shards(cluster, "finish_shard", bins, codes$storage, init)
   list(schema = schema, bins = bins, codes = codes)
 }
 
@@ -26,7 +20,7 @@ shard_schema <- function(cluster, loaded) {
     columns <- matrix(0, 0, loaded$columns, dimnames = list(NULL, loaded$names))
     return(learn_schema(columns, NULL, NULL, "x"))
   }
-  samples <- from_nonempty_shards(cluster, call_workers(cluster, "sample_shard_columns"))
+  samples <- from_nonempty_shards(cluster, call_shards(cluster, "sample_shard_columns"))
   columns <- bind_columns(samples, loaded$names)
   no_rows <- new_frame(stats::setNames(lapply(columns, pick_values, integer()), loaded$names), 0L)
   schema <- learn_schema(no_rows, NULL, loaded$calls, "data")
@@ -57,7 +51,7 @@ shard_bins <- function(cluster, schema, max_bin) {
 
 # For each of the `columns`, its distinct `values` in order and their `counts`.
 merge_tallies <- function(cluster, columns, max_bin, sampled) {
-  replies <- call_workers(cluster, "tally_shard", columns, cluster$layout, max_bin, sampled)
+  replies <- call_shards(cluster, "tally_shard", columns, cluster$layout, max_bin, sampled)
   lapply(seq_along(columns), function(j) {
     field <- function(name) unlist(lapply(replies, function(tallies) tallies[[j]][[name]]))
     values <- field("values")
@@ -87,21 +81,18 @@ sample_shard_columns <- function() {
   })
 }
 
-convert_shard <- function(schema) {
-  if (!is.null(worker$input)) worker$predictors <- training_predictors(worker$input$x, schema)
-  worker$input <- NULL
-}
-
-convert_shard_like <- function(init) {
-  if (!is.null(worker$input)) worker$predictors <- predictors_like(worker$input, init, baseenv())
+# Turns the input into predictors, by the shards' `schema` or that of a fit it `continues`.
+convert_shard <- function(schema, continues) {
+  worker$predictors <- if (continues) {
+    predictors_like(worker$input, schema, baseenv())
+  } else {
+    training_predictors(worker$input$x, schema)
+  }
   worker$input <- NULL
 }
 
 tally_shard <- function(columns, layout, max_bin, sampled) {
   predictors <- worker$predictors
-  if (is.null(predictors)) {
-    return(NULL)
-  }
   predictors$picks <- predictors$picks[columns]
   task <- list(
     table = predictors, weights = worker$shard$weights, max_bin = max_bin, sampled = sampled,
@@ -112,9 +103,6 @@ tally_shard <- function(columns, layout, max_bin, sampled) {
 
 # Bins the shard. Returns its codes with zero rows, which tell the caller their storage.
 encode_shard <- function(bins, storage = NULL) {
-  if (is.null(worker$predictors)) {
-    return(NULL)
-  }
   worker$shard$codes <- bin_codes(worker$predictors, bins, worker$nthreads, storage)
   slice_codes(list(bins = bins, codes = worker$shard$codes), 0L, 0L)
 }
@@ -122,9 +110,6 @@ encode_shard <- function(bins, storage = NULL) {
 # Bins again if the shard's storage is not the common one, and frees the predictors. The links of
 # `init` become the offsets.
 finish_shard <- function(bins, storage, init) {
-  if (is.null(worker$predictors)) {
-    return(NULL)
-  }
   if (!identical(worker$shard$codes$storage, storage)) encode_shard(bins, storage)
   worker$predictors <- NULL
   if (!is.null(init)) {

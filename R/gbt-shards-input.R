@@ -14,6 +14,11 @@ check_shard_fit <- function(cluster, given) {
   if (!is.null(given$objective)) refuse_unshardable_loss(given$objective)
 }
 
+# Like call_workers(), but a worker without rows does nothing and replies NULL.
+call_shards <- function(cluster, work, ...) {
+  call_workers(cluster, "if_holding_rows", work, list(...))
+}
+
 # The replies of the workers that have rows.
 from_nonempty_shards <- function(cluster, replies) {
   replies[cluster$layout$rows > 0]
@@ -53,7 +58,7 @@ read_sharded_outcome <- function(cluster, loaded, given, init) {
   }
   outcome$y <- double()
   outcome$offset_source <- init$offset
-  replies <- call_workers(cluster, "read_shard_outcome", outcome, if (is_surv(loaded$y)) loaded$y)
+  replies <- call_shards(cluster, "read_shard_outcome", outcome, if (is_surv(loaded$y)) loaded$y)
   outcome$offset_source <- from_nonempty_shards(cluster, replies)[[1]]
   if (!is.null(outcome$offset_source)) outcome$offset <- double()
   outcome
@@ -61,13 +66,13 @@ read_sharded_outcome <- function(cluster, loaded, given, init) {
 
 # In place of split_weights(). The workers keep the weights, so only the typical one is returned.
 split_sharded_weights <- function(cluster, loaded, fraction, seed) {
-  strata <- if (!is.null(fraction)) call_workers(cluster, "shard_strata")
+  strata <- if (!is.null(fraction)) call_shards(cluster, "shard_strata")
   if (sum(lengths(strata)) > 0) {
     held <- draw_held_out(unlist(strata), fraction, seed)
     bits <- packBits(c(held, logical(-length(held) %% 8)))
-    call_workers(cluster, "hold_out_shard", bits, cumsum(c(0, lengths(strata))))
+    call_shards(cluster, "hold_out_shard", bits, cumsum(c(0, lengths(strata))))
   }
-  summaries <- from_nonempty_shards(cluster, call_workers(cluster, "summarise_shard_weights"))
+  summaries <- from_nonempty_shards(cluster, call_shards(cluster, "summarise_shard_weights"))
   cluster$layout$weighted_rows <- sum(vapply(summaries, `[[`, 0L, "weighted_rows"))
   cluster$layout$heaviest <- max(vapply(summaries, `[[`, 0, "heaviest"))
   if (cluster$layout$weighted_rows == 0) {
@@ -82,11 +87,11 @@ typical_shard_weight <- function(cluster) {
   middle <- (cluster$layout$weighted_rows + 1) %/% 2
   bounds <- c(0, cluster$layout$heaviest)
   repeat {
-    candidates <- sort(unique(unlist(call_workers(cluster, "shard_weights_between", bounds))))
+    candidates <- sort(unique(unlist(call_shards(cluster, "shard_weights_between", bounds))))
     if (length(candidates) == 0) {
       return(bounds[2])
     }
-    counts <- call_workers(cluster, "count_shard_weights", candidates)
+    counts <- call_shards(cluster, "count_shard_weights", candidates)
     reached <- Reduce(`+`, from_nonempty_shards(cluster, counts))
     bounds <- c(
       max(bounds[1], candidates[reached < middle]), min(bounds[2], candidates[reached >= middle])

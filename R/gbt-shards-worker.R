@@ -1,6 +1,10 @@
 # A worker reads its shards, binds them, and summarises their outcome and weights. It keeps
 # the `input` until that is binned, and the `shard` that gbt-cluster.R describes.
 
+if_holding_rows <- function(work, arguments) {
+  if (!is.null(worker$shard)) do.call(work, arguments, quote = TRUE)
+}
+
 # `numbers` are the places of `files` among all. `every_value` is for sample_outcome().
 load_shard <- function(files, numbers, read, formula, weights, every_value) {
   labels <- paste0("Shard ", numbers, if (is.character(files)) sprintf(" (%s)", files))
@@ -81,9 +85,6 @@ sample_outcome <- function(y, name, rows, every_value) {
 # times are read beside the `events` of all shards, since this one may have none.
 read_shard_outcome <- function(like, events) {
   input <- worker$input
-  if (is.null(input)) {
-    return(NULL)
-  }
   rows <- nrow(input$x)
   y <- if (is.null(events)) input$y else bind_column(list(input$y, events), input$y_name)
   outcome <- read_like_outcome(y, input$y_name, NROW(y), like)
@@ -100,15 +101,12 @@ shard_weights <- function() {
 }
 
 shard_strata <- function() {
-  if (!is.null(worker$shard)) held_out_strata(worker$outcome)[shard_weights() > 0]
+  held_out_strata(worker$outcome)[shard_weights() > 0]
 }
 
 # `held` has a bit for each row of positive weight in all shards. `before` counts, for each worker,
 # those rows on earlier workers.
 hold_out_shard <- function(held, before) {
-  if (is.null(worker$shard)) {
-    return(NULL)
-  }
   weights <- shard_weights()
   places <- before[worker$number] + seq_len(sum(weights > 0)) - 1
   own <- logical(length(weights))
@@ -118,7 +116,7 @@ hold_out_shard <- function(held, before) {
 }
 
 summarise_shard_weights <- function() {
-  if (!is.null(worker$shard)) summarise_weights(worker$shard$weights, NROW(worker$shard$y))
+  summarise_weights(worker$shard$weights, NROW(worker$shard$y))
 }
 
 sorted_shard_weights <- function() {
