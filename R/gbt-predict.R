@@ -77,10 +77,7 @@ predict_scores <- function(fit, predictors, rounds, response, device, nthreads, 
   outputs <- fit$objective$outputs
   task <- list(fit = fit, rounds = rounds, table = predictors, offset = offset, response = response)
   if (predictors$rows <= few_rows && !predictors$sparse) task$compiled <- compiled_trees(task)
-  scores <- on_device(
-    device, prediction_seconds_saved(predictors$rows, as.double(rounds) * outputs, nthreads),
-    function(card) .Call(ffi_gbt_predict, task, runtime(card, nthreads))
-  )$value
+  scores <- run_prediction(task, predictors$rows, device, nthreads)
   if (outputs > 1) {
     dim(scores) <- c(predictors$rows, outputs)
     dimnames(scores) <- list(NULL, output_names(fit))
@@ -110,6 +107,13 @@ compiled_trees <- function(task) {
   compiled
 }
 
+run_prediction <- function(task, rows, device, nthreads) {
+  trees <- as.double(task$rounds) * task$fit$objective$outputs
+  on_device(device, prediction_seconds_saved(rows, trees, nthreads), function(card) {
+    .Call(ffi_gbt_predict, task, runtime(card, nthreads))
+  })$value
+}
+
 # For device = "auto".
 prediction_seconds_saved <- function(rows, trees, nthreads) {
   walks <- as.double(rows) * trees
@@ -119,9 +123,5 @@ prediction_seconds_saved <- function(rows, trees, nthreads) {
 # The links of binned rows after a fit's best round, output by output.
 binned_links <- function(fit, codes, offset, backend, rounds = fit$best_round, response = FALSE) {
   task <- list(fit = fit, rounds = rounds, codes = codes, offset = offset, response = response)
-  trees <- as.double(rounds) * fit$objective$outputs
-  on_device(
-    backend$device, prediction_seconds_saved(codes$rows, trees, backend$nthreads),
-    function(card) .Call(ffi_gbt_predict, task, runtime(card, backend$nthreads))
-  )$value
+  run_prediction(task, codes$rows, backend$device, backend$nthreads)
 }
