@@ -1,4 +1,4 @@
-# Levels and bin cuts that all shards agree on.
+# Levels and cut points that all shards agree on.
 
 # Columns whose values are gathered at a time, which bounds the caller's memory.
 columns_per_tally <- 256
