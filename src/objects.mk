@@ -31,14 +31,16 @@ GBT_C += gbt/cluster/caller.o gbt/cluster/backend.o gbt/cluster/wire.o gbt/clust
 GBT_CUDA += gbt/cuda/shard.o
 
 # Causal discovery
-LINGAM_C = lingam/autoregression.o lingam/bandwidth.o lingam/batch.o lingam/candidates.o \
-  lingam/collinear.o lingam/cpu.o lingam/cpu_correlate.o lingam/cpu_dependence.o \
-  lingam/cpu_pairs.o lingam/direct.o lingam/edges.o lingam/effects.o lingam/hsic.o lingam/kernel.o \
-  lingam/lasso.o lingam/ledger.o lingam/linear.o lingam/model.o lingam/order.o lingam/race.o \
-  lingam/scan.o lingam/series.o lingam/shape.o lingam/var.o lingam/var_bootstrap.o \
-  r/lingam_fit.o r/lingam_model.o r/lingam_values.o
-LINGAM_CUDA = cuda/lingam_correlate.o cuda/lingam_dependence.o cuda/lingam_engine.o \
-  cuda/lingam_hsic.o cuda/lingam_pairs.o
+LINGAM_C = lingam/cpu/backend.o lingam/cpu/correlate.o lingam/cpu/mutual_information.o \
+  lingam/cpu/pairs.o lingam/data/batch.o lingam/data/scan.o lingam/data/series.o \
+  lingam/data/status.o lingam/diagnostics/bandwidth.o lingam/diagnostics/independence.o \
+  lingam/diagnostics/shape.o lingam/direct.o lingam/edges/edges.o lingam/edges/lasso.o \
+  lingam/math/cholesky.o lingam/model/effects.o lingam/model/model.o lingam/order/kernel.o \
+  lingam/order/order.o lingam/order/pwling.o lingam/order/ratios.o lingam/order/search.o \
+  lingam/var/autoregression.o lingam/var/var.o lingam/var/var_bootstrap.o r/lingam_fit.o \
+  r/lingam_model.o r/lingam_values.o
+LINGAM_CUDA = lingam/cuda/backend.o lingam/cuda/correlate.o lingam/cuda/hsic.o \
+  lingam/cuda/mutual_information.o lingam/cuda/pairs.o
 
 # Everything
 C_OBJECTS = $(BASE_C) $(GBT_C) $(EXPLAIN_C) $(LINGAM_C)

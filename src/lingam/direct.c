@@ -1,6 +1,6 @@
 #include "lingam/direct.h"
 
-#include "lingam/edges.h"
+#include "lingam/edges/edges.h"
 
 static lingam_table *group_tables(esp_context *context, const lingam_data *data, int64_t problems) {
   lingam_table *tables = ESP_NEW(context, lingam_table, problems * data->groups);

@@ -2,7 +2,7 @@
 #ifndef ESP_LINGAM_DIRECT_H
 #define ESP_LINGAM_DIRECT_H
 
-#include "lingam/order.h"
+#include "lingam/order/order.h"
 
 // Zeroed room for some fits, each of which has `groups` tables.
 typedef struct {

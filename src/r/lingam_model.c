@@ -1,7 +1,7 @@
 // Entry points that work from a fitted causal model.
-#include "lingam/effects.h"
-#include "lingam/hsic.h"
-#include "lingam/shape.h"
+#include "lingam/backend/hsic.h"
+#include "lingam/diagnostics/shape.h"
+#include "lingam/model/effects.h"
 #include "r/entry.h"
 #include "r/lingam_values.h"
 

@@ -1,0 +1,99 @@
+// The two means behind the entropy approximation of Hyvarinen (1998), over one strand of rows:
+//
+//   log cosh u = |u| + log((1 + exp(-2 |u|)) / 2)    and    u exp(-u^2 / 2).
+//
+// The first form cannot overflow, and a strand takes one logarithm, of the product of its factors.
+// A row of padding adds nothing to either mean.
+//
+// The exact sums are in double and have the same bits everywhere. The screening sums are in float,
+// with whatever exponential is fastest. They may differ between devices, but never from the exact
+// ones by more than lingam_screening_error(), and only that bound is relied on.
+#ifndef ESP_LINGAM_ENTROPY_H
+#define ESP_LINGAM_ENTROPY_H
+
+#include "base/math.h"
+#include "lingam/backend/table.h"
+
+// Means in fixed point.
+typedef struct {
+  int64_t log_cosh, gauss;
+} lingam_means;
+
+#define LINGAM_LOG2_E 0x1.71547652b82fep0
+
+// 2^x for x <= 0, with a relative error of a few units in the last place, or an absolute one below
+// 2^-100. That narrow job takes little more than half the operations of esp_exp().
+ESP_INLINE double lingam_exp2(double x) {
+  const double bounded = x < -100 ? -100 : x;
+  const double whole = bounded + ESP_ROUNDER, r = bounded - (whole - ESP_ROUNDER);
+  // (2^r - 1) / r, interpolated at ten Chebyshev nodes.
+  const double r2 = r * r, r4 = r2 * r2;
+  const double low = (0.6931471805599462 + r * 0.24022650695910075) +
+                     r2 * (0.05550410866465167 + r * 0.009618129107618665);
+  const double middle = (0.0013333558200794592 + r * 0.00015403530424776529) +
+                        r2 * (1.5252672924850737e-05 + r * 1.3215451633221434e-06);
+  const double high = 1.0205905413765595e-07 + r * 7.070977866508139e-09;
+  return (1 + r * (low + r4 * (middle + r4 * high))) * esp_pow2_rounded(whole);
+}
+
+ESP_INLINE void lingam_exact_add(double u, double *size, double *product, double *gauss) {
+  *size += fabs(u);
+  *product *= 1 + lingam_exp2(-2 * LINGAM_LOG2_E * fabs(u));
+  *gauss += u * lingam_exp2(-0.5 * LINGAM_LOG2_E * (u * u));
+}
+
+// The sum of log cosh over a strand of `length` rows.
+ESP_INLINE double lingam_exact_log_cosh(double size, double product, int32_t length) {
+  return size + esp_log(product * esp_pow2(-length));
+}
+
+// 2^x for x <= 0, with a relative error below 2^-22, or an absolute one below 2^-60.
+ESP_INLINE float lingam_rough_exp2(float x) {
+#ifdef __CUDA_ARCH__
+  float power;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+  return power;
+#else
+  const float rounder = 0x1.8p23F + 127, bounded = x < -60 ? -60 : x;
+  const float whole = bounded + rounder, r = bounded - (whole - rounder);
+  const float tail = 0.0555073374F + r * (0.00967151281F + r * 0.00132647272F);
+  uint32_t bits;
+  memcpy(&bits, &whole, sizeof bits);
+  bits <<= 23;
+  float power;
+  memcpy(&power, &bits, sizeof power);
+  return power * (1 + r * (0.693146978F + r * (0.240222421F + r * tail)));
+#endif
+}
+
+ESP_INLINE float lingam_rough_log(float x) {
+#ifdef __CUDA_ARCH__
+  return logf(x);
+#else
+  return (float)esp_log(x);
+#endif
+}
+
+// Screening sums a strand in runs of this many rows, which keeps its rounding error small.
+enum { LINGAM_RUN = 8 };
+
+ESP_INLINE void lingam_screen_add(float u, float *size, float *product, float *gauss) {
+  const float log2_e = (float)LINGAM_LOG2_E;
+  *size += fabsf(u);
+  *product *= 1 + lingam_rough_exp2(-2 * log2_e * fabsf(u));
+  *gauss += u * lingam_rough_exp2(-0.5F * log2_e * (u * u));
+}
+
+ESP_INLINE float lingam_screen_log_cosh(float size, float product, int32_t length) {
+  return size + lingam_rough_log(product * (float)esp_pow2(-length));
+}
+
+// The worst case for either screening mean, in units of float's rounding error, 2^-24. Both terms
+// have slopes of at most 1, and the mean sizes of x, y and u are at most 1. Forming u then costs
+// 4 scale + 3 units, the two levels of summation 14, the exponential and the product 5, and the
+// logarithm and the conversion 5. The rest covers terms of second order.
+ESP_INLINE double lingam_screening_error(double scale) {
+  return (4 * scale + 30) * 0x1p-24;
+}
+
+#endif

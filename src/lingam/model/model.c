@@ -1,0 +1,106 @@
+#include "lingam/model/model.h"
+
+#include "base/threads.h"
+#include "lingam/math/cholesky.h"
+
+static const double *effects_of(const lingam_model *model, int64_t lag, int64_t cause) {
+  return model->coefficients + (lag * model->p + cause) * model->p;
+}
+
+static lingam_model model_at(const lingam_model *models, int64_t index) {
+  lingam_model model = *models;
+  model.coefficients += index * (model.lags + 1) * model.p * model.p;
+  if (model.intercepts) model.intercepts += index * model.p;
+  if (model.order) model.order += index * model.p;
+  return model;
+}
+
+typedef struct {
+  const lingam_model *models;
+  const double *x;
+  int64_t rows;
+  double *errors;
+} error_job;
+
+static void find_errors(void *data, int64_t column, int32_t thread) {
+  (void)thread;
+  const error_job *job = data;
+  const lingam_model model = model_at(job->models, column / job->models->p);
+  const int64_t variable = column % model.p, rows = job->rows, usable = rows - model.lags;
+  const double *present = job->x + (column - variable) * rows + model.lags;
+  const double intercept = model.intercepts ? model.intercepts[variable] : 0;
+  double *errors = job->errors + column * usable;
+  for (int64_t t = 0; t < usable; t++) errors[t] = present[variable * rows + t] - intercept;
+  for (int32_t lag = 0; lag <= model.lags; lag++) {
+    for (int32_t cause = 0; cause < model.p; cause++) {
+      const double slope = effects_of(&model, lag, cause)[variable];
+      if (slope != 0) lingam_add_multiple(errors, -slope, present + cause * rows - lag, usable);
+    }
+  }
+}
+
+bool lingam_errors(esp_context *context, const lingam_model *models, int64_t count, const double *x,
+                   int64_t rows, double *errors) {
+  error_job job = {models, x, rows, errors};
+  const double work = 0.5 * (double)rows * models->p * (models->lags + 1);
+  return esp_parallel_polled(context, count * models->p, work, find_errors, &job);
+}
+
+// Adds one cause's direct effects to values that lie `stride` apart.
+static void spread(const lingam_model *model, int32_t lag, int32_t cause, double value, double *to,
+                   int64_t stride) {
+  if (value == 0) return;
+  const double *slopes = effects_of(model, lag, cause);
+  for (int64_t i = 0; i < model->p; i++) to[i * stride] += slopes[i] * value;
+}
+
+// One time step. `now` holds its errors, and `past` steps lie before it, `time_stride` apart.
+static void advance(const lingam_model *model, double *now, int32_t past, int64_t time_stride,
+                    int64_t stride) {
+  for (int32_t lag = 1; lag <= past; lag++) {
+    for (int32_t cause = 0; cause < model->p; cause++) {
+      spread(model, lag, cause, now[cause * stride - lag * time_stride], now, stride);
+    }
+  }
+  for (int32_t k = 0; k < model->p && model->order; k++) {
+    spread(model, 0, model->order[k], now[model->order[k] * stride], now, stride);
+  }
+}
+
+void lingam_simulate(const lingam_model *model, double *x, int64_t rows, int64_t begin,
+                     int64_t end) {
+  for (int64_t t = begin; t < end; t++) {
+    for (int64_t i = 0; i < model->p && model->intercepts; i++) {
+      x[i * rows + t] += model->intercepts[i];
+    }
+    advance(model, x + t, model->lags, 1, rows);
+  }
+}
+
+typedef struct {
+  const lingam_model *models;
+  int64_t horizon;
+  double *effects;
+} response_job;
+
+// A cause's total effects are the response to a unit error in it, so no path is ever listed.
+static void find_response(void *data, int64_t index, int32_t thread) {
+  (void)thread;
+  const response_job *job = data;
+  const int64_t p = job->models->p, cause = index % p;
+  const lingam_model model = model_at(job->models, index / p);
+  double *first = job->effects + (index / p * (job->horizon + 1) * p + cause) * p;
+  for (int64_t lag = 0; lag <= job->horizon; lag++) {
+    double *now = first + lag * p * p;
+    for (int64_t i = 0; i < p; i++) now[i] = lag == 0 && i == cause;
+    advance(&model, now, (int32_t)esp_min(lag, model.lags), p * p, 1);
+  }
+  first[cause] = 0;
+}
+
+bool lingam_path_effects(esp_context *context, const lingam_model *models, int64_t count,
+                         int32_t horizon, double *effects) {
+  response_job job = {models, horizon, effects};
+  const double work = (horizon + 1.0) * (models->lags + 1) * models->p * models->p;
+  return esp_parallel_polled(context, count * models->p, work, find_response, &job);
+}

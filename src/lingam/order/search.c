@@ -1,0 +1,66 @@
+// Which variables the prior allows to come next.
+#include "lingam/order/search.h"
+
+static int32_t path(const lingam_search *search, int32_t from, int32_t to) {
+  return search->prior[(int64_t)from * search->p + to];
+}
+
+// What the prior says of a variable, given the others that are still unordered.
+typedef struct {
+  bool must_wait, has_cause, may_have_cause, may_have_effect;
+} standing;
+
+static standing standing_of(const lingam_search *search, const int32_t *unordered, int32_t i) {
+  standing found = {false, false, false, false};
+  for (int32_t k = 0; k < search->left && search->prior; k++) {
+    if (unordered[k] == i) continue;
+    const int32_t inward = path(search, unordered[k], i), outward = path(search, i, unordered[k]);
+    found.must_wait |= inward == 1 || (outward == 0 && inward != 0);
+    found.has_cause |= inward == 1;
+    found.may_have_cause |= inward != 0;
+    found.may_have_effect |= outward != 0;
+  }
+  return found;
+}
+
+static void assign_soft_roles(const lingam_search *search, const int32_t *unordered,
+                              uint8_t *roles) {
+  const int32_t left = search->left;
+  bool any_exogenous = false;
+  for (int32_t k = 0; k < left; k++) {
+    any_exogenous |= !standing_of(search, unordered, unordered[k]).may_have_cause;
+  }
+  for (int32_t k = 0; k < left; k++) {
+    const standing found = standing_of(search, unordered, unordered[k]);
+    const bool candidate =
+        any_exogenous ? !found.may_have_cause : !found.has_cause && found.may_have_effect;
+    roles[unordered[k]] = candidate ? LINGAM_CANDIDATE : LINGAM_DETACHED;
+  }
+  for (int32_t k = 0; k < left; k++) {
+    const int32_t j = unordered[k];
+    for (int32_t c = 0; c < left && roles[j] == LINGAM_DETACHED; c++) {
+      const bool reaches = roles[unordered[c]] == LINGAM_CANDIDATE && path(search, unordered[c], j);
+      if (reaches) roles[j] = LINGAM_WAITING;
+    }
+  }
+}
+
+bool lingam_find_candidates(lingam_search *search, int64_t problem) {
+  const int32_t *unordered = search->unordered + problem * search->p;
+  uint8_t *roles = search->roles + problem * search->p;
+  if (search->prior && search->soft_prior) {
+    assign_soft_roles(search, unordered, roles);
+  } else {
+    for (int32_t k = 0; k < search->left; k++) {
+      const bool must_wait = standing_of(search, unordered, unordered[k]).must_wait;
+      roles[unordered[k]] = must_wait ? LINGAM_WAITING : LINGAM_CANDIDATE;
+    }
+  }
+  int32_t count = 0;
+  for (int32_t k = 0; k < search->left; k++) {
+    if (roles[unordered[k]] != LINGAM_CANDIDATE) continue;
+    search->winners[problem] = count++ ? LINGAM_UNDECIDED : unordered[k];
+  }
+  return count > 0 || esp_fail(search->engine->context, ESP_ERROR_INPUT,
+                               "The prior leaves no variable that may come next.");
+}

@@ -1,0 +1,51 @@
+// The state of the search for causal orders, shared by the steps (order.c) and by the two measures
+// that choose a step's winner (race.c and kernel.c).
+//
+// A problem is one order to find, from `groups` neighbouring tables of a batch. All problems take
+// their steps together, so that one call to the engine serves them all.
+#ifndef ESP_LINGAM_SEARCH_H
+#define ESP_LINGAM_SEARCH_H
+
+#include "lingam/data/batch.h"
+
+typedef enum {
+  LINGAM_WAITING,
+  LINGAM_CANDIDATE,
+  LINGAM_DETACHED // no candidate has a path to it, by the soft prior, so it is not regressed on any
+} lingam_role;
+
+typedef struct {
+  lingam_engine *engine;
+  const int32_t *prior; // as in lingam_method
+  bool soft_prior;
+  int32_t p, problems, groups;
+  double rows;          // of one problem
+  int32_t left;         // the variables of each problem that are not yet ordered
+  int32_t *unordered;   // [problem][p]: those variables, ascending
+  uint8_t *roles;       // [problem][variable]
+  int32_t *winners;     // [problem]: LINGAM_UNDECIDED until a measure chooses
+  double *correlations; // [table][variable][variable], of the working columns
+  double *variances;    // [table][variable]: the share that elimination has left
+  double *scores;       // NULL, or [variable]: asks the first problem for every candidate's score
+} lingam_search;
+
+enum { LINGAM_UNDECIDED = -1, LINGAM_ABANDONED = -2 };
+
+// The group's share of its problem's rows.
+double lingam_group_weight(const lingam_search *search, int32_t group);
+
+// The pair whose residuals have variance 1.
+lingam_pair lingam_standard_pair(const lingam_search *search, int32_t table, int32_t x, int32_t y);
+
+// Sets a problem's roles, and its winner if there is only one candidate.
+bool lingam_find_candidates(lingam_search *search, int64_t problem);
+
+// The pairwise likelihood ratio. A race remembers earlier steps.
+typedef struct lingam_race lingam_race;
+lingam_race *lingam_race_new(lingam_search *search);
+bool lingam_race_run(lingam_race *race);
+
+// The kernel measure. The vectors are scratch, for pairs and doubles.
+bool lingam_kernel_choose(lingam_search *search, esp_vector *pairs, esp_vector *information);
+
+#endif

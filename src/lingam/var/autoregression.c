@@ -1,0 +1,93 @@
+#include "lingam/var/autoregression.h"
+
+#include "lingam/data/series.h"
+#include "lingam/edges/edges.h"
+#include "lingam/math/cholesky.h"
+
+// Gives `about_zero`, a copy of the batch, the statistics of columns that are scaled by their root
+// mean square and not centred. The two share their flaws.
+static bool uncentre(esp_context *context, const lingam_batch *batch, lingam_batch *about_zero) {
+  const int64_t p = batch->engine.columns, columns = batch->engine.table_count * p;
+  about_zero->moments = ESP_NEW(context, lingam_moments, columns);
+  about_zero->correlations = ESP_NEW(context, double, (columns * p));
+  for (int64_t i = 0; i < columns && esp_ok(context); i++) {
+    const lingam_moments *table = batch->moments + i - i % p;
+    const double t_i = batch->moments[i].mean / batch->moments[i].deviation;
+    about_zero->moments[i].deviation = batch->moments[i].deviation * sqrt(1 + t_i * t_i);
+    for (int64_t j = 0; j < p; j++) {
+      const double t_j = table[j].mean / table[j].deviation;
+      about_zero->correlations[i * p + j] =
+          (batch->correlations[i * p + j] + t_i * t_j) / sqrt((1 + t_i * t_i) * (1 + t_j * t_j));
+    }
+  }
+  return esp_ok(context) && lingam_find_dependence(about_zero);
+}
+
+bool lingam_design_open(esp_context *context, const lingam_source *series, bool intercept,
+                        lingam_batch *centred, lingam_batch *design) {
+  if (!lingam_series_statistics(context, centred, series)) return false;
+  *design = *centred;
+  return intercept || uncentre(context, centred, design);
+}
+
+static double criterion_penalty(lingam_criterion criterion, double p, double regressors, double n) {
+  switch (criterion) {
+  case LINGAM_AIC:
+    return 2 * p * regressors / n;
+  case LINGAM_BIC:
+    return esp_log(n) * p * regressors / n;
+  case LINGAM_HQIC:
+    return 2 * esp_log(esp_log(n)) * p * regressors / n;
+  default:
+    return p * esp_log((n + regressors) / (n - regressors));
+  }
+}
+
+bool lingam_var_criteria(esp_context *context, const lingam_source *series, bool intercept,
+                         lingam_criterion criterion, double *values, lingam_flaw *flaw) {
+  lingam_batch centred, design;
+  if (!lingam_design_open(context, series, intercept, &centred, &design)) return false;
+  *flaw = design.flaws[0];
+  const int32_t p = series->variables, columns = design.engine.columns;
+  lingam_factor *factor = lingam_factors_new(context, 1, columns);
+  if (!factor || flaw->kind != LINGAM_SOUND) return esp_ok(context);
+  // The determinant of the residuals' covariance is the product of the variances left to the
+  // present values, when they follow the lagged ones into the factor.
+  for (int32_t lags = 0; lags <= series->lags; lags++) {
+    const int32_t regressors = lags * p;
+    values[lags] =
+        criterion_penalty(criterion, p, regressors + intercept, series->rows - series->lags);
+    factor->size = (int32_t)esp_max(0, regressors - p);
+    for (int32_t k = factor->size; k < regressors + p; k++) {
+      if (!esp_poll(context, ESP_NO_PROGRESS)) return false;
+      const int32_t column = k < regressors ? p + k : k - regressors;
+      const double variance =
+          lingam_factor_append(factor, column, design.correlations + (int64_t)column * columns);
+      if (column < p)
+        values[lags] += esp_log(variance) + 2 * esp_log(design.moments[column].deviation);
+    }
+  }
+  return true;
+}
+
+// Least squares on the lagged columns alone is the general regression with every present one
+// barred.
+static bool regress_on_past(esp_context *context, const lingam_batch *design, lingam_fits reduced) {
+  const int64_t p = design->variables, count = design->engine.table_count;
+  const lingam_method method = {.prior = ESP_NEW(context, int32_t, p * p), .edges = LINGAM_OLS};
+  int32_t *orders = ESP_NEW(context, int32_t, count * p);
+  if (!esp_ok(context)) return false;
+  for (int64_t k = 0; k < count * p; k++) orders[k] = (int32_t)(k % p);
+  return lingam_edges(design, 1, &method, orders, reduced.coefficients, reduced.intercepts);
+}
+
+lingam_source lingam_autoregress(esp_context *context, const lingam_source *series,
+                                 const lingam_batch *design, lingam_fits reduced) {
+  const int32_t p = series->variables, rows = series->rows - series->lags;
+  const int64_t count = design->engine.table_count;
+  const lingam_model models = {p, series->lags, reduced.coefficients, reduced.intercepts, NULL};
+  double *residuals = ESP_NEW(context, double, (count * p * rows));
+  regress_on_past(context, design, reduced);
+  lingam_errors(context, &models, count, series->values, series->rows, residuals);
+  return (lingam_source){residuals, count * p * rows, rows, p, 0, NULL};
+}

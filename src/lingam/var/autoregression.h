@@ -1,0 +1,26 @@
+// Vector autoregression by least squares. The fit and the choice of its order both work from one
+// correlation matrix, that of the series beside its lagged copies.
+#ifndef ESP_LINGAM_AUTOREGRESSION_H
+#define ESP_LINGAM_AUTOREGRESSION_H
+
+#include "lingam/direct.h"
+#include "lingam/model/model.h"
+
+// R's argument follows this order.
+typedef enum { LINGAM_AIC, LINGAM_BIC, LINGAM_HQIC, LINGAM_FPE } lingam_criterion;
+
+// The statistics of the series and its lagged copies: `centred`, and as the autoregression's
+// `design` has them.
+bool lingam_design_open(esp_context *context, const lingam_source *series, bool intercept,
+                        lingam_batch *centred, lingam_batch *design);
+
+// Fits the autoregressions into `reduced`, and returns their residuals as a source with no lags.
+lingam_source lingam_autoregress(esp_context *context, const lingam_source *series,
+                                 const lingam_batch *design, lingam_fits reduced);
+
+// Writes the criterion for 0 to series->lags lags, all on the rows that the last can use. The final
+// prediction error is given as its logarithm.
+bool lingam_var_criteria(esp_context *context, const lingam_source *series, bool intercept,
+                         lingam_criterion criterion, double *values, lingam_flaw *flaw);
+
+#endif

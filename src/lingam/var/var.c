@@ -1,0 +1,61 @@
+#include "lingam/var/var.h"
+
+#include "lingam/data/series.h"
+#include "lingam/edges/edges.h"
+#include "lingam/math/cholesky.h"
+
+// to = (I - B_0) from
+static void remove_present(const double *present, int64_t p, const double *from, double *to) {
+  memcpy(to, from, (size_t)p * sizeof *to);
+  for (int64_t cause = 0; cause < p; cause++) {
+    lingam_add_multiple(to, -from[cause], present + cause * p, p);
+  }
+}
+
+// B_0 from the residuals alone, and B_l = (I - B_0) M_l.
+static bool unpruned_edges(const lingam_batch *residuals, const lingam_method *method, int32_t lags,
+                           lingam_fits reduced, lingam_fits fits) {
+  esp_context *context = residuals->engine.context;
+  const int64_t p = residuals->variables, count = residuals->engine.table_count;
+  double *present = ESP_NEW(context, double, (count * p * p));
+  if (!present || !lingam_edges(residuals, 1, method, fits.orders, present, fits.intercepts)) {
+    return false;
+  }
+  for (int64_t k = 0; k < count && esp_poll(context, ESP_NO_PROGRESS); k++, present += p * p) {
+    const lingam_fits from = lingam_fits_from(reduced, 0, k, p, lags);
+    const lingam_fits to = lingam_fits_from(fits, k, k, p, lags);
+    memcpy(to.coefficients, present, (size_t)(p * p) * sizeof *present);
+    for (int64_t column = p; column < (lags + 1) * p; column++) {
+      remove_present(present, p, from.coefficients + column * p, to.coefficients + column * p);
+    }
+    remove_present(present, p, from.intercepts, to.intercepts);
+  }
+  return esp_ok(context);
+}
+
+bool lingam_var_fit(esp_context *context, const lingam_source *series,
+                    const lingam_var_method *method, lingam_span span, lingam_fits fits,
+                    lingam_fits reduced, double *scores) {
+  lingam_batch centred, design, residuals;
+  if (!lingam_design_open(context, series, method->intercept, &centred, &design)) return false;
+  const lingam_source source = lingam_autoregress(context, series, &design, reduced);
+  if (!esp_ok(context) || !lingam_series_open(context, &residuals, &source)) return false;
+  const int64_t count = design.engine.table_count;
+  for (int64_t k = 0; k < count; k++) {
+    if (design.flaws[k].kind == LINGAM_SOUND) design.flaws[k] = residuals.flaws[k];
+    fits.flaws[k] = residuals.flaws[k] = design.flaws[k];
+  }
+  if (!lingam_order(&residuals, 1, &method->method, span, fits.orders, scores)) return false;
+  lingam_batch_drop_rows(&residuals);
+
+  if (method->method.edges == LINGAM_NO_EDGES) return true;
+  if (!method->prune) {
+    return unpruned_edges(&residuals, &method->method, series->lags, reduced, fits);
+  }
+  // Pruning regresses about the means in either case.
+  lingam_edges(&centred, 1, &method->method, fits.orders, fits.coefficients, fits.intercepts);
+  if (!method->intercept) {
+    memset(fits.intercepts, 0, (size_t)(count * series->variables) * sizeof *fits.intercepts);
+  }
+  return esp_ok(context);
+}
