@@ -61,7 +61,7 @@ lingam_bootstrap <- function(fit, times = 100, seed = NULL, threshold = 0, level
     spread_replicates(team, fit, params$times, params$seed)
   }
   fits <- found$value$fits
-  failures <- bootstrap_failures(fits$flaws, frame, params$times)
+  failures <- bootstrap_failures(fits$statuses, frame, params$times)
   kept <- !seq_len(params$times) %in% failures$replicate
   coefficients <- matrix(fits$coefficients, ncol = params$times)[, kept, drop = FALSE]
   orders <- matrix(fits$orders + 1L, ncol = params$times)[, kept, drop = FALSE]
@@ -92,8 +92,8 @@ run_held_replicates <- function(...) {
   run_replicates(worker$held, ..., worker$device, worker$nthreads)$value$fits
 }
 
-bootstrap_failures <- function(flaws, frame, times) {
-  reasons <- lingam_flaws(flaws, frame$variables, frame$groups)
+bootstrap_failures <- function(statuses, frame, times) {
+  reasons <- lingam_status_messages(statuses, frame$variables, frame$groups)
   tables <- which(!is.na(reasons))
   replicates <- (tables - 1L) %/% frame$extents[4] + 1L
   first <- !duplicated(replicates)

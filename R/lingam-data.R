@@ -89,34 +89,34 @@ check_lingam_rows <- function(rows, columns, measure, what) {
 
 check_lingam_values <- function(table, nthreads) {
   x <- table$values
-  found <- .Call(ffi_lingam_first_flaw, list(x = x, lags = 0L), runtime(nthreads = nthreads))
-  check_lingam_flaws(found$flaws, table$variables)
+  found <- .Call(ffi_lingam_data_status, list(x = x, lags = 0L), runtime(nthreads = nthreads))
+  check_lingam_statuses(found$statuses, table$variables)
   warn_of_keys(table$variables, function(j) x[, j], nrow(x))
 }
 
-# In the order of the core's lingam_flaw_kind.
-lingam_flaw_kinds <- c(
+# In the order of the core's lingam_status_kind.
+lingam_status_kinds <- c(
   "has a missing or infinite value",
   "is constant",
   "is collinear with other columns"
 )
 
 # The core gives a kind and a column for each table, where tables cycle through the `groups` and
-# columns through the `variables`. Returns a sentence for each table, or NA if it is sound.
-lingam_flaws <- function(flaws, variables, groups = NULL) {
-  kind <- flaws[c(TRUE, FALSE)]
-  column <- flaws[c(FALSE, TRUE)]
+# columns through the `variables`. Returns a sentence for each table, or NA if it is valid.
+lingam_status_messages <- function(statuses, variables, groups = NULL) {
+  kind <- statuses[c(TRUE, FALSE)]
+  column <- statuses[c(FALSE, TRUE)]
   lag <- column %/% length(variables)
   sentences <- paste0(
     "Column `", variables[column %% length(variables) + 1], "` ",
-    ifelse(lag > 0 & kind > 1, paste("at lag", lag, ""), ""), c("", lingam_flaw_kinds)[kind + 1],
+    ifelse(lag > 0 & kind > 1, paste("at lag", lag, ""), ""), c("", lingam_status_kinds)[kind + 1],
     if (!is.null(groups)) paste0(" in group \"", groups, "\""), "."
   )
   ifelse(kind == 0, NA_character_, sentences)
 }
 
-check_lingam_flaws <- function(flaws, variables, groups = NULL) {
-  found <- stats::na.omit(lingam_flaws(flaws, variables, groups))
+check_lingam_statuses <- function(statuses, variables, groups = NULL) {
+  found <- stats::na.omit(lingam_status_messages(statuses, variables, groups))
   if (length(found)) {
     abort("{found[1]}")
   }

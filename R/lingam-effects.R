@@ -64,7 +64,7 @@ regression_effects <- function(fit, max_lag, device, nthreads) {
     found <- on_device(device, seconds_saved = 0, function(card) {
       .Call(ffi_lingam_effects_by_regression, c(model, lag = lag), runtime(card, nthreads))
     })$value
-    check_lingam_flaws(found$flaws, fit$variables)
+    check_lingam_statuses(found$statuses, fit$variables)
     if (lag == 0) found$effects * outer(rank, rank, ">") else found$effects
   }
   unlist(lapply(lingam_models(fit), function(model) lapply(0:max_lag, at_lag, model)))

@@ -129,7 +129,7 @@ lingam_run <- function(fit, device, nthreads, task, ...) {
 
 with_lingam_estimates <- function(fit, estimates, device) {
   variables <- fit$variables
-  check_lingam_flaws(estimates$flaws, variables, levels(fit$group))
+  check_lingam_statuses(estimates$statuses, variables, levels(fit$group))
   fit$order <- stats::setNames(estimates$orders + 1L, variables[estimates$orders + 1L])
   fit$device <- device
   if (fit$params$edges == "none") {

@@ -18,7 +18,7 @@ check_lags <- function(lags, arg, dims) {
   lags
 }
 
-judge_lags <- function(table, params, max_lags, device, nthreads) {
+lag_criteria <- function(table, params, max_lags, device, nthreads) {
   dims <- dim(table$values)
   if (is.null(max_lags)) {
     # Near the most that the rows allow, every criterion favours an almost perfect fit.
@@ -31,6 +31,6 @@ judge_lags <- function(table, params, max_lags, device, nthreads) {
   found <- on_device(device, lingam_seconds_saved(dims, "pwling", 1, nthreads), function(card) {
     .Call(ffi_lingam_criteria, arguments, runtime(card, nthreads))
   })$value
-  check_lingam_flaws(found$flaws, table$variables)
+  check_lingam_statuses(found$statuses, table$variables)
   stats::setNames(found$values, 0:max_lags)
 }

@@ -47,7 +47,7 @@ lingam_var_fit <- function(x, lags = NULL, max_lags = NULL, criterion = "bic", p
   check_lingam_values(table, nthreads)
   criteria <- NULL
   if (is.null(lags)) {
-    criteria <- judge_lags(table, params, max_lags, device, nthreads)
+    criteria <- lag_criteria(table, params, max_lags, device, nthreads)
     lags <- unname(which.min(criteria)) - 1L
   } else if (!is.null(max_lags)) {
     abort("Give {.arg lags} to fix the number of lags, or {.arg max_lags} to choose it, not both.")

@@ -15,7 +15,8 @@ static lingam_table *group_tables(esp_context *context, const lingam_data *data,
 static bool finish(lingam_batch *batch, int32_t groups, const lingam_method *method,
                    lingam_fits fits) {
   lingam_batch_drop_rows(batch);
-  memcpy(fits.flaws, batch->flaws, (size_t)batch->engine.table_count * sizeof *fits.flaws);
+  memcpy(fits.statuses, batch->statuses,
+         (size_t)batch->backend.table_count * sizeof *fits.statuses);
   return method->edges == LINGAM_NO_EDGES ||
          lingam_edges(batch, groups, method, fits.orders, fits.coefficients, fits.intercepts);
 }
@@ -25,8 +26,8 @@ bool lingam_direct_fit(esp_context *context, const lingam_data *data, const ling
   lingam_table *tables = group_tables(context, data, 1);
   lingam_batch batch;
   return lingam_batch_open(context, &batch, &data->source, tables, data->groups) &&
-         (ordered ||
-          lingam_order(&batch, data->groups, method, (lingam_span){0, 1}, fit.orders, scores)) &&
+         (ordered || lingam_order(&batch, data->groups, method, (lingam_progress){0, 1}, fit.orders,
+                                  scores)) &&
          finish(&batch, data->groups, method, fit);
 }
 
@@ -45,10 +46,10 @@ bool lingam_direct_bootstrap(esp_context *context, const lingam_data *data,
                                            (int32_t)(k % groups));
     }
     const lingam_fits part = lingam_fits_from(fits, first, first * groups, p, 0);
-    const lingam_span span = {(double)first / times, (double)(first + count) / times};
+    const lingam_progress progress = {(double)first / times, (double)(first + count) / times};
     lingam_batch batch;
     if (!lingam_batch_open(context, &batch, &data->source, tables, (int32_t)(count * groups)) ||
-        !lingam_order(&batch, groups, method, span, part.orders, NULL) ||
+        !lingam_order(&batch, groups, method, progress, part.orders, NULL) ||
         !finish(&batch, groups, method, part)) {
       return false;
     }

@@ -18,7 +18,7 @@
 #define ESP_R_LINGAM_ENTRIES(X) \
   X(lingam_direct) X(lingam_var) X(lingam_criteria) X(lingam_drawn_rows) X(lingam_residuals) \
   X(lingam_forecast) X(lingam_effects_by_paths) X(lingam_effects_by_regression) \
-  X(lingam_hsic_moments) X(lingam_error_shapes) X(lingam_first_flaw)
+  X(lingam_hsic_moments) X(lingam_error_shapes) X(lingam_data_status)
 
 // Everything
 #define ESP_R_ENTRIES(X) ESP_R_BASE_ENTRIES(X) ESP_R_GBT_ENTRIES(X) ESP_R_LINGAM_ENTRIES(X)

@@ -13,11 +13,11 @@ static double *scores_if_wanted(SEXP arguments, SEXP result, int64_t p) {
   return esp_r_lingam_doubles(result, 1, p * p, NA_REAL);
 }
 
-static SEXP lingam_first_flaw(esp_context *context, SEXP arguments) {
+static SEXP lingam_data_status(esp_context *context, SEXP arguments) {
   const lingam_source source = esp_r_lingam_source(arguments);
-  const char *names[] = {"flaws", ""};
+  const char *names[] = {"statuses", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
-  lingam_scan(context, &source, esp_r_lingam_flaws(result, 0, 1));
+  lingam_check_source(context, &source, esp_r_lingam_statuses(result, 0, 1));
   UNPROTECT(1);
   return result;
 }
@@ -59,7 +59,7 @@ static SEXP lingam_var(esp_context *context, SEXP arguments) {
     lingam_var_bootstrap(context, &series, &method, read_replicates(arguments), fits);
   } else {
     const lingam_fits reduced = esp_r_lingam_fits(result, 2, 1, 1, p, series.lags);
-    lingam_var_fit(context, &series, &method, (lingam_span){0, 1}, fits, reduced,
+    lingam_var_fit(context, &series, &method, (lingam_progress){0, 1}, fits, reduced,
                    scores_if_wanted(arguments, result, p));
   }
   UNPROTECT(1);
@@ -68,12 +68,12 @@ static SEXP lingam_var(esp_context *context, SEXP arguments) {
 
 static SEXP lingam_criteria(esp_context *context, SEXP arguments) {
   const lingam_source series = esp_r_lingam_source(arguments);
-  const char *names[] = {"values", "flaws", ""};
+  const char *names[] = {"values", "statuses", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   double *values = esp_r_lingam_doubles(result, 0, series.lags + 1, 0);
   lingam_var_criteria(context, &series, esp_r_flag(arguments, "intercept"),
                       (lingam_criterion)esp_r_int(arguments, "criterion"), values,
-                      esp_r_lingam_flaws(result, 1, 1));
+                      esp_r_lingam_statuses(result, 1, 1));
   UNPROTECT(1);
   return result;
 }
@@ -91,7 +91,7 @@ static SEXP lingam_drawn_rows(esp_context *context, SEXP arguments) {
   return result;
 }
 
-ESP_R_ENTRY(lingam_first_flaw)
+ESP_R_ENTRY(lingam_data_status)
 ESP_R_ENTRY(lingam_direct)
 ESP_R_ENTRY(lingam_var)
 ESP_R_ENTRY(lingam_criteria)

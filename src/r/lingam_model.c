@@ -47,11 +47,12 @@ static SEXP lingam_effects_by_paths(esp_context *context, SEXP arguments) {
 static SEXP lingam_effects_by_regression(esp_context *context, SEXP arguments) {
   const lingam_model model = esp_r_lingam_model(arguments, 1);
   const lingam_source source = data_for(arguments, &model);
-  const char *names[] = {"effects", "flaws", ""};
+  const char *names[] = {"effects", "statuses", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   double *effects = esp_r_lingam_doubles(result, 0, (int64_t)model.p * model.p, 0);
   lingam_regression_effects(context, &model, source.values, source.rows,
-                            esp_r_int(arguments, "lag"), effects, esp_r_lingam_flaws(result, 1, 1));
+                            esp_r_int(arguments, "lag"), effects,
+                            esp_r_lingam_statuses(result, 1, 1));
   UNPROTECT(1);
   return result;
 }

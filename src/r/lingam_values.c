@@ -57,16 +57,17 @@ double *esp_r_lingam_doubles(SEXP list, int64_t index, int64_t count, double val
   return values;
 }
 
-lingam_flaw *esp_r_lingam_flaws(SEXP list, int64_t index, int64_t count) {
-  return (lingam_flaw *)zeroed_ints(list, index, 2 * count);
+lingam_status *esp_r_lingam_statuses(SEXP list, int64_t index, int64_t count) {
+  return (lingam_status *)zeroed_ints(list, index, 2 * count);
 }
 
 lingam_fits esp_r_lingam_fits(SEXP list, int64_t index, int64_t fits, int64_t groups, int64_t p,
                               int64_t lags) {
-  const char *names[] = {"orders", "coefficients", "intercepts", "flaws", ""};
-  SEXP room = SET_VECTOR_ELT(list, index, Rf_mkNamed(VECSXP, names));
+  const char *names[] = {"orders", "coefficients", "intercepts", "statuses", ""};
+  SEXP result = SET_VECTOR_ELT(list, index, Rf_mkNamed(VECSXP, names));
   const int64_t tables = fits * groups;
-  return (lingam_fits){
-      zeroed_ints(room, 0, fits * p), esp_r_lingam_doubles(room, 1, tables * (lags + 1) * p * p, 0),
-      esp_r_lingam_doubles(room, 2, tables * p, 0), esp_r_lingam_flaws(room, 3, tables)};
+  return (lingam_fits){zeroed_ints(result, 0, fits * p),
+                       esp_r_lingam_doubles(result, 1, tables * (lags + 1) * p * p, 0),
+                       esp_r_lingam_doubles(result, 2, tables * p, 0),
+                       esp_r_lingam_statuses(result, 3, tables)};
 }

@@ -17,13 +17,13 @@ lingam_method esp_r_lingam_method(SEXP arguments, int32_t p);
 lingam_model esp_r_lingam_model(SEXP arguments, int64_t count);
 
 // Makes element `index` of `list` a zeroed list of `orders`, `coefficients`, `intercepts` and
-// `flaws`, and returns its memory.
+// `statuses`, and returns its memory.
 lingam_fits esp_r_lingam_fits(SEXP list, int64_t index, int64_t fits, int64_t groups, int64_t p,
                               int64_t lags);
 
 // Allocates element `index` of `list`, filled with `value`.
 double *esp_r_lingam_doubles(SEXP list, int64_t index, int64_t count, double value);
-lingam_flaw *esp_r_lingam_flaws(SEXP list, int64_t index, int64_t count);
+lingam_status *esp_r_lingam_statuses(SEXP list, int64_t index, int64_t count);
 
 // An R error unless `holds`. It guards the core against a fit that was edited by hand.
 void esp_r_lingam_require(bool holds, const char *field);

@@ -18,12 +18,12 @@ test_on_devices("a column that cannot be fitted is named", function(device) {
   )
 })
 
-test_on_devices("a flaw that only a group has is found on the device", function(device) {
+test_on_devices("a bad value that only a group has is found on the device", function(device) {
   fit <- lingam_fit(x, group = gl(2, 150))
   for (value in c(NaN, -Inf)) {
     fit$data[300, 2] <- value
-    flaws <- lingam_run(fit, device, NULL, "Ordering")$value$fits$flaws
-    expect_refused(check_lingam_flaws(flaws, fit$variables, 1:2), "infinite value in group \"2\"")
+    statuses <- lingam_run(fit, device, NULL, "Ordering")$value$fits$statuses
+    expect_refused(check_lingam_statuses(statuses, fit$variables, 1:2), "infinite value in group \"2\"")
   }
 })
 

@@ -1,8 +1,8 @@
 // Everything in the causal order that passes over rows, as a table of operations that the CPU and
-// the GPU both provide. An engine holds the working columns of a batch of tables: one data set,
+// the GPU both provide. A backend holds the working columns of a batch of tables: one data set,
 // its groups, or many bootstrap replicates. What to compute is decided elsewhere, on the host.
-#ifndef ESP_LINGAM_ENGINE_H
-#define ESP_LINGAM_ENGINE_H
+#ifndef ESP_LINGAM_BACKEND_BACKEND_H
+#define ESP_LINGAM_BACKEND_BACKEND_H
 
 #include "base/context.h"
 #include "lingam/backend/entropy.h"
@@ -16,24 +16,24 @@ typedef struct {
   double y_scale;
 } lingam_kernel_pair;
 
-typedef struct lingam_engine lingam_engine;
+typedef struct lingam_backend lingam_backend;
 
 typedef struct {
   // Standardises `count` tables from `first` on. Writes their columns' moments, and adds the mean
   // product of columns i and j <= i, in fixed point, to each table's products[i * columns + j].
-  bool (*correlate)(lingam_engine *engine, int32_t first, int32_t count, lingam_moments *moments,
+  bool (*correlate)(lingam_backend *backend, int32_t first, int32_t count, lingam_moments *moments,
                     int64_t *products);
   // Replaces each pair's x by its residual.
-  bool (*eliminate)(lingam_engine *engine, const lingam_pair *pairs, int64_t count);
+  bool (*residualise)(lingam_backend *backend, const lingam_pair *pairs, int64_t count);
   // Writes the means of each pair's two residuals, x's first.
-  bool (*entropy)(lingam_engine *engine, const lingam_pair *pairs, int64_t count,
+  bool (*entropy)(lingam_backend *backend, const lingam_pair *pairs, int64_t count,
                   lingam_means *means);
   // Writes each pair's mutual information.
-  bool (*dependence)(lingam_engine *engine, const lingam_kernel_pair *pairs, int64_t count,
-                     double *information);
+  bool (*mutual_information)(lingam_backend *backend, const lingam_kernel_pair *pairs,
+                             int64_t count, double *information);
 } lingam_operations;
 
-struct lingam_engine {
+struct lingam_backend {
   esp_context *context;
   const lingam_table *tables;
   int32_t table_count, columns;
@@ -45,13 +45,13 @@ struct lingam_engine {
   void *state;
 };
 
-static inline int64_t lingam_chunk_count(const lingam_engine *engine) {
-  return esp_ceil_div(engine->longest, LINGAM_CHUNK);
+static inline int64_t lingam_chunk_count(const lingam_backend *backend) {
+  return esp_ceil_div(backend->longest, LINGAM_CHUNK);
 }
 
-// Each completes an engine, and copies the tables' rows from the source.
-bool lingam_cpu_open(lingam_engine *engine, const lingam_source *source);
-bool lingam_cuda_open(lingam_engine *engine, const lingam_source *source);
+// Each completes a backend, and copies the tables' rows from the source.
+bool lingam_cpu_open(lingam_backend *backend, const lingam_source *source);
+bool lingam_cuda_open(lingam_backend *backend, const lingam_source *source);
 
 ESP_END_C
 

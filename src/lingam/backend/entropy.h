@@ -1,15 +1,15 @@
-// The two means behind the entropy approximation of Hyvarinen (1998), over one strand of rows:
+// The two means behind the entropy approximation of Hyvarinen (1998), over one lane of rows:
 //
 //   log cosh u = |u| + log((1 + exp(-2 |u|)) / 2)    and    u exp(-u^2 / 2).
 //
-// The first form cannot overflow, and a strand takes one logarithm, of the product of its factors.
+// The first form cannot overflow, and a lane takes one logarithm, of the product of its factors.
 // A row of padding adds nothing to either mean.
 //
 // The exact sums are in double and have the same bits everywhere. The screening sums are in float,
 // with whatever exponential is fastest. They may differ between devices, but never from the exact
 // ones by more than lingam_screening_error(), and only that bound is relied on.
-#ifndef ESP_LINGAM_ENTROPY_H
-#define ESP_LINGAM_ENTROPY_H
+#ifndef ESP_LINGAM_BACKEND_ENTROPY_H
+#define ESP_LINGAM_BACKEND_ENTROPY_H
 
 #include "base/math.h"
 #include "lingam/backend/table.h"
@@ -36,19 +36,19 @@ ESP_INLINE double lingam_exp2(double x) {
   return (1 + r * (low + r4 * (middle + r4 * high))) * esp_pow2_rounded(whole);
 }
 
-ESP_INLINE void lingam_exact_add(double u, double *size, double *product, double *gauss) {
-  *size += fabs(u);
+ESP_INLINE void lingam_exact_add(double u, double *absolute, double *product, double *gauss) {
+  *absolute += fabs(u);
   *product *= 1 + lingam_exp2(-2 * LINGAM_LOG2_E * fabs(u));
   *gauss += u * lingam_exp2(-0.5 * LINGAM_LOG2_E * (u * u));
 }
 
-// The sum of log cosh over a strand of `length` rows.
-ESP_INLINE double lingam_exact_log_cosh(double size, double product, int32_t length) {
-  return size + esp_log(product * esp_pow2(-length));
+// The sum of log cosh over a lane of `length` rows.
+ESP_INLINE double lingam_exact_log_cosh(double absolute, double product, int32_t length) {
+  return absolute + esp_log(product * esp_pow2(-length));
 }
 
 // 2^x for x <= 0, with a relative error below 2^-22, or an absolute one below 2^-60.
-ESP_INLINE float lingam_rough_exp2(float x) {
+ESP_INLINE float lingam_fast_exp2(float x) {
 #ifdef __CUDA_ARCH__
   float power;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
@@ -66,7 +66,7 @@ ESP_INLINE float lingam_rough_exp2(float x) {
 #endif
 }
 
-ESP_INLINE float lingam_rough_log(float x) {
+ESP_INLINE float lingam_fast_log(float x) {
 #ifdef __CUDA_ARCH__
   return logf(x);
 #else
@@ -74,18 +74,18 @@ ESP_INLINE float lingam_rough_log(float x) {
 #endif
 }
 
-// Screening sums a strand in runs of this many rows, which keeps its rounding error small.
+// Screening sums a lane in runs of this many rows, which keeps its rounding error small.
 enum { LINGAM_RUN = 8 };
 
-ESP_INLINE void lingam_screen_add(float u, float *size, float *product, float *gauss) {
+ESP_INLINE void lingam_screen_add(float u, float *absolute, float *product, float *gauss) {
   const float log2_e = (float)LINGAM_LOG2_E;
-  *size += fabsf(u);
-  *product *= 1 + lingam_rough_exp2(-2 * log2_e * fabsf(u));
-  *gauss += u * lingam_rough_exp2(-0.5F * log2_e * (u * u));
+  *absolute += fabsf(u);
+  *product *= 1 + lingam_fast_exp2(-2 * log2_e * fabsf(u));
+  *gauss += u * lingam_fast_exp2(-0.5F * log2_e * (u * u));
 }
 
-ESP_INLINE float lingam_screen_log_cosh(float size, float product, int32_t length) {
-  return size + lingam_rough_log(product * (float)esp_pow2(-length));
+ESP_INLINE float lingam_screen_log_cosh(float absolute, float product, int32_t length) {
+  return absolute + lingam_fast_log(product * (float)esp_pow2(-length));
 }
 
 // The worst case for either screening mean, in units of float's rounding error, 2^-24. Both terms

@@ -5,8 +5,8 @@
 // recomputes its entries, centres them and multiplies them, for a tile of column pairs at a time.
 // In both passes a row's terms are added in order, by one GPU thread or one vector lane, and the
 // rows' sums are then added in order on the host.
-#ifndef ESP_LINGAM_HSIC_H
-#define ESP_LINGAM_HSIC_H
+#ifndef ESP_LINGAM_BACKEND_HSIC_H
+#define ESP_LINGAM_BACKEND_HSIC_H
 
 #include "base/context.h"
 #include "base/math.h"

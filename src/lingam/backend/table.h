@@ -1,15 +1,15 @@
 // The working copy of a data set, and the rule by which both devices sum over its rows.
 //
-// A chunk of 2048 rows is 32 interleaved strands of 64 rows: a warp's lanes, or a CPU's vector
-// lanes. Each strand is summed in order, in floating point. Its share of the mean then becomes a
+// A chunk of 2048 rows is 32 interleaved lanes of 64 rows: a warp's lanes, or a CPU's vector
+// lanes. Each lane is summed in order, in floating point. Its share of the mean then becomes a
 // fixed-point integer, and integers add up to the same total in any order.
-#ifndef ESP_LINGAM_TABLE_H
-#define ESP_LINGAM_TABLE_H
+#ifndef ESP_LINGAM_BACKEND_TABLE_H
+#define ESP_LINGAM_BACKEND_TABLE_H
 
 #include "base/random.h"
 #include "lingam/math/block.h"
 
-enum { LINGAM_STRANDS = 32, LINGAM_CHUNK = 2048 };
+enum { LINGAM_LANES = 32, LINGAM_CHUNK = 2048 };
 
 // R refuses more, in the user's terms.
 enum { LINGAM_MAX_COLUMNS = 10000, LINGAM_MAX_ROWS = 2000000000 };
@@ -31,7 +31,7 @@ typedef struct {
   int32_t first_row, rows;
   bool resampled; // whether its rows are drawn with replacement, under `key`
   uint64_t key;
-  // Set by the engine: column j is at start + j * padded, and ends in zeros.
+  // Set by the backend: column j is at start + j * padded, and ends in zeros.
   int64_t start;
   int32_t padded;
 } lingam_table;
@@ -39,8 +39,8 @@ typedef struct {
 // Two columns x and y of a table, and the residuals (x - rho y) scale and (y - rho x) scale.
 typedef struct {
   int32_t table, x, y;
-  bool exact; // wanted in double, not in float
-  bool alone; // stands for the columns themselves: rho is 0 and scale is 1
+  bool exact;    // wanted in double, not in float
+  bool marginal; // stands for the columns themselves: rho is 0 and scale is 1
   double rho, scale;
 } lingam_pair;
 

@@ -3,35 +3,35 @@
 #include "lingam/cpu/steps.h"
 
 typedef struct {
-  const lingam_engine *engine;
+  const lingam_backend *backend;
   const lingam_kernel_pair *pairs;
   double *scratch, *information;
-} dependence_job;
+} information_job;
 
-ESP_INLINE void depend(const dependence_job *job, int64_t index, int32_t thread) {
-  const lingam_cpu_state *state = job->engine->state;
+ESP_INLINE void pair_information(const information_job *job, int64_t index, int32_t thread) {
+  const lingam_cpu_state *state = job->backend->state;
   const lingam_kernel_pair *task = &job->pairs[index];
-  double *scratch = job->scratch + thread * lingam_dependence_doubles(job->engine->longest);
+  double *scratch = job->scratch + thread * lingam_kernel_scratch_size(job->backend->longest);
   lingam_pivots best;
-  job->information[index] = lingam_dependence(
-      state->columns, &job->engine->tables[task->pair.table], task, scratch, &best);
+  job->information[index] = lingam_mutual_information(
+      state->columns, &job->backend->tables[task->pair.table], task, scratch, &best);
 }
-ESP_VECTORISE(depend, (const dependence_job *job, int64_t index, int32_t thread),
+ESP_VECTORISE(pair_information, (const information_job *job, int64_t index, int32_t thread),
               (job, index, thread));
 
-static void dependence_task(void *data, int64_t index, int32_t thread) {
-  const dependence_job *job = data;
-  depend_on[job->engine->context->simd](job, index, thread);
+static void information_task(void *data, int64_t index, int32_t thread) {
+  const information_job *job = data;
+  pair_information_on[job->backend->context->simd](job, index, thread);
 }
 
-bool lingam_cpu_dependence(lingam_engine *engine, const lingam_kernel_pair *pairs, int64_t count,
-                           double *information) {
-  esp_context *context = engine->context;
-  lingam_cpu_state *state = engine->state;
+bool lingam_cpu_mutual_information(lingam_backend *backend, const lingam_kernel_pair *pairs,
+                                   int64_t count, double *information) {
+  esp_context *context = backend->context;
+  lingam_cpu_state *state = backend->state;
   if (!state->scratch) {
     state->scratch =
-        ESP_NEW(context, double, (context->threads * lingam_dependence_doubles(engine->longest)));
+        ESP_NEW(context, double, (context->threads * lingam_kernel_scratch_size(backend->longest)));
   }
-  dependence_job job = {engine, pairs, state->scratch, information};
-  return esp_parallel_polled(context, count, 1e3 * engine->longest, dependence_task, &job);
+  information_job job = {backend, pairs, state->scratch, information};
+  return esp_parallel_polled(context, count, 1e3 * backend->longest, information_task, &job);
 }

@@ -1,14 +1,14 @@
-// The engine on the CPU. Loops run across the 32 strands of a chunk, which is what vectorises
+// The backend on the CPU. Loops run across the 32 lanes of a chunk, which is what vectorises
 // them, and tasks take chunks in order, so that the columns of a chunk stay in cache.
-#ifndef ESP_LINGAM_CPU_H
-#define ESP_LINGAM_CPU_H
+#ifndef ESP_LINGAM_CPU_STEPS_H
+#define ESP_LINGAM_CPU_STEPS_H
 
 #include "base/threads.h"
 #include "lingam/backend/backend.h"
 
 typedef struct {
   double *columns;
-  float *rounded;
+  float *floats;
   double *scratch; // for the kernel measure, once it is asked for
 } lingam_cpu_state;
 
@@ -17,12 +17,12 @@ static inline void lingam_add_atomically(int64_t *sum, int64_t term) {
 }
 
 // The members of lingam_operations.
-bool lingam_cpu_correlate(lingam_engine *engine, int32_t first, int32_t count,
+bool lingam_cpu_correlate(lingam_backend *backend, int32_t first, int32_t count,
                           lingam_moments *moments, int64_t *products);
-bool lingam_cpu_eliminate(lingam_engine *engine, const lingam_pair *pairs, int64_t count);
-bool lingam_cpu_entropy(lingam_engine *engine, const lingam_pair *pairs, int64_t count,
+bool lingam_cpu_residualise(lingam_backend *backend, const lingam_pair *pairs, int64_t count);
+bool lingam_cpu_entropy(lingam_backend *backend, const lingam_pair *pairs, int64_t count,
                         lingam_means *means);
-bool lingam_cpu_dependence(lingam_engine *engine, const lingam_kernel_pair *pairs, int64_t count,
-                           double *information);
+bool lingam_cpu_mutual_information(lingam_backend *backend, const lingam_kernel_pair *pairs,
+                                   int64_t count, double *information);
 
 #endif

@@ -31,44 +31,44 @@ struct Arena {
 
 } // namespace
 
-bool lingam_cuda_open(lingam_engine *engine, const lingam_source *source) {
-  static const lingam_operations operations = {lingam_cuda_correlate, lingam_cuda_eliminate,
-                                               lingam_cuda_entropy, lingam_cuda_dependence};
-  auto *state = ESP_NEW(engine->context, State, 1);
-  if (!state || !state->gpu.open(engine->context)) return false;
+bool lingam_cuda_open(lingam_backend *backend, const lingam_source *source) {
+  static const lingam_operations operations = {lingam_cuda_correlate, lingam_cuda_residualise,
+                                               lingam_cuda_entropy, lingam_cuda_mutual_information};
+  auto *state = ESP_NEW(backend->context, State, 1);
+  if (!state || !state->gpu.open(backend->context)) return false;
   const Gpu &gpu = state->gpu;
-  engine->operations = &operations;
-  engine->rows_per_call = 1e5 * gpu.multiprocessors;
-  engine->state = state;
+  backend->operations = &operations;
+  backend->rows_per_call = 1e5 * gpu.multiprocessors;
+  backend->state = state;
 
-  const int64_t columns = int64_t{engine->table_count} * engine->columns;
+  const int64_t columns = int64_t{backend->table_count} * backend->columns;
   // A round asks for no pair twice, and for no column more than twice.
-  const int64_t pairs = esp_min(PAIRS_PER_LAUNCH, columns * (engine->columns + 2));
+  const int64_t pairs = esp_min(PAIRS_PER_LAUNCH, columns * (backend->columns + 2));
   lingam_table *tables = nullptr;
   double *values = nullptr;
   int32_t *row_order = nullptr;
   const auto lay_out = [&](Arena arena) {
-    tables = arena.take<lingam_table>(engine->table_count);
+    tables = arena.take<lingam_table>(backend->table_count);
     values = arena.take<double>(source->count);
     row_order = source->row_order ? arena.take<int32_t>(source->rows) : nullptr;
-    state->on_card = {tables, arena.take<double>(engine->cells), arena.take<float>(engine->cells),
-                      engine->columns};
+    state->on_card = {tables, arena.take<double>(backend->cells), arena.take<float>(backend->cells),
+                      backend->columns};
     state->moments = arena.take<lingam_moments>(columns);
-    state->products = arena.take<int64_t>(columns * engine->columns);
+    state->products = arena.take<int64_t>(columns * backend->columns);
     state->pairs = arena.take<lingam_kernel_pair>(pairs);
     state->results = arena.take<lingam_means>(2 * pairs);
     return arena.bytes;
   };
   lay_out({static_cast<char *>(gpu.allocate_bytes(lay_out({})))});
 
-  gpu.upload(tables, engine->tables, engine->table_count);
+  gpu.upload(tables, backend->tables, backend->table_count);
   if (row_order) gpu.upload(row_order, source->row_order, source->rows);
-  in_slices(gpu, source->count, 1 << 27, [&](int64_t first, int64_t count) {
+  in_launches(gpu, source->count, 1 << 27, [&](int64_t first, int64_t count) {
     gpu.upload(values + first, source->values + first, count);
   });
   lingam_source sent = *source;
   sent.values = values;
   sent.row_order = row_order;
-  const dim3 blocks(columns, esp_min(lingam_chunk_count(engine), 1024));
-  return gpu.launch(gather, {blocks, LINGAM_TEAM}, state->on_card, sent);
+  const dim3 blocks(columns, esp_min(lingam_chunk_count(backend), 1024));
+  return gpu.launch(gather, {blocks, LINGAM_BLOCK}, state->on_card, sent);
 }

@@ -8,22 +8,22 @@ namespace {
 constexpr int32_t TILE = 4;
 constexpr int64_t TILE_CHUNKS_PER_LAUNCH = 1 << 19;
 
-__global__ void __launch_bounds__(LINGAM_TEAM) standardise(Tables all, lingam_moments *moments) {
+__global__ void __launch_bounds__(LINGAM_BLOCK) standardise(Tables all, lingam_moments *moments) {
   __shared__ lingam_partials partials;
   const lingam_table table = all.tables[blockIdx.x / all.width];
   const int64_t start = lingam_column_start(&table, static_cast<int32_t>(blockIdx.x % all.width));
   const lingam_moments found =
-      lingam_standardise(all.columns + start, all.rounded + start, &table, &partials);
+      lingam_standardise(all.columns + start, all.floats + start, &table, &partials);
   if (threadIdx.x == 0) moments[blockIdx.x] = found;
 }
 
 // Warps `begin` to `end` of those that cover [table][chunk][tile row][tile column].
 __global__ void __launch_bounds__(THREADS)
     multiply(Tables all, int64_t chunks, int64_t begin, int64_t end, int64_t *products) {
-  const int64_t warp = begin + grid_warp(), p = all.width, bands = esp_ceil_div(p, TILE);
-  const int64_t i = warp / bands % bands * TILE, j = warp % bands * TILE;
+  const int64_t warp = begin + grid_warp(), p = all.width, tiles = esp_ceil_div(p, TILE);
+  const int64_t i = warp / tiles % tiles * TILE, j = warp % tiles * TILE;
   if (warp >= end || j > i) return;
-  const int64_t chunk = warp / (bands * bands) % chunks, which = warp / (bands * bands) / chunks;
+  const int64_t chunk = warp / (tiles * tiles) % chunks, which = warp / (tiles * tiles) / chunks;
   const lingam_table table = all.tables[which];
   const int32_t rows = lingam_chunk_rows(&table, chunk);
   if (rows <= 0) return;
@@ -43,27 +43,27 @@ __global__ void __launch_bounds__(THREADS)
   for (int32_t k = 0; k < TILE * TILE; k++) {
     const int64_t a = i + k / TILE, b = j + k % TILE;
     if (a >= p || b > a) continue;
-    add_strands(&products[(which * p + a) * p + b], sums[k], LINGAM_UNIT / table.rows);
+    add_lanes(&products[(which * p + a) * p + b], sums[k], LINGAM_UNIT / table.rows);
   }
 }
 
 } // namespace
 
-bool lingam_cuda_correlate(lingam_engine *engine, int32_t first, int32_t count,
+bool lingam_cuda_correlate(lingam_backend *backend, int32_t first, int32_t count,
                            lingam_moments *moments, int64_t *products) {
-  const State &state = state_of(engine);
+  const State &state = state_of(backend);
   const Gpu &gpu = state.gpu;
   Tables some = state.on_card;
   some.tables += first;
-  const int64_t p = engine->columns, bands = esp_ceil_div(p, TILE),
-                chunks = lingam_chunk_count(engine);
-  gpu.launch(standardise, {static_cast<uint32_t>(count * p), LINGAM_TEAM}, some, state.moments);
+  const int64_t p = backend->columns, tiles = esp_ceil_div(p, TILE),
+                chunks = lingam_chunk_count(backend);
+  gpu.launch(standardise, {static_cast<uint32_t>(count * p), LINGAM_BLOCK}, some, state.moments);
   gpu.zero(state.products, count * p * p);
-  in_slices(gpu, count * chunks * bands * bands, TILE_CHUNKS_PER_LAUNCH,
-            [&](int64_t begin, int64_t warps) {
-              gpu.launch(multiply, shape_for(warps), some, chunks, begin, begin + warps,
-                         state.products);
-            });
+  in_launches(gpu, count * chunks * tiles * tiles, TILE_CHUNKS_PER_LAUNCH,
+              [&](int64_t begin, int64_t warps) {
+                gpu.launch(multiply, shape_for(warps), some, chunks, begin, begin + warps,
+                           state.products);
+              });
   return gpu.download(moments, state.moments, count * p) &&
          gpu.download(products, state.products, count * p * p);
 }

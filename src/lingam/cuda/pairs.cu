@@ -27,61 +27,61 @@ struct PairChunk {
 };
 
 __global__ void __launch_bounds__(THREADS)
-    eliminate_pairs(Tables all, const lingam_pair *pairs, int64_t count) {
+    residualise_pairs(Tables all, const lingam_pair *pairs, int64_t count) {
   const PairChunk work(all, pairs, count);
   if (work.rows <= 0) return;
   double *__restrict__ x = all.columns + work.x;
-  float *__restrict__ rounded = all.rounded + work.x;
+  float *__restrict__ floats = all.floats + work.x;
   const double *__restrict__ y = all.columns + work.y;
 #pragma unroll 8
   for (int32_t row = lane(); row < work.rows; row += WARP) {
     const double residual = lingam_residual(x[row], y[row], work.pair.rho, work.pair.scale);
     x[row] = residual;
-    rounded[row] = static_cast<float>(residual);
+    floats[row] = static_cast<float>(residual);
   }
 }
 
-__device__ __forceinline__ void exact_strands(const double *columns, const PairChunk &work,
-                                              lingam_means *means) {
+__device__ __forceinline__ void exact_lanes(const double *columns, const PairChunk &work,
+                                            lingam_means *means) {
   const double rho = work.pair.rho, scale = work.pair.scale;
-  double size[2] = {0, 0}, product[2] = {1, 1}, gauss[2] = {0, 0};
+  double absolute[2] = {0, 0}, product[2] = {1, 1}, gauss[2] = {0, 0};
 #pragma unroll 2
   for (int32_t row = lane(); row < work.rows; row += WARP) {
     const double x = columns[work.x + row], y = columns[work.y + row];
-    lingam_exact_add(lingam_residual(x, y, rho, scale), &size[0], &product[0], &gauss[0]);
-    lingam_exact_add(lingam_residual(y, x, rho, scale), &size[1], &product[1], &gauss[1]);
+    lingam_exact_add(lingam_residual(x, y, rho, scale), &absolute[0], &product[0], &gauss[0]);
+    lingam_exact_add(lingam_residual(y, x, rho, scale), &absolute[1], &product[1], &gauss[1]);
   }
 #pragma unroll
   for (int32_t side = 0; side < 2; side++) {
-    const double log_cosh = lingam_exact_log_cosh(size[side], product[side], work.rows / WARP);
-    add_strands(&means[side].log_cosh, log_cosh, work.weight);
-    add_strands(&means[side].gauss, gauss[side], work.weight);
+    const double log_cosh = lingam_exact_log_cosh(absolute[side], product[side], work.rows / WARP);
+    add_lanes(&means[side].log_cosh, log_cosh, work.weight);
+    add_lanes(&means[side].gauss, gauss[side], work.weight);
   }
 }
 
-__device__ __forceinline__ void screen_strands(const float *columns, const PairChunk &work,
-                                               lingam_means *means) {
+__device__ __forceinline__ void screen_lanes(const float *columns, const PairChunk &work,
+                                             lingam_means *means) {
   const auto rho = static_cast<float>(work.pair.rho), scale = static_cast<float>(work.pair.scale);
-  float size[2] = {0, 0}, product[2] = {1, 1}, gauss[2] = {0, 0};
+  float absolute[2] = {0, 0}, product[2] = {1, 1}, gauss[2] = {0, 0};
   for (int32_t first = lane(); first < work.rows; first += LINGAM_RUN * WARP) {
-    float run_size[2] = {0, 0}, run_gauss[2] = {0, 0};
+    float run_absolute[2] = {0, 0}, run_gauss[2] = {0, 0};
 #pragma unroll
     for (int32_t k = 0; k < LINGAM_RUN; k++) {
       const float x = columns[work.x + first + k * WARP], y = columns[work.y + first + k * WARP];
-      lingam_screen_add((x - rho * y) * scale, &run_size[0], &product[0], &run_gauss[0]);
-      lingam_screen_add((y - rho * x) * scale, &run_size[1], &product[1], &run_gauss[1]);
+      lingam_screen_add((x - rho * y) * scale, &run_absolute[0], &product[0], &run_gauss[0]);
+      lingam_screen_add((y - rho * x) * scale, &run_absolute[1], &product[1], &run_gauss[1]);
     }
 #pragma unroll
     for (int32_t side = 0; side < 2; side++) {
-      size[side] += run_size[side];
+      absolute[side] += run_absolute[side];
       gauss[side] += run_gauss[side];
     }
   }
 #pragma unroll
   for (int32_t side = 0; side < 2; side++) {
-    const float log_cosh = lingam_screen_log_cosh(size[side], product[side], work.rows / WARP);
-    add_strands(&means[side].log_cosh, log_cosh, static_cast<float>(work.weight));
-    add_strands(&means[side].gauss, gauss[side], static_cast<float>(work.weight));
+    const float log_cosh = lingam_screen_log_cosh(absolute[side], product[side], work.rows / WARP);
+    add_lanes(&means[side].log_cosh, log_cosh, static_cast<float>(work.weight));
+    add_lanes(&means[side].gauss, gauss[side], static_cast<float>(work.weight));
   }
 }
 
@@ -90,39 +90,39 @@ __global__ void __launch_bounds__(THREADS)
   const PairChunk work(all, pairs, count);
   if (work.rows <= 0) return;
   if (work.pair.exact) {
-    exact_strands(all.columns, work, means + 2 * work.index);
+    exact_lanes(all.columns, work, means + 2 * work.index);
   } else {
-    screen_strands(all.rounded, work, means + 2 * work.index);
+    screen_lanes(all.floats, work, means + 2 * work.index);
   }
 }
 
 // Calls run(pairs on the card, first, count, shape) for each slice of a list of pairs.
 template <class Run>
-bool over_pairs(const lingam_engine *engine, const lingam_pair *pairs, int64_t total, Run run) {
-  const State &state = state_of(engine);
+bool over_pairs(const lingam_backend *backend, const lingam_pair *pairs, int64_t total, Run run) {
+  const State &state = state_of(backend);
   auto *sent = reinterpret_cast<lingam_pair *>(state.pairs);
   const int64_t most =
-      esp_min(PAIRS_PER_LAUNCH, esp_ceil_div(PAIR_ROWS_PER_LAUNCH, engine->longest));
-  return in_slices(state.gpu, total, most, [&](int64_t first, int64_t count) {
+      esp_min(PAIRS_PER_LAUNCH, esp_ceil_div(PAIR_ROWS_PER_LAUNCH, backend->longest));
+  return in_launches(state.gpu, total, most, [&](int64_t first, int64_t count) {
     state.gpu.upload(sent, pairs + first, count);
-    run(sent, first, count, shape_for(count * lingam_chunk_count(engine)));
+    run(sent, first, count, shape_for(count * lingam_chunk_count(backend)));
   });
 }
 
 } // namespace
 
-bool lingam_cuda_eliminate(lingam_engine *engine, const lingam_pair *pairs, int64_t total) {
-  const State &state = state_of(engine);
-  return over_pairs(engine, pairs, total,
+bool lingam_cuda_residualise(lingam_backend *backend, const lingam_pair *pairs, int64_t total) {
+  const State &state = state_of(backend);
+  return over_pairs(backend, pairs, total,
                     [&](const lingam_pair *sent, int64_t, int64_t count, Shape shape) {
-                      state.gpu.launch(eliminate_pairs, shape, state.on_card, sent, count);
+                      state.gpu.launch(residualise_pairs, shape, state.on_card, sent, count);
                     });
 }
 
-bool lingam_cuda_entropy(lingam_engine *engine, const lingam_pair *pairs, int64_t total,
+bool lingam_cuda_entropy(lingam_backend *backend, const lingam_pair *pairs, int64_t total,
                          lingam_means *means) {
-  const State &state = state_of(engine);
-  return over_pairs(engine, pairs, total,
+  const State &state = state_of(backend);
+  return over_pairs(backend, pairs, total,
                     [&](const lingam_pair *sent, int64_t first, int64_t count, Shape shape) {
                       state.gpu.zero(state.results, 2 * count);
                       state.gpu.launch(measure_pairs, shape, state.on_card, sent, count,

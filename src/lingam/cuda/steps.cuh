@@ -1,28 +1,28 @@
-// The engine of the causal order on a card. A warp takes one chunk of rows for one pair or one tile
-// of columns, with a lane for each strand, so loads are coalesced and no shared memory is needed.
-// Neighbouring warps take the same chunk, which keeps its columns in cache. Their fixed-point sums
-// meet in integer atomics, whose order does not matter.
+// The backend of the causal order on a card. A warp takes one chunk of rows for one pair or one
+// tile of columns, with a lane for each lane, so loads are coalesced and no shared memory is
+// needed. Neighbouring warps take the same chunk, which keeps its columns in cache. Their
+// fixed-point sums meet in integer atomics, whose order does not matter.
 //
 // A round of the search is one upload, one launch and one download, however many pairs, groups and
 // bootstrap replicates it covers.
-#ifndef ESP_CUDA_LINGAM_ENGINE_CUH
-#define ESP_CUDA_LINGAM_ENGINE_CUH
+#ifndef ESP_LINGAM_CUDA_STEPS_CUH
+#define ESP_LINGAM_CUDA_STEPS_CUH
 
 #include "cuda/gpu.cuh"
 #include "lingam/backend/backend.h"
 
 // The members of lingam_operations.
-bool lingam_cuda_correlate(lingam_engine *engine, int32_t first, int32_t count,
+bool lingam_cuda_correlate(lingam_backend *backend, int32_t first, int32_t count,
                            lingam_moments *moments, int64_t *products);
-bool lingam_cuda_eliminate(lingam_engine *engine, const lingam_pair *pairs, int64_t total);
-bool lingam_cuda_entropy(lingam_engine *engine, const lingam_pair *pairs, int64_t total,
+bool lingam_cuda_residualise(lingam_backend *backend, const lingam_pair *pairs, int64_t total);
+bool lingam_cuda_entropy(lingam_backend *backend, const lingam_pair *pairs, int64_t total,
                          lingam_means *means);
-bool lingam_cuda_dependence(lingam_engine *engine, const lingam_kernel_pair *pairs, int64_t total,
-                            double *information);
+bool lingam_cuda_mutual_information(lingam_backend *backend, const lingam_kernel_pair *pairs,
+                                    int64_t total, double *information);
 
 namespace lingam {
 
-static_assert(LINGAM_STRANDS == WARP);
+static_assert(LINGAM_LANES == WARP);
 constexpr int32_t THREADS = 128, WARPS = THREADS / WARP;
 constexpr int64_t PAIRS_PER_LAUNCH = 1 << 17;
 
@@ -30,7 +30,7 @@ constexpr int64_t PAIRS_PER_LAUNCH = 1 << 17;
 struct Tables {
   const lingam_table *tables;
   double *columns;
-  float *rounded;
+  float *floats;
   int32_t width;
 };
 
@@ -43,11 +43,11 @@ struct State {
   lingam_kernel_pair *pairs;
   lingam_means *results;
   double *kernel_scratch;
-  int64_t kernel_teams;
+  int64_t kernel_blocks;
 };
 
-inline State &state_of(const lingam_engine *engine) {
-  return *static_cast<State *>(engine->state);
+inline State &state_of(const lingam_backend *backend) {
+  return *static_cast<State *>(backend->state);
 }
 
 __device__ __forceinline__ int64_t grid_warp() {
@@ -62,9 +62,9 @@ inline Shape shape_for(int64_t warps) {
   return {static_cast<uint32_t>(esp_ceil_div(warps, WARPS)), THREADS};
 }
 
-// Adds each lane's strand to a fixed-point mean.
+// Adds each lane's lane to a fixed-point mean.
 template <class Real>
-__device__ __forceinline__ void add_strands(int64_t *mean, Real sum, Real weight) {
+__device__ __forceinline__ void add_lanes(int64_t *mean, Real sum, Real weight) {
   auto term = static_cast<int64_t>(sum * weight);
   for (int32_t step = WARP / 2; step > 0; step /= 2) term += __shfl_xor_sync(ALL_LANES, term, step);
   if (lane() == 0) atomic_add(mean, term);
@@ -73,7 +73,7 @@ __device__ __forceinline__ void add_strands(int64_t *mean, Real sum, Real weight
 // Calls run(first, count) over `total` items, `most` at a time, and polls between the calls.
 // Slices keep a launch to a fraction of a second on a small card.
 template <class Run>
-bool in_slices(const Gpu &gpu, int64_t total, int64_t most, Run run) {
+bool in_launches(const Gpu &gpu, int64_t total, int64_t most, Run run) {
   for (int64_t first = 0; first < total && gpu.ok(); first += most) {
     if (first > 0 && !(gpu.finish() && esp_poll(gpu.context, ESP_NO_PROGRESS))) break;
     run(first, esp_min(most, total - first));

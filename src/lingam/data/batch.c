@@ -1,10 +1,10 @@
 #include "lingam/data/batch.h"
 
-static bool open_engine(lingam_engine *engine, const lingam_source *source) {
+static bool open_backend(lingam_backend *backend, const lingam_source *source) {
 #ifdef ESP_CUDA
-  if (engine->context->device != ESP_CPU) return lingam_cuda_open(engine, source);
+  if (backend->context->device != ESP_CPU) return lingam_cuda_open(backend, source);
 #endif
-  return lingam_cpu_open(engine, source);
+  return lingam_cpu_open(backend, source);
 }
 
 // Dividing by the diagonal removes the rounding that standardising left in the variances.
@@ -18,13 +18,13 @@ static void normalise(const int64_t *products, int64_t p, double *correlations) 
   }
 }
 
-bool lingam_correlate(lingam_engine *engine, int32_t first, int32_t count, lingam_moments *moments,
-                      double *correlations) {
-  esp_context *context = engine->context;
+bool lingam_correlate(lingam_backend *backend, int32_t first, int32_t count,
+                      lingam_moments *moments, double *correlations) {
+  esp_context *context = backend->context;
   const esp_resource *mark = esp_mark(context);
-  const int64_t p = engine->columns;
+  const int64_t p = backend->columns;
   int64_t *products = ESP_NEW(context, int64_t, count * p * p);
-  if (!products || !engine->operations->correlate(engine, first, count, moments, products)) {
+  if (!products || !backend->operations->correlate(backend, first, count, moments, products)) {
     return false;
   }
   for (int64_t k = 0; k < count; k++) normalise(products + k * p * p, p, correlations + k * p * p);
@@ -32,21 +32,21 @@ bool lingam_correlate(lingam_engine *engine, int32_t first, int32_t count, linga
   return true;
 }
 
-static lingam_flaw unusable_column(const lingam_moments *moments, int32_t columns) {
+static lingam_status unusable_column(const lingam_moments *moments, int32_t columns) {
   for (int32_t column = 0; column < columns; column++) {
     const double deviation = moments[column].deviation;
     if (deviation > 0) continue;
-    return (lingam_flaw){deviation == 0 ? LINGAM_CONSTANT : LINGAM_NOT_FINITE, column};
+    return (lingam_status){deviation == 0 ? LINGAM_CONSTANT : LINGAM_NOT_FINITE, column};
   }
-  return (lingam_flaw){LINGAM_SOUND, 0};
+  return (lingam_status){LINGAM_VALID, 0};
 }
 
-bool lingam_batch_find_flaws(lingam_batch *batch) {
-  const int32_t columns = batch->engine.columns;
-  for (int64_t k = 0; k < batch->engine.table_count; k++) {
-    batch->flaws[k] = unusable_column(batch->moments + k * columns, columns);
+bool lingam_batch_check(lingam_batch *batch) {
+  const int32_t columns = batch->backend.columns;
+  for (int64_t k = 0; k < batch->backend.table_count; k++) {
+    batch->statuses[k] = unusable_column(batch->moments + k * columns, columns);
   }
-  return lingam_find_dependence(batch);
+  return lingam_check_collinearity(batch);
 }
 
 bool lingam_batch_new(esp_context *context, lingam_batch *batch, const lingam_source *source,
@@ -54,45 +54,44 @@ bool lingam_batch_new(esp_context *context, lingam_batch *batch, const lingam_so
   const int32_t p = lingam_columns(source);
   const int64_t columns = (int64_t)count * p, entries = columns * p;
   *batch = (lingam_batch){
-      .engine = {.context = context, .tables = tables, .table_count = count, .columns = p},
+      .backend = {.context = context, .tables = tables, .table_count = count, .columns = p},
       .variables = source->variables,
       .moments = ESP_NEW(context, lingam_moments, columns),
       .correlations = ESP_NEW(context, double, entries),
-      .flaws = ESP_NEW(context, lingam_flaw, count)};
-  batch->before_engine = esp_mark(context);
+      .statuses = ESP_NEW(context, lingam_status, count)};
+  batch->before_backend = esp_mark(context);
   return esp_ok(context);
 }
 
-bool lingam_batch_measure(esp_context *context, lingam_batch *batch, const lingam_source *source,
-                          lingam_table *tables, int32_t count) {
+bool lingam_batch_load(esp_context *context, lingam_batch *batch, const lingam_source *source,
+                       lingam_table *tables, int32_t count) {
   if (!lingam_batch_new(context, batch, source, tables, count)) return false;
-  lingam_engine *engine = &batch->engine;
+  lingam_backend *backend = &batch->backend;
   for (lingam_table *table = tables; table < tables + count; table++) {
-    table->padded = (int32_t)esp_ceil_div(table->rows, LINGAM_TEAM) * LINGAM_TEAM;
-    table->start = engine->cells;
-    engine->cells += (int64_t)engine->columns * table->padded;
-    engine->longest = (int32_t)esp_max(engine->longest, table->padded);
+    table->padded = (int32_t)esp_ceil_div(table->rows, LINGAM_BLOCK) * LINGAM_BLOCK;
+    table->start = backend->cells;
+    backend->cells += (int64_t)backend->columns * table->padded;
+    backend->longest = (int32_t)esp_max(backend->longest, table->padded);
   }
-  return open_engine(engine, source) &&
-         lingam_correlate(engine, 0, count, batch->moments, batch->correlations);
+  return open_backend(backend, source) &&
+         lingam_correlate(backend, 0, count, batch->moments, batch->correlations);
 }
 
 bool lingam_batch_open(esp_context *context, lingam_batch *batch, const lingam_source *source,
                        lingam_table *tables, int32_t count) {
-  return lingam_batch_measure(context, batch, source, tables, count) &&
-         lingam_batch_find_flaws(batch);
+  return lingam_batch_load(context, batch, source, tables, count) && lingam_batch_check(batch);
 }
 
 void lingam_batch_drop_rows(lingam_batch *batch) {
-  esp_release_to(batch->engine.context, batch->before_engine);
-  batch->engine.operations = NULL;
-  batch->engine.state = NULL;
+  esp_release_to(batch->backend.context, batch->before_backend);
+  batch->backend.operations = NULL;
+  batch->backend.state = NULL;
 }
 
 // A card wants enough work to hide its latency; a CPU wants the batch to stay in cache.
 int32_t lingam_batch_size(const esp_context *context, int64_t rows, int64_t columns,
                           int64_t groups) {
   const int64_t budget = context->device == ESP_CPU ? context->threads * INT64_C(200000) : 40000000;
-  const int64_t cells = columns * (rows + groups * (LINGAM_TEAM + 8 * columns));
+  const int64_t cells = columns * (rows + groups * (LINGAM_BLOCK + 8 * columns));
   return (int32_t)esp_max(1, budget / cells);
 }

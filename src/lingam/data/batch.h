@@ -1,59 +1,59 @@
 // A batch of tables on a device, with what the host needs to know of each: the moments of its
 // columns, their correlations, and whether it can be fitted at all.
-#ifndef ESP_LINGAM_BATCH_H
-#define ESP_LINGAM_BATCH_H
+#ifndef ESP_LINGAM_DATA_BATCH_H
+#define ESP_LINGAM_DATA_BATCH_H
 
 #include "lingam/backend/backend.h"
 
 // R's messages follow this order.
 typedef enum {
-  LINGAM_SOUND,
+  LINGAM_VALID,
   LINGAM_NOT_FINITE,
   LINGAM_CONSTANT,
-  LINGAM_DEPENDENT
-} lingam_flaw_kind;
+  LINGAM_COLLINEAR
+} lingam_status_kind;
 
 typedef struct {
   int32_t kind, column;
-} lingam_flaw;
+} lingam_status;
 
 typedef struct {
-  lingam_engine engine;
+  lingam_backend backend;
   int32_t variables;
   lingam_moments *moments; // [table][column]
   double *correlations;    // [table][column][column]
-  lingam_flaw *flaws;      // [table]
-  const esp_resource *before_engine;
+  lingam_status *statuses; // [table]
+  const esp_resource *before_backend;
 } lingam_batch;
 
 // Finds the first column that is constant or not finite, in one pass on the host. A batch finds
 // these too, but only after its Gram matrix, which takes p times as long.
-bool lingam_scan(esp_context *context, const lingam_source *source, lingam_flaw *flaw);
+bool lingam_check_source(esp_context *context, const lingam_source *source, lingam_status *status);
 
 // Zeroed statistics, and no rows.
 bool lingam_batch_new(esp_context *context, lingam_batch *batch, const lingam_source *source,
                       const lingam_table *tables, int32_t count);
 
 // Takes the tables' positions in the source, and fills in all the rest but the flaws.
-bool lingam_batch_measure(esp_context *context, lingam_batch *batch, const lingam_source *source,
-                          lingam_table *tables, int32_t count);
+bool lingam_batch_load(esp_context *context, lingam_batch *batch, const lingam_source *source,
+                       lingam_table *tables, int32_t count);
 
 // A flaw is not a failure.
-bool lingam_batch_find_flaws(lingam_batch *batch);
+bool lingam_batch_check(lingam_batch *batch);
 
 // Measures a batch and finds its flaws.
 bool lingam_batch_open(esp_context *context, lingam_batch *batch, const lingam_source *source,
                        lingam_table *tables, int32_t count);
 
 // Marks the tables in which a column is a linear function of the others.
-bool lingam_find_dependence(lingam_batch *batch);
+bool lingam_check_collinearity(lingam_batch *batch);
 
 // Frees the working columns, and whatever was acquired after them. The statistics remain.
 void lingam_batch_drop_rows(lingam_batch *batch);
 
 // Standardises tables as they now stand, and writes their columns' moments and correlations.
-bool lingam_correlate(lingam_engine *engine, int32_t first, int32_t count, lingam_moments *moments,
-                      double *correlations);
+bool lingam_correlate(lingam_backend *backend, int32_t first, int32_t count,
+                      lingam_moments *moments, double *correlations);
 
 // How many problems of this size to fit at once.
 int32_t lingam_batch_size(const esp_context *context, int64_t rows, int64_t columns,

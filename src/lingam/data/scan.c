@@ -5,7 +5,7 @@
 typedef struct {
   const lingam_source *source;
   int32_t simd;
-  lingam_flaw_kind *kinds;
+  lingam_status_kind *kinds;
 } scan_job;
 
 ESP_INLINE void scan(const scan_job *job, int64_t column) {
@@ -27,13 +27,13 @@ static void scan_column(void *data, int64_t column, int32_t thread) {
   scan_on[job->simd](job, column);
 }
 
-bool lingam_scan(esp_context *context, const lingam_source *source, lingam_flaw *flaw) {
-  scan_job job = {source, context->simd, ESP_NEW(context, lingam_flaw_kind, source->variables)};
+bool lingam_check_source(esp_context *context, const lingam_source *source, lingam_status *status) {
+  scan_job job = {source, context->simd, ESP_NEW(context, lingam_status_kind, source->variables)};
   if (!esp_parallel_polled(context, source->variables, 0.3 * source->rows, scan_column, &job)) {
     return false;
   }
   for (int32_t column = source->variables - 1; column >= 0; column--) {
-    if (job.kinds[column] != LINGAM_SOUND) *flaw = (lingam_flaw){job.kinds[column], column};
+    if (job.kinds[column] != LINGAM_VALID) *status = (lingam_status){job.kinds[column], column};
   }
   return true;
 }

@@ -30,35 +30,36 @@ bool lingam_series_open(esp_context *context, lingam_batch *batch, const lingam_
 // between their means. These are their roots, over the pooled deviation.
 typedef struct {
   double earlier, later, between;
-} spread;
+} variance_parts;
 
 // `share` is the later rows' share of all. A deviation that is NaN stays so.
-static spread pool_column(lingam_moments *pooled, lingam_moments later, double share) {
+static variance_parts pool_column(lingam_moments *pooled, lingam_moments later, double share) {
   const double gap = later.mean - pooled->mean;
   // Working in this unit keeps the squares in range.
   const double unit = pooled->deviation + later.deviation + fabs(gap);
-  const spread parts = {sqrt(1 - share) * (pooled->deviation / unit),
-                        sqrt(share) * (later.deviation / unit),
-                        sqrt(share * (1 - share)) * (gap / unit)};
+  const variance_parts parts = {sqrt(1 - share) * (pooled->deviation / unit),
+                                sqrt(share) * (later.deviation / unit),
+                                sqrt(share * (1 - share)) * (gap / unit)};
   const double length = sqrt(parts.earlier * parts.earlier + parts.later * parts.later +
                              parts.between * parts.between);
   pooled->mean += share * gap;
   // As within a segment, values that differ only by rounding count as equal.
   if (unit <= DBL_EPSILON * fabs(pooled->mean)) {
     pooled->deviation = 0;
-    return (spread){0, 0, 0};
+    return (variance_parts){0, 0, 0};
   }
   pooled->deviation = unit * length;
-  return (spread){parts.earlier / length, parts.later / length, parts.between / length};
+  return (variance_parts){parts.earlier / length, parts.later / length, parts.between / length};
 }
 
-static void pool(lingam_batch *pooled, const lingam_batch *later, double share, spread *spreads) {
-  const int64_t p = pooled->engine.columns, columns = pooled->engine.table_count * p;
+static void pool(lingam_batch *pooled, const lingam_batch *later, double share,
+                 variance_parts *parts_of) {
+  const int64_t p = pooled->backend.columns, columns = pooled->backend.table_count * p;
   for (int64_t i = 0; i < columns; i++) {
-    spreads[i] = pool_column(&pooled->moments[i], later->moments[i], share);
+    parts_of[i] = pool_column(&pooled->moments[i], later->moments[i], share);
   }
   for (int64_t i = 0; i < columns; i++) {
-    const spread own = spreads[i], *others = spreads + i - i % p;
+    const variance_parts own = parts_of[i], *others = parts_of + i - i % p;
     for (int64_t j = 0; j < p; j++) {
       double *rho = &pooled->correlations[i * p + j];
       *rho = *rho * (own.earlier * others[j].earlier) +
@@ -73,21 +74,21 @@ bool lingam_series_statistics(esp_context *context, lingam_batch *batch,
   const int32_t count = matrix_count(series), rows = series->rows - series->lags;
   const int64_t step = esp_max(SHORTEST_SEGMENT, esp_ceil_div(rows, series->lags + 1));
   const int64_t columns = (int64_t)count * lingam_columns(series);
-  spread *spreads = ESP_NEW(context, spread, columns);
+  variance_parts *parts_of = ESP_NEW(context, variance_parts, columns);
   lingam_batch_new(context, batch, series, segment_tables(context, series, 0, rows), count);
   for (int64_t first = 0; first < rows && esp_poll(context, ESP_NO_PROGRESS); first += step) {
     const int64_t length = esp_min(step, rows - first);
     lingam_table *tables = segment_tables(context, series, first, length);
     lingam_batch segment;
-    if (!lingam_batch_measure(context, &segment, series, tables, count)) return false;
+    if (!lingam_batch_load(context, &segment, series, tables, count)) return false;
     if (first == 0) {
       memcpy(batch->moments, segment.moments, (size_t)columns * sizeof *batch->moments);
       memcpy(batch->correlations, segment.correlations,
-             (size_t)(columns * batch->engine.columns) * sizeof *batch->correlations);
+             (size_t)(columns * batch->backend.columns) * sizeof *batch->correlations);
     } else {
-      pool(batch, &segment, (double)length / (double)(first + length), spreads);
+      pool(batch, &segment, (double)length / (double)(first + length), parts_of);
     }
-    esp_release_to(context, batch->before_engine);
+    esp_release_to(context, batch->before_backend);
   }
-  return esp_ok(context) && lingam_batch_find_flaws(batch);
+  return esp_ok(context) && lingam_batch_check(batch);
 }

@@ -1,6 +1,6 @@
 // Batches with a table for each matrix of a source, in which every row has its full past.
-#ifndef ESP_LINGAM_SERIES_H
-#define ESP_LINGAM_SERIES_H
+#ifndef ESP_LINGAM_DATA_SERIES_H
+#define ESP_LINGAM_DATA_SERIES_H
 
 #include "lingam/data/batch.h"
 

@@ -164,12 +164,12 @@ bool lingam_hsic(esp_context *context, const double *x, int32_t rows, int32_t co
 #endif
   if (!esp_ok(context) || !find_offsets(&job, contrasts)) return false;
   job.sums = tile_sums;
-  const double bands = (double)esp_ceil_div(columns, TILE);
+  const double tiles = (double)esp_ceil_div(columns, TILE);
   for (int32_t first = 0, done = 0; first < columns; first += TILE) {
     for (int32_t second = 0; second <= first; second += TILE) {
       job.tile = (lingam_hsic_tile){first, (int32_t)esp_min(TILE, columns - first), second,
                                     (int32_t)esp_min(TILE, columns - second)};
-      if (!esp_poll(context, ++done / (1 + bands * (bands + 1) / 2)) || !pass_over_tile(&job)) {
+      if (!esp_poll(context, ++done / (1 + tiles * (tiles + 1) / 2)) || !pass_over_tile(&job)) {
         return false;
       }
       finish_tile(&job, statistics, variances);

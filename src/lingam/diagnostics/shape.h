@@ -1,6 +1,6 @@
 // How far a column of errors is from the normal law.
-#ifndef ESP_LINGAM_SHAPE_H
-#define ESP_LINGAM_SHAPE_H
+#ifndef ESP_LINGAM_DIAGNOSTICS_SHAPE_H
+#define ESP_LINGAM_DIAGNOSTICS_SHAPE_H
 
 #include "base/portable.h"
 

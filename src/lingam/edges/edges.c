@@ -26,9 +26,9 @@ typedef struct {
   int32_t groups, p, columns;
   double *coefficients, *intercepts;
   // By table.
-  double *sequenced;
-  lingam_factor *whole;
-  int32_t first_row; // of the part of `whole` being built
+  double *permuted;
+  lingam_factor *full;
+  int32_t first_row; // of the part of `full` being built
   worker *workers;
   int64_t taken, total; // regressions
   double deadline;
@@ -42,21 +42,21 @@ static int32_t column_at(const edge_job *job, int64_t table, int32_t position) {
   return job->orders[table / job->groups * job->p + position - lagged];
 }
 
-static double *sequenced_row(const edge_job *job, int64_t table, int32_t position) {
-  return job->sequenced + (table * job->columns + position) * job->columns;
+static double *permuted_row(const edge_job *job, int64_t table, int32_t position) {
+  return job->permuted + (table * job->columns + position) * job->columns;
 }
 
 static void factor_rows(void *data, int64_t table, int32_t thread) {
   (void)thread;
   const edge_job *job = data;
-  if (!lingam_sound(job->batch, job->groups, table / job->groups)) return;
+  if (!lingam_problem_valid(job->batch, job->groups, table / job->groups)) return;
   const int32_t end = (int32_t)esp_min(job->first_row + LINGAM_FACTOR_ROWS, job->columns);
   for (int32_t i = job->first_row; i < end; i++) {
     const double *from =
         job->batch->correlations + (table * job->columns + column_at(job, table, i)) * job->columns;
-    double *row = sequenced_row(job, table, i);
+    double *row = permuted_row(job, table, i);
     for (int32_t j = 0; j < job->columns; j++) row[j] = from[column_at(job, table, j)];
-    lingam_factor_append(&job->whole[table], i, row);
+    lingam_factor_append(&job->full[table], i, row);
   }
 }
 
@@ -67,13 +67,13 @@ static double regress(const edge_job *job, const worker *own) {
   const int32_t outcome = own->outcome;
   const bool *kept = own->kept;
   lingam_factor *factor = own->factor;
-  const lingam_factor *whole = &job->whole[table];
+  const lingam_factor *full = &job->full[table];
   int32_t shared = 0;
   while (shared < outcome && kept[shared]) shared++;
-  if (shared == outcome) return lingam_factor_slopes(whole, outcome, own->slopes);
-  lingam_factor_copy(factor, whole, shared);
+  if (shared == outcome) return lingam_factor_slopes(full, outcome, own->slopes);
+  lingam_factor_copy(factor, full, shared);
   for (int32_t j = shared; j <= outcome; j++) {
-    if (j == outcome || kept[j]) lingam_factor_append(factor, j, sequenced_row(job, table, j));
+    if (j == outcome || kept[j]) lingam_factor_append(factor, j, permuted_row(job, table, j));
   }
   const double variance = lingam_factor_slopes(factor, factor->size - 1, own->packed);
   for (int32_t j = 0, k = 0; j < outcome; j++) own->slopes[j] = kept[j] ? own->packed[k++] : 0;
@@ -97,7 +97,7 @@ static void write_edges(const edge_job *job, const worker *own) {
 
 static void start_regression(const edge_job *job, worker *own, int64_t index) {
   const int64_t p = job->p, table = own->table = index / p;
-  if (!lingam_sound(job->batch, job->groups, table / job->groups)) return;
+  if (!lingam_problem_valid(job->batch, job->groups, table / job->groups)) return;
   // The longest regressions go first, which evens out the threads.
   own->outcome = (int32_t)(job->columns - 1 - index % p);
   const int32_t variable = column_at(job, table, own->outcome), *prior = job->method->prior;
@@ -107,16 +107,16 @@ static void start_regression(const edge_job *job, worker *own, int64_t index) {
     own->kept[j] = !prior || column >= p || prior[column * p + variable] != 0;
     allowed += own->kept[j];
   }
-  const lingam_regression regression = {.correlations = sequenced_row(job, table, 0),
+  const lingam_regression regression = {.correlations = permuted_row(job, table, 0),
                                         .columns = job->columns,
                                         .outcome = own->outcome,
-                                        .rows = job->batch->engine.tables[table].rows,
+                                        .rows = job->batch->backend.tables[table].rows,
                                         .regressors = allowed,
                                         .slopes = own->slopes,
                                         .variance = regress(job, own)};
   if (job->method->edges == LINGAM_ADAPTIVE_LASSO) {
     own->lasso = lingam_lasso_start(regression, own->factor, own->scratch, own->kept);
-    own->path = LINGAM_PATH_GOES_ON;
+    own->path = LINGAM_PATH_RUNNING;
   } else {
     write_edges(job, own);
   }
@@ -134,14 +134,14 @@ static void work_until_deadline(void *data, int64_t index, int32_t thread) {
   edge_job *job = data;
   worker own = job->workers[index];
   do {
-    if (own.path == LINGAM_PATH_GOES_ON) {
+    if (own.path == LINGAM_PATH_RUNNING) {
       follow_path(job, &own);
       continue;
     }
     const int64_t next = __atomic_fetch_add(&job->taken, 1, __ATOMIC_RELAXED);
     if (next >= job->total) break;
     start_regression(job, &own, next);
-  } while (own.path != LINGAM_PATH_ENDLESS && esp_seconds() < job->deadline);
+  } while (own.path != LINGAM_PATH_STALLED && esp_seconds() < job->deadline);
   job->workers[index] = own;
 }
 
@@ -171,8 +171,8 @@ static void run_regressions(esp_context *context, edge_job *job) {
     esp_parallel_on(context, threads, threads, work_until_deadline, job);
     unfinished = job->taken < job->total;
     for (const worker *own = job->workers; own < job->workers + threads; own++) {
-      unfinished |= own->path == LINGAM_PATH_GOES_ON;
-      if (own->path != LINGAM_PATH_ENDLESS) continue;
+      unfinished |= own->path == LINGAM_PATH_RUNNING;
+      if (own->path != LINGAM_PATH_STALLED) continue;
       esp_fail(context, ESP_ERROR_INTERNAL, "A lasso path did not end. Use `edges = \"ols\"`.");
     }
   }
@@ -180,10 +180,10 @@ static void run_regressions(esp_context *context, edge_job *job) {
 
 bool lingam_edges(const lingam_batch *batch, int32_t groups, const lingam_method *method,
                   const int32_t *orders, double *coefficients, double *intercepts) {
-  esp_context *context = batch->engine.context;
+  esp_context *context = batch->backend.context;
   const esp_resource *mark = esp_mark(context);
-  const int64_t tables = batch->engine.table_count;
-  const int32_t columns = batch->engine.columns;
+  const int64_t tables = batch->backend.table_count;
+  const int32_t columns = batch->backend.columns;
   edge_job job = {.batch = batch,
                   .method = method,
                   .orders = orders,
@@ -192,8 +192,8 @@ bool lingam_edges(const lingam_batch *batch, int32_t groups, const lingam_method
                   .columns = columns,
                   .coefficients = coefficients,
                   .intercepts = intercepts,
-                  .sequenced = ESP_NEW(context, double, (tables * columns * columns)),
-                  .whole = lingam_factors_new(context, tables, columns),
+                  .permuted = ESP_NEW(context, double, (tables * columns * columns)),
+                  .full = lingam_factors_new(context, tables, columns),
                   .total = tables * batch->variables};
   const double square = (double)columns * columns;
   for (; job.first_row < columns && esp_poll(context, ESP_NO_PROGRESS);

@@ -1,6 +1,6 @@
 // The coefficients of a model whose order is known.
-#ifndef ESP_LINGAM_EDGES_H
-#define ESP_LINGAM_EDGES_H
+#ifndef ESP_LINGAM_EDGES_EDGES_H
+#define ESP_LINGAM_EDGES_EDGES_H
 
 #include "lingam/order/order.h"
 

@@ -5,9 +5,9 @@
 // Each knot is found from where those lines would be at lambda = 0, and not by subtracting from the
 // last knot, so that it keeps its precision however many orders of magnitude lambda has fallen.
 //
-// There is no limit on lambda. But a support of more than `reach` regressors cannot beat the best
-// BIC even with a perfect fit, so the path is left once it holds twice that many and 32 more: to
-// win from there it would have to drop most of its regressors again.
+// There is no limit on lambda. But a support of more than `largest_useful` regressors cannot beat
+// the best BIC even with a perfect fit, so the path is left once it holds twice that many and 32
+// more: to win from there it would have to drop most of its regressors again.
 #include "lingam/edges/lasso.h"
 
 #include <float.h>
@@ -27,35 +27,35 @@ static void find_direction(lingam_lasso *path) {
   }
   lingam_solve_lower(active, active->size, path->direction);
   lingam_solve_upper(active, active->size, path->direction);
-  memset(path->decline, 0, (size_t)regression->outcome * sizeof(double));
+  memset(path->rates, 0, (size_t)regression->outcome * sizeof(double));
   for (int32_t k = 0; k < active->size; k++) {
-    lingam_add_multiple(path->decline, path->direction[k],
+    lingam_add_multiple(path->rates, path->direction[k],
                         correlations_of(regression, active->members[k]), regression->outcome);
   }
 }
 
 // Moves the coefficients and correlations along their lines, by a fall of lambda.
 static void descend(lingam_lasso *path, double fall) {
-  lingam_add_multiple(path->leftover, -fall, path->decline, path->regression.outcome);
+  lingam_add_multiple(path->covariances, -fall, path->rates, path->regression.outcome);
   for (int32_t k = 0; k < path->active->size; k++) {
     path->beta[path->active->members[k]] += fall * path->direction[k];
   }
 }
 
-// Expects the path to stand at lambda = 0. Rounding must not be allowed to restore `undone`.
-static lingam_knot next_knot(const lingam_lasso *path, lingam_knot undone) {
+// Expects the path to stand at lambda = 0. Rounding must not be allowed to restore `previous`.
+static lingam_knot next_knot(const lingam_lasso *path, lingam_knot previous) {
   lingam_knot next = {0, -1, 0};
   for (int32_t j = 0; j < path->regression.outcome; j++) {
     const double weight = fabs(path->regression.slopes[j]);
-    const double sign = path->leftover[j] < 0 ? -1 : 1;
-    if (weight == 0 || path->signs[j] != 0 || (j == undone.variable && sign == undone.sign))
+    const double sign = path->covariances[j] < 0 ? -1 : 1;
+    if (weight == 0 || path->signs[j] != 0 || (j == previous.variable && sign == previous.sign))
       continue;
-    const double lambda = weight * path->leftover[j] / (sign - weight * path->decline[j]);
+    const double lambda = weight * path->covariances[j] / (sign - weight * path->rates[j]);
     if (lambda > next.lambda) next = (lingam_knot){lambda, j, sign};
   }
   for (int32_t k = 0; k < path->active->size; k++) {
     const int32_t j = path->active->members[k];
-    if (j == undone.variable || path->beta[j] * path->signs[j] >= 0) continue;
+    if (j == previous.variable || path->beta[j] * path->signs[j] >= 0) continue;
     const double lambda = path->beta[j] / path->direction[k];
     if (lambda > next.lambda) next = (lingam_knot){lambda, j, 0};
   }
@@ -71,14 +71,14 @@ static void drop(lingam_lasso *path, int32_t variable) {
 }
 
 // BIC, less what it would be for the least-squares fit if regressors cost nothing.
-static double criterion(const lingam_lasso *path) {
+static double bic(const lingam_lasso *path) {
   const lingam_regression *regression = &path->regression;
   double excess = 0;
   for (int32_t j = 0; j < regression->outcome; j++) {
-    excess += (regression->slopes[j] - path->beta[j]) * path->leftover[j];
+    excess += (regression->slopes[j] - path->beta[j]) * path->covariances[j];
   }
-  const double freedom = regression->rows - regression->regressors - 1;
-  return excess * freedom / regression->variance + path->active->size * path->log_rows;
+  const double degrees_of_freedom = regression->rows - regression->regressors - 1;
+  return excess * degrees_of_freedom / regression->variance + path->active->size * path->log_rows;
 }
 
 lingam_lasso lingam_lasso_start(lingam_regression regression, lingam_factor *factor,
@@ -94,13 +94,13 @@ lingam_lasso lingam_lasso_start(lingam_regression regression, lingam_factor *fac
                        .log_rows = esp_log(regression.rows),
                        .beta = scratch,
                        .signs = scratch + q,
-                       .leftover = scratch + 2 * q,
+                       .covariances = scratch + 2 * q,
                        .direction = scratch + 3 * q,
-                       .decline = scratch + 4 * q,
-                       .undone = {0, -1, 0}};
-  memcpy(path.leftover, correlations_of(&regression, regression.outcome),
+                       .rates = scratch + 4 * q,
+                       .previous = {0, -1, 0}};
+  memcpy(path.covariances, correlations_of(&regression, regression.outcome),
          (size_t)q * sizeof(double));
-  path.best = criterion(&path);
+  path.best = bic(&path);
   return path;
 }
 
@@ -108,24 +108,24 @@ lingam_path_state lingam_lasso_step(lingam_lasso *path) {
   const int64_t q = path->regression.outcome;
   find_direction(path);
   descend(path, path->lambda);
-  const lingam_knot next = next_knot(path, path->undone);
+  const lingam_knot next = next_knot(path, path->previous);
   descend(path, -next.lambda);
   path->lambda = next.lambda;
   if (next.variable >= 0) {
-    path->undone = (lingam_knot){0, next.variable, path->signs[next.variable]};
+    path->previous = (lingam_knot){0, next.variable, path->signs[next.variable]};
     if (next.sign == 0) drop(path, next.variable);
   }
-  const double score = criterion(path);
+  const double score = bic(path);
   if (score < path->best) {
     path->best = score;
     for (int32_t j = 0; j < q; j++) path->kept[j] = path->signs[j] != 0;
   }
-  const double reach = path->best / path->log_rows;
-  if (next.variable < 0 || path->active->size > 2 * reach + 32) return LINGAM_PATH_ENDED;
+  const double largest_useful = path->best / path->log_rows;
+  if (next.variable < 0 || path->active->size > 2 * largest_useful + 32) return LINGAM_PATH_ENDED;
   if (next.sign != 0) {
     path->signs[next.variable] = next.sign;
     lingam_factor_append(path->active, next.variable,
                          correlations_of(&path->regression, next.variable));
   }
-  return ++path->steps < 100 * (q + 1) ? LINGAM_PATH_GOES_ON : LINGAM_PATH_ENDLESS;
+  return ++path->steps < 100 * (q + 1) ? LINGAM_PATH_RUNNING : LINGAM_PATH_STALLED;
 }

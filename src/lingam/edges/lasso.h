@@ -1,6 +1,6 @@
 // Chooses regressors by the adaptive lasso (Zou, 2006) and BIC, from correlations alone.
-#ifndef ESP_LINGAM_LASSO_H
-#define ESP_LINGAM_LASSO_H
+#ifndef ESP_LINGAM_EDGES_LASSO_H
+#define ESP_LINGAM_EDGES_LASSO_H
 
 #include "lingam/math/cholesky.h"
 
@@ -29,14 +29,14 @@ typedef struct {
   bool *kept; // for each regressor, whether the best knot so far has it
   double lambda, log_rows, best;
   double *beta, *signs; // a sign is 0 for an inactive regressor
-  double *leftover;     // the correlations with the residual
+  double *covariances;  // the correlations with the residual
   double *direction;    // how beta grows as lambda falls, by position in the factor
-  double *decline;      // how `leftover` shrinks as lambda falls
-  lingam_knot undone;   // the last knot's regressor, and its sign before that knot
+  double *rates;        // how `covariances` shrinks as lambda falls
+  lingam_knot previous; // the last knot's regressor, and its sign before that knot
   int64_t steps;
 } lingam_lasso;
 
-typedef enum { LINGAM_PATH_ENDED, LINGAM_PATH_GOES_ON, LINGAM_PATH_ENDLESS } lingam_path_state;
+typedef enum { LINGAM_PATH_ENDED, LINGAM_PATH_RUNNING, LINGAM_PATH_STALLED } lingam_path_state;
 
 // `scratch` holds LINGAM_LASSO_VECTORS * columns.
 lingam_lasso lingam_lasso_start(lingam_regression regression, lingam_factor *factor,

@@ -1,14 +1,14 @@
 // Least squares from a correlation matrix, by a Cholesky factor that grows and shrinks one variable
 // at a time. R's BLAS is not used, because its rounding differs between machines.
-#ifndef ESP_LINGAM_LINEAR_H
-#define ESP_LINGAM_LINEAR_H
+#ifndef ESP_LINGAM_MATH_CHOLESKY_H
+#define ESP_LINGAM_MATH_CHOLESKY_H
 
 #include "base/context.h"
 #include "lingam/math/dot.h"
 
 // A variable is collinear with others when they leave less than this share of its variance. A
 // correlation matrix in double then still holds four digits of that share.
-#define LINGAM_COLLINEAR 1e-12
+#define LINGAM_COLLINEAR_TOLERANCE 1e-12
 
 // A large factor is built this many rows at a time, with a poll between them.
 enum { LINGAM_FACTOR_ROWS = 16 };

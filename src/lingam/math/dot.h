@@ -1,5 +1,5 @@
-#ifndef ESP_LINGAM_DOT_H
-#define ESP_LINGAM_DOT_H
+#ifndef ESP_LINGAM_MATH_DOT_H
+#define ESP_LINGAM_MATH_DOT_H
 
 #include "base/portable.h"
 

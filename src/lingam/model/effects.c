@@ -15,7 +15,7 @@ typedef struct {
 
 static void regress_on_cause(void *data, int64_t cause, int32_t thread) {
   const effect_job *job = data;
-  const int64_t p = job->model->p, columns = job->batch->engine.columns;
+  const int64_t p = job->model->p, columns = job->batch->backend.columns;
   const double *correlations = job->batch->correlations;
   lingam_factor *factor = &job->factors[thread];
   factor->size = 0;
@@ -40,14 +40,14 @@ static void regress_on_cause(void *data, int64_t cause, int32_t thread) {
 }
 
 bool lingam_regression_effects(esp_context *context, const lingam_model *model, const double *x,
-                               int32_t rows, int32_t lag, double *effects, lingam_flaw *flaw) {
+                               int32_t rows, int32_t lag, double *effects, lingam_status *status) {
   const int32_t p = model->p, past = lag + model->lags;
   const lingam_source source = {x, (int64_t)rows * p, rows, p, past, NULL};
   lingam_batch batch;
   if (!lingam_series_statistics(context, &batch, &source)) return false;
-  *flaw = batch.flaws[0];
-  if (flaw->kind != LINGAM_SOUND) return true;
-  const int32_t columns = batch.engine.columns;
+  *status = batch.statuses[0];
+  if (status->kind != LINGAM_VALID) return true;
+  const int32_t columns = batch.backend.columns;
   effect_job job = {model,
                     &batch,
                     lag * p,

@@ -47,23 +47,23 @@ bool lingam_errors(esp_context *context, const lingam_model *models, int64_t cou
 }
 
 // Adds one cause's direct effects to values that lie `stride` apart.
-static void spread(const lingam_model *model, int32_t lag, int32_t cause, double value, double *to,
-                   int64_t stride) {
+static void add_direct_effects(const lingam_model *model, int32_t lag, int32_t cause, double value,
+                               double *to, int64_t stride) {
   if (value == 0) return;
   const double *slopes = effects_of(model, lag, cause);
   for (int64_t i = 0; i < model->p; i++) to[i * stride] += slopes[i] * value;
 }
 
 // One time step. `now` holds its errors, and `past` steps lie before it, `time_stride` apart.
-static void advance(const lingam_model *model, double *now, int32_t past, int64_t time_stride,
-                    int64_t stride) {
+static void time_step(const lingam_model *model, double *now, int32_t past, int64_t time_stride,
+                      int64_t stride) {
   for (int32_t lag = 1; lag <= past; lag++) {
     for (int32_t cause = 0; cause < model->p; cause++) {
-      spread(model, lag, cause, now[cause * stride - lag * time_stride], now, stride);
+      add_direct_effects(model, lag, cause, now[cause * stride - lag * time_stride], now, stride);
     }
   }
   for (int32_t k = 0; k < model->p && model->order; k++) {
-    spread(model, 0, model->order[k], now[model->order[k] * stride], now, stride);
+    add_direct_effects(model, 0, model->order[k], now[model->order[k] * stride], now, stride);
   }
 }
 
@@ -73,7 +73,7 @@ void lingam_simulate(const lingam_model *model, double *x, int64_t rows, int64_t
     for (int64_t i = 0; i < model->p && model->intercepts; i++) {
       x[i * rows + t] += model->intercepts[i];
     }
-    advance(model, x + t, model->lags, 1, rows);
+    time_step(model, x + t, model->lags, 1, rows);
   }
 }
 
@@ -93,7 +93,7 @@ static void find_response(void *data, int64_t index, int32_t thread) {
   for (int64_t lag = 0; lag <= job->horizon; lag++) {
     double *now = first + lag * p * p;
     for (int64_t i = 0; i < p; i++) now[i] = lag == 0 && i == cause;
-    advance(&model, now, (int32_t)esp_min(lag, model.lags), p * p, 1);
+    time_step(&model, now, (int32_t)esp_min(lag, model.lags), p * p, 1);
   }
   first[cause] = 0;
 }

@@ -1,7 +1,7 @@
 // What follows from a fitted model, x_t = c + B_0 x_t + B_1 x_(t-1) + ... + e_t. DirectLiNGAM's is
 // the case with no lags.
-#ifndef ESP_LINGAM_MODEL_H
-#define ESP_LINGAM_MODEL_H
+#ifndef ESP_LINGAM_MODEL_MODEL_H
+#define ESP_LINGAM_MODEL_MODEL_H
 
 #include "base/context.h"
 

@@ -13,7 +13,7 @@ static void add_pairs(const lingam_search *search, int64_t problem, int32_t cand
       lingam_pair pair = lingam_standard_pair(search, table, other, candidate);
       // This measure standardises only once, so the columns get back their shrunken variances.
       pair.scale = sqrt(variances[other]);
-      if (search->roles[problem * search->p + other] == LINGAM_DETACHED) pair.rho = 0;
+      if (search->roles[problem * search->p + other] == LINGAM_UNREACHABLE) pair.rho = 0;
       *pairs++ = (lingam_kernel_pair){pair, sqrt(variances[candidate])};
     }
   }
@@ -32,7 +32,7 @@ static bool choose(lingam_search *search, int64_t problem, const lingam_kernel_p
       score += lingam_group_weight(search, group) * sum;
     }
     if (!isfinite(score)) {
-      return esp_fail(search->engine->context, ESP_ERROR_INPUT,
+      return esp_fail(search->backend->context, ESP_ERROR_INPUT,
                       "The data's tails are too heavy for `measure = \"kernel\"`. Use \"pwling\".");
     }
     if (search->scores && problem == 0) search->scores[candidate] = score;
@@ -51,7 +51,7 @@ static int64_t candidates_to_score(const lingam_search *search, int64_t problem)
 }
 
 bool lingam_kernel_choose(lingam_search *search, esp_vector *pairs, esp_vector *information) {
-  esp_context *context = search->engine->context;
+  esp_context *context = search->backend->context;
   const int64_t per_candidate = (int64_t)search->groups * (search->left - 1);
   pairs->count = information->count = 0;
   for (int64_t problem = 0; problem < search->problems; problem++) {
@@ -66,7 +66,7 @@ bool lingam_kernel_choose(lingam_search *search, esp_vector *pairs, esp_vector *
   const lingam_kernel_pair *asked = pairs->items;
   double *answers = esp_vector_grow(context, information, pairs->count);
   if (!answers || pairs->count == 0) return esp_ok(context);
-  search->engine->operations->dependence(search->engine, asked, pairs->count, answers);
+  search->backend->operations->mutual_information(search->backend, asked, pairs->count, answers);
   for (int64_t problem = 0, first = 0; problem < search->problems && esp_ok(context); problem++) {
     const int64_t candidates = candidates_to_score(search, problem);
     choose(search, problem, asked + first, answers + first, candidates);

@@ -13,20 +13,20 @@ static const double SHRINKAGE_BEFORE_REFRESH = 0x1p-14;
 
 typedef struct {
   lingam_search search;
-  double *fresh_variances; // [table][variable]: the variances when the table was last measured
+  double *last_variances;  // [table][variable]: the variances when the table was last measured
   lingam_moments *moments; // scratch for one table
   lingam_pair *pairs;      // those of this step's elimination, `left` for each table
-} stepper;
+} order_state;
 
-bool lingam_sound(const lingam_batch *batch, int32_t groups, int64_t problem) {
+bool lingam_problem_valid(const lingam_batch *batch, int32_t groups, int64_t problem) {
   for (int32_t group = 0; group < groups; group++) {
-    if (batch->flaws[problem * groups + group].kind != LINGAM_SOUND) return false;
+    if (batch->statuses[problem * groups + group].kind != LINGAM_VALID) return false;
   }
   return true;
 }
 
 double lingam_group_weight(const lingam_search *search, int32_t group) {
-  return search->engine->tables[group].rows / search->rows;
+  return search->backend->tables[group].rows / search->rows;
 }
 
 lingam_pair lingam_standard_pair(const lingam_search *search, int32_t table, int32_t x, int32_t y) {
@@ -39,10 +39,10 @@ lingam_pair lingam_standard_pair(const lingam_search *search, int32_t table, int
 // stays so to the last bit.
 static void update_correlations(void *data, int64_t index, int32_t thread) {
   (void)thread;
-  const stepper *steps = data;
-  const lingam_search *search = &steps->search;
-  const lingam_pair own = steps->pairs[index],
-                    *others = steps->pairs + index - index % search->left;
+  const order_state *state = data;
+  const lingam_search *search = &state->search;
+  const lingam_pair own = state->pairs[index],
+                    *others = state->pairs + index - index % search->left;
   const int64_t column = (int64_t)own.table * search->p + own.x;
   double *row = search->correlations + column * search->p;
   for (const lingam_pair *other = others; other < others + search->left; other++) {
@@ -51,37 +51,37 @@ static void update_correlations(void *data, int64_t index, int32_t thread) {
   search->variances[column] *= (1 - own.rho) * (1 + own.rho);
 }
 
-static bool refresh_if_worn(stepper *steps, const lingam_pair *pairs) {
-  lingam_search *search = &steps->search;
+static bool refresh_if_stale(order_state *state, const lingam_pair *pairs) {
+  lingam_search *search = &state->search;
   const int64_t first = (int64_t)pairs->table * search->p;
   const double *variances = search->variances + first;
-  double *fresh = steps->fresh_variances + first;
-  bool worn = false;
+  double *last = state->last_variances + first;
+  bool stale = false;
   for (int32_t k = 0; k < search->left; k++) {
-    worn |= variances[pairs[k].x] < SHRINKAGE_BEFORE_REFRESH * fresh[pairs[k].x];
+    stale |= variances[pairs[k].x] < SHRINKAGE_BEFORE_REFRESH * last[pairs[k].x];
   }
-  if (!worn) return true;
-  memcpy(fresh, variances, (size_t)search->p * sizeof *fresh);
-  return lingam_correlate(search->engine, pairs->table, 1, steps->moments,
+  if (!stale) return true;
+  memcpy(last, variances, (size_t)search->p * sizeof *last);
+  return lingam_correlate(search->backend, pairs->table, 1, state->moments,
                           search->correlations + first * search->p);
 }
 
-static bool eliminate_winners(stepper *steps) {
-  lingam_search *search = &steps->search;
+static bool residualise_winners(order_state *state) {
+  lingam_search *search = &state->search;
   int64_t count = 0;
-  for (int32_t table = 0; table < search->engine->table_count; table++) {
+  for (int32_t table = 0; table < search->backend->table_count; table++) {
     const int64_t problem = table / search->groups;
     const int32_t winner = search->winners[problem];
-    for (int32_t k = 0; k < search->left && winner != LINGAM_ABANDONED; k++) {
+    for (int32_t k = 0; k < search->left && winner != LINGAM_SKIPPED; k++) {
       const int32_t variable = search->unordered[problem * search->p + k];
-      steps->pairs[count++] = lingam_standard_pair(search, table, variable, winner);
+      state->pairs[count++] = lingam_standard_pair(search, table, variable, winner);
     }
   }
-  esp_context *context = search->engine->context;
-  search->engine->operations->eliminate(search->engine, steps->pairs, count);
-  esp_parallel_polled(context, count, search->left, update_correlations, steps);
+  esp_context *context = search->backend->context;
+  search->backend->operations->residualise(search->backend, state->pairs, count);
+  esp_parallel_polled(context, count, search->left, update_correlations, state);
   for (int64_t k = 0; k < count && esp_ok(context); k += search->left) {
-    refresh_if_worn(steps, steps->pairs + k);
+    refresh_if_stale(state, state->pairs + k);
   }
   return esp_ok(context);
 }
@@ -89,7 +89,7 @@ static bool eliminate_winners(stepper *steps) {
 static void record_winners(lingam_search *search, int32_t *orders) {
   for (int64_t problem = 0; problem < search->problems; problem++) {
     const int32_t winner = search->winners[problem];
-    if (winner == LINGAM_ABANDONED) continue;
+    if (winner == LINGAM_SKIPPED) continue;
     orders[(problem + 1) * search->p - search->left] = winner;
     int32_t *unordered = search->unordered + problem * search->p;
     for (int32_t k = 0, kept = 0; k < search->left; k++) {
@@ -99,13 +99,13 @@ static void record_winners(lingam_search *search, int32_t *orders) {
   search->left--;
 }
 
-static bool start(stepper *steps, lingam_batch *batch, int32_t groups,
+static bool start(order_state *state, lingam_batch *batch, int32_t groups,
                   const lingam_method *method) {
-  esp_context *context = batch->engine.context;
-  const int64_t p = batch->variables, tables = batch->engine.table_count;
+  esp_context *context = batch->backend.context;
+  const int64_t p = batch->variables, tables = batch->backend.table_count;
   const int64_t problems = tables / groups;
-  lingam_search *search = &steps->search;
-  *search = (lingam_search){.engine = &batch->engine,
+  lingam_search *search = &state->search;
+  *search = (lingam_search){.backend = &batch->backend,
                             .prior = method->prior,
                             .soft_prior = method->soft_prior,
                             .p = batch->variables,
@@ -117,43 +117,45 @@ static bool start(stepper *steps, lingam_batch *batch, int32_t groups,
                             .winners = ESP_NEW(context, int32_t, problems),
                             .correlations = ESP_NEW(context, double, (tables * p * p)),
                             .variances = ESP_NEW(context, double, (tables * p))};
-  steps->fresh_variances = ESP_NEW(context, double, (tables * p));
-  steps->moments = ESP_NEW(context, lingam_moments, p);
-  steps->pairs = ESP_NEW(context, lingam_pair, tables * p);
+  state->last_variances = ESP_NEW(context, double, (tables * p));
+  state->moments = ESP_NEW(context, lingam_moments, p);
+  state->pairs = ESP_NEW(context, lingam_pair, tables * p);
   if (!esp_ok(context)) return false;
   memcpy(search->correlations, batch->correlations, (size_t)(tables * p * p) * sizeof(double));
-  for (int32_t group = 0; group < groups; group++) search->rows += batch->engine.tables[group].rows;
-  for (int64_t k = 0; k < tables * p; k++) search->variances[k] = steps->fresh_variances[k] = 1;
+  for (int32_t group = 0; group < groups; group++)
+    search->rows += batch->backend.tables[group].rows;
+  for (int64_t k = 0; k < tables * p; k++) search->variances[k] = state->last_variances[k] = 1;
   for (int64_t k = 0; k < problems * p; k++) search->unordered[k] = (int32_t)(k % p);
   for (int64_t k = 0; k < problems; k++) {
-    search->winners[k] = lingam_sound(batch, groups, k) ? LINGAM_UNDECIDED : LINGAM_ABANDONED;
+    search->winners[k] = lingam_problem_valid(batch, groups, k) ? LINGAM_UNDECIDED : LINGAM_SKIPPED;
   }
   return true;
 }
 
 bool lingam_order(lingam_batch *batch, int32_t groups, const lingam_method *method,
-                  lingam_span span, int32_t *orders, double *scores) {
-  esp_context *context = batch->engine.context;
-  stepper steps;
-  if (!start(&steps, batch, groups, method)) return false;
-  lingam_search *search = &steps.search;
-  lingam_race *race = method->measure == LINGAM_PWLING ? lingam_race_new(search) : NULL;
+                  lingam_progress progress, int32_t *orders, double *scores) {
+  esp_context *context = batch->backend.context;
+  order_state state;
+  if (!start(&state, batch, groups, method)) return false;
+  lingam_search *search = &state.search;
+  pwling_state *pwling = method->measure == LINGAM_PWLING ? lingam_pwling_open(search) : NULL;
   esp_vector *pairs = esp_vector_new(context, sizeof(lingam_kernel_pair));
   esp_vector *information = esp_vector_new(context, sizeof(double));
   for (int64_t step = 0; step < search->p; step++) {
     // A step's work falls about in proportion to the variables left.
     const double left = (double)search->left / search->p;
-    if (!esp_poll(context, span.to - (span.to - span.from) * left * left)) return false;
+    if (!esp_poll(context, progress.to - (progress.to - progress.from) * left * left)) return false;
     for (int64_t problem = 0; problem < search->problems; problem++) {
-      if (search->winners[problem] != LINGAM_ABANDONED) lingam_find_candidates(search, problem);
+      if (search->winners[problem] != LINGAM_SKIPPED) lingam_find_candidates(search, problem);
     }
     search->scores = scores ? scores + step * search->p : NULL;
     if (!esp_ok(context)) return false;
-    if (!(race ? lingam_race_run(race) : lingam_kernel_choose(search, pairs, information))) {
+    if (!(pwling ? lingam_pwling_choose(pwling)
+                 : lingam_kernel_choose(search, pairs, information))) {
       return false;
     }
     record_winners(search, orders);
-    if (search->left > 1) eliminate_winners(&steps);
+    if (search->left > 1) residualise_winners(&state);
   }
   return esp_ok(context);
 }

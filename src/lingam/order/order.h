@@ -1,6 +1,6 @@
 // The causal order of DirectLiNGAM (Shimizu et al., 2011).
-#ifndef ESP_LINGAM_ORDER_H
-#define ESP_LINGAM_ORDER_H
+#ifndef ESP_LINGAM_ORDER_ORDER_H
+#define ESP_LINGAM_ORDER_ORDER_H
 
 #include "lingam/data/batch.h"
 
@@ -19,15 +19,15 @@ typedef struct {
 // The part of a job's progress bar that some work covers.
 typedef struct {
   double from, to;
-} lingam_span;
+} lingam_progress;
 
 // Writes orders[problem][position] for a batch in which each problem has `groups` tables, skipping
 // those with a flaw. This consumes the working columns. `scores` is NULL or, to check the search,
 // [step][variable] of the first problem, whose candidates are then all scored in full.
 bool lingam_order(lingam_batch *batch, int32_t groups, const lingam_method *method,
-                  lingam_span span, int32_t *orders, double *scores);
+                  lingam_progress progress, int32_t *orders, double *scores);
 
 // Whether none of a problem's tables has a flaw.
-bool lingam_sound(const lingam_batch *batch, int32_t groups, int64_t problem);
+bool lingam_problem_valid(const lingam_batch *batch, int32_t groups, int64_t problem);
 
 #endif

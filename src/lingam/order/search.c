@@ -7,15 +7,15 @@ static int32_t path(const lingam_search *search, int32_t from, int32_t to) {
 
 // What the prior says of a variable, given the others that are still unordered.
 typedef struct {
-  bool must_wait, has_cause, may_have_cause, may_have_effect;
-} standing;
+  bool has_predecessor, has_cause, may_have_cause, may_have_effect;
+} prior_facts;
 
-static standing standing_of(const lingam_search *search, const int32_t *unordered, int32_t i) {
-  standing found = {false, false, false, false};
+static prior_facts facts_of(const lingam_search *search, const int32_t *unordered, int32_t i) {
+  prior_facts found = {false, false, false, false};
   for (int32_t k = 0; k < search->left && search->prior; k++) {
     if (unordered[k] == i) continue;
     const int32_t inward = path(search, unordered[k], i), outward = path(search, i, unordered[k]);
-    found.must_wait |= inward == 1 || (outward == 0 && inward != 0);
+    found.has_predecessor |= inward == 1 || (outward == 0 && inward != 0);
     found.has_cause |= inward == 1;
     found.may_have_cause |= inward != 0;
     found.may_have_effect |= outward != 0;
@@ -28,19 +28,19 @@ static void assign_soft_roles(const lingam_search *search, const int32_t *unorde
   const int32_t left = search->left;
   bool any_exogenous = false;
   for (int32_t k = 0; k < left; k++) {
-    any_exogenous |= !standing_of(search, unordered, unordered[k]).may_have_cause;
+    any_exogenous |= !facts_of(search, unordered, unordered[k]).may_have_cause;
   }
   for (int32_t k = 0; k < left; k++) {
-    const standing found = standing_of(search, unordered, unordered[k]);
+    const prior_facts found = facts_of(search, unordered, unordered[k]);
     const bool candidate =
         any_exogenous ? !found.may_have_cause : !found.has_cause && found.may_have_effect;
-    roles[unordered[k]] = candidate ? LINGAM_CANDIDATE : LINGAM_DETACHED;
+    roles[unordered[k]] = candidate ? LINGAM_CANDIDATE : LINGAM_UNREACHABLE;
   }
   for (int32_t k = 0; k < left; k++) {
     const int32_t j = unordered[k];
-    for (int32_t c = 0; c < left && roles[j] == LINGAM_DETACHED; c++) {
+    for (int32_t c = 0; c < left && roles[j] == LINGAM_UNREACHABLE; c++) {
       const bool reaches = roles[unordered[c]] == LINGAM_CANDIDATE && path(search, unordered[c], j);
-      if (reaches) roles[j] = LINGAM_WAITING;
+      if (reaches) roles[j] = LINGAM_EXCLUDED;
     }
   }
 }
@@ -52,8 +52,8 @@ bool lingam_find_candidates(lingam_search *search, int64_t problem) {
     assign_soft_roles(search, unordered, roles);
   } else {
     for (int32_t k = 0; k < search->left; k++) {
-      const bool must_wait = standing_of(search, unordered, unordered[k]).must_wait;
-      roles[unordered[k]] = must_wait ? LINGAM_WAITING : LINGAM_CANDIDATE;
+      const bool has_predecessor = facts_of(search, unordered, unordered[k]).has_predecessor;
+      roles[unordered[k]] = has_predecessor ? LINGAM_EXCLUDED : LINGAM_CANDIDATE;
     }
   }
   int32_t count = 0;
@@ -61,6 +61,6 @@ bool lingam_find_candidates(lingam_search *search, int64_t problem) {
     if (roles[unordered[k]] != LINGAM_CANDIDATE) continue;
     search->winners[problem] = count++ ? LINGAM_UNDECIDED : unordered[k];
   }
-  return count > 0 || esp_fail(search->engine->context, ESP_ERROR_INPUT,
+  return count > 0 || esp_fail(search->backend->context, ESP_ERROR_INPUT,
                                "The prior leaves no variable that may come next.");
 }

@@ -2,20 +2,21 @@
 // that choose a step's winner (race.c and kernel.c).
 //
 // A problem is one order to find, from `groups` neighbouring tables of a batch. All problems take
-// their steps together, so that one call to the engine serves them all.
-#ifndef ESP_LINGAM_SEARCH_H
-#define ESP_LINGAM_SEARCH_H
+// their steps together, so that one call to the backend serves them all.
+#ifndef ESP_LINGAM_ORDER_SEARCH_H
+#define ESP_LINGAM_ORDER_SEARCH_H
 
 #include "lingam/data/batch.h"
 
 typedef enum {
-  LINGAM_WAITING,
+  LINGAM_EXCLUDED,
   LINGAM_CANDIDATE,
-  LINGAM_DETACHED // no candidate has a path to it, by the soft prior, so it is not regressed on any
+  LINGAM_UNREACHABLE // no candidate has a path to it, by the soft prior, so it is not regressed on
+                     // any
 } lingam_role;
 
 typedef struct {
-  lingam_engine *engine;
+  lingam_backend *backend;
   const int32_t *prior; // as in lingam_method
   bool soft_prior;
   int32_t p, problems, groups;
@@ -29,7 +30,7 @@ typedef struct {
   double *scores;       // NULL, or [variable]: asks the first problem for every candidate's score
 } lingam_search;
 
-enum { LINGAM_UNDECIDED = -1, LINGAM_ABANDONED = -2 };
+enum { LINGAM_UNDECIDED = -1, LINGAM_SKIPPED = -2 };
 
 // The group's share of its problem's rows.
 double lingam_group_weight(const lingam_search *search, int32_t group);
@@ -41,9 +42,9 @@ lingam_pair lingam_standard_pair(const lingam_search *search, int32_t table, int
 bool lingam_find_candidates(lingam_search *search, int64_t problem);
 
 // The pairwise likelihood ratio. A race remembers earlier steps.
-typedef struct lingam_race lingam_race;
-lingam_race *lingam_race_new(lingam_search *search);
-bool lingam_race_run(lingam_race *race);
+typedef struct pwling_state pwling_state;
+pwling_state *lingam_pwling_open(lingam_search *search);
+bool lingam_pwling_choose(pwling_state *pwling);
 
 // The kernel measure. The vectors are scratch, for pairs and doubles.
 bool lingam_kernel_choose(lingam_search *search, esp_vector *pairs, esp_vector *information);

@@ -7,7 +7,7 @@
 // Gives `about_zero`, a copy of the batch, the statistics of columns that are scaled by their root
 // mean square and not centred. The two share their flaws.
 static bool uncentre(esp_context *context, const lingam_batch *batch, lingam_batch *about_zero) {
-  const int64_t p = batch->engine.columns, columns = batch->engine.table_count * p;
+  const int64_t p = batch->backend.columns, columns = batch->backend.table_count * p;
   about_zero->moments = ESP_NEW(context, lingam_moments, columns);
   about_zero->correlations = ESP_NEW(context, double, (columns * p));
   for (int64_t i = 0; i < columns && esp_ok(context); i++) {
@@ -20,7 +20,7 @@ static bool uncentre(esp_context *context, const lingam_batch *batch, lingam_bat
           (batch->correlations[i * p + j] + t_i * t_j) / sqrt((1 + t_i * t_i) * (1 + t_j * t_j));
     }
   }
-  return esp_ok(context) && lingam_find_dependence(about_zero);
+  return esp_ok(context) && lingam_check_collinearity(about_zero);
 }
 
 bool lingam_design_open(esp_context *context, const lingam_source *series, bool intercept,
@@ -44,13 +44,13 @@ static double criterion_penalty(lingam_criterion criterion, double p, double reg
 }
 
 bool lingam_var_criteria(esp_context *context, const lingam_source *series, bool intercept,
-                         lingam_criterion criterion, double *values, lingam_flaw *flaw) {
+                         lingam_criterion criterion, double *values, lingam_status *status) {
   lingam_batch centred, design;
   if (!lingam_design_open(context, series, intercept, &centred, &design)) return false;
-  *flaw = design.flaws[0];
-  const int32_t p = series->variables, columns = design.engine.columns;
+  *status = design.statuses[0];
+  const int32_t p = series->variables, columns = design.backend.columns;
   lingam_factor *factor = lingam_factors_new(context, 1, columns);
-  if (!factor || flaw->kind != LINGAM_SOUND) return esp_ok(context);
+  if (!factor || status->kind != LINGAM_VALID) return esp_ok(context);
   // The determinant of the residuals' covariance is the product of the variances left to the
   // present values, when they follow the lagged ones into the factor.
   for (int32_t lags = 0; lags <= series->lags; lags++) {
@@ -73,7 +73,7 @@ bool lingam_var_criteria(esp_context *context, const lingam_source *series, bool
 // Least squares on the lagged columns alone is the general regression with every present one
 // barred.
 static bool regress_on_past(esp_context *context, const lingam_batch *design, lingam_fits reduced) {
-  const int64_t p = design->variables, count = design->engine.table_count;
+  const int64_t p = design->variables, count = design->backend.table_count;
   const lingam_method method = {.prior = ESP_NEW(context, int32_t, p * p), .edges = LINGAM_OLS};
   int32_t *orders = ESP_NEW(context, int32_t, count * p);
   if (!esp_ok(context)) return false;
@@ -84,7 +84,7 @@ static bool regress_on_past(esp_context *context, const lingam_batch *design, li
 lingam_source lingam_autoregress(esp_context *context, const lingam_source *series,
                                  const lingam_batch *design, lingam_fits reduced) {
   const int32_t p = series->variables, rows = series->rows - series->lags;
-  const int64_t count = design->engine.table_count;
+  const int64_t count = design->backend.table_count;
   const lingam_model models = {p, series->lags, reduced.coefficients, reduced.intercepts, NULL};
   double *residuals = ESP_NEW(context, double, (count * p * rows));
   regress_on_past(context, design, reduced);

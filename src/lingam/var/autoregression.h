@@ -1,7 +1,7 @@
 // Vector autoregression by least squares. The fit and the choice of its order both work from one
 // correlation matrix, that of the series beside its lagged copies.
-#ifndef ESP_LINGAM_AUTOREGRESSION_H
-#define ESP_LINGAM_AUTOREGRESSION_H
+#ifndef ESP_LINGAM_VAR_AUTOREGRESSION_H
+#define ESP_LINGAM_VAR_AUTOREGRESSION_H
 
 #include "lingam/direct.h"
 #include "lingam/model/model.h"
@@ -21,6 +21,6 @@ lingam_source lingam_autoregress(esp_context *context, const lingam_source *seri
 // Writes the criterion for 0 to series->lags lags, all on the rows that the last can use. The final
 // prediction error is given as its logarithm.
 bool lingam_var_criteria(esp_context *context, const lingam_source *series, bool intercept,
-                         lingam_criterion criterion, double *values, lingam_flaw *flaw);
+                         lingam_criterion criterion, double *values, lingam_status *status);
 
 #endif

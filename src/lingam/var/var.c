@@ -5,47 +5,47 @@
 #include "lingam/math/cholesky.h"
 
 // to = (I - B_0) from
-static void remove_present(const double *present, int64_t p, const double *from, double *to) {
+static void times_i_minus_b0(const double *b0, int64_t p, const double *from, double *to) {
   memcpy(to, from, (size_t)p * sizeof *to);
   for (int64_t cause = 0; cause < p; cause++) {
-    lingam_add_multiple(to, -from[cause], present + cause * p, p);
+    lingam_add_multiple(to, -from[cause], b0 + cause * p, p);
   }
 }
 
 // B_0 from the residuals alone, and B_l = (I - B_0) M_l.
 static bool unpruned_edges(const lingam_batch *residuals, const lingam_method *method, int32_t lags,
                            lingam_fits reduced, lingam_fits fits) {
-  esp_context *context = residuals->engine.context;
-  const int64_t p = residuals->variables, count = residuals->engine.table_count;
-  double *present = ESP_NEW(context, double, (count * p * p));
-  if (!present || !lingam_edges(residuals, 1, method, fits.orders, present, fits.intercepts)) {
+  esp_context *context = residuals->backend.context;
+  const int64_t p = residuals->variables, count = residuals->backend.table_count;
+  double *b0 = ESP_NEW(context, double, (count * p * p));
+  if (!b0 || !lingam_edges(residuals, 1, method, fits.orders, b0, fits.intercepts)) {
     return false;
   }
-  for (int64_t k = 0; k < count && esp_poll(context, ESP_NO_PROGRESS); k++, present += p * p) {
+  for (int64_t k = 0; k < count && esp_poll(context, ESP_NO_PROGRESS); k++, b0 += p * p) {
     const lingam_fits from = lingam_fits_from(reduced, 0, k, p, lags);
     const lingam_fits to = lingam_fits_from(fits, k, k, p, lags);
-    memcpy(to.coefficients, present, (size_t)(p * p) * sizeof *present);
+    memcpy(to.coefficients, b0, (size_t)(p * p) * sizeof *b0);
     for (int64_t column = p; column < (lags + 1) * p; column++) {
-      remove_present(present, p, from.coefficients + column * p, to.coefficients + column * p);
+      times_i_minus_b0(b0, p, from.coefficients + column * p, to.coefficients + column * p);
     }
-    remove_present(present, p, from.intercepts, to.intercepts);
+    times_i_minus_b0(b0, p, from.intercepts, to.intercepts);
   }
   return esp_ok(context);
 }
 
 bool lingam_var_fit(esp_context *context, const lingam_source *series,
-                    const lingam_var_method *method, lingam_span span, lingam_fits fits,
+                    const lingam_var_method *method, lingam_progress progress, lingam_fits fits,
                     lingam_fits reduced, double *scores) {
   lingam_batch centred, design, residuals;
   if (!lingam_design_open(context, series, method->intercept, &centred, &design)) return false;
   const lingam_source source = lingam_autoregress(context, series, &design, reduced);
   if (!esp_ok(context) || !lingam_series_open(context, &residuals, &source)) return false;
-  const int64_t count = design.engine.table_count;
+  const int64_t count = design.backend.table_count;
   for (int64_t k = 0; k < count; k++) {
-    if (design.flaws[k].kind == LINGAM_SOUND) design.flaws[k] = residuals.flaws[k];
-    fits.flaws[k] = residuals.flaws[k] = design.flaws[k];
+    if (design.statuses[k].kind == LINGAM_VALID) design.statuses[k] = residuals.statuses[k];
+    fits.statuses[k] = residuals.statuses[k] = design.statuses[k];
   }
-  if (!lingam_order(&residuals, 1, &method->method, span, fits.orders, scores)) return false;
+  if (!lingam_order(&residuals, 1, &method->method, progress, fits.orders, scores)) return false;
   lingam_batch_drop_rows(&residuals);
 
   if (method->method.edges == LINGAM_NO_EDGES) return true;

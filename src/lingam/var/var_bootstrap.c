@@ -30,8 +30,8 @@ static void simulate(void *data, int64_t index, int32_t thread) {
 }
 
 // Room for the autoregressions of `count` series. It borrows the orders and flaws, to no effect.
-static lingam_fits reduced_room(esp_context *context, const lingam_source *series, int64_t count,
-                                lingam_fits fits) {
+static lingam_fits new_reduced(esp_context *context, const lingam_source *series, int64_t count,
+                               lingam_fits fits) {
   fits.coefficients = ESP_NEW(context, double, count * series->variables * lingam_columns(series));
   fits.intercepts = ESP_NEW(context, double, count * series->variables);
   return fits;
@@ -41,7 +41,7 @@ bool lingam_var_bootstrap(esp_context *context, const lingam_source *series,
                           const lingam_var_method *method, lingam_replicates wanted,
                           lingam_fits fits) {
   const int32_t p = series->variables, lags = series->lags, columns = lingam_columns(series);
-  const lingam_fits reduced = reduced_room(context, series, 1, fits);
+  const lingam_fits reduced = new_reduced(context, series, 1, fits);
   const lingam_model model = {p, lags, reduced.coefficients, reduced.intercepts, NULL};
   lingam_batch centred, design;
   if (!lingam_design_open(context, series, method->intercept, &centred, &design)) return false;
@@ -57,10 +57,11 @@ bool lingam_var_bootstrap(esp_context *context, const lingam_source *series,
     lingam_source replicates = *series;
     replicates.count *= count;
     replicates.values = job.series = ESP_NEW(context, double, replicates.count);
-    const lingam_fits refitted = reduced_room(context, series, count, fits);
-    const lingam_span span = {(double)job.first / times, (double)(job.first + count) / times};
+    const lingam_fits refitted = new_reduced(context, series, count, fits);
+    const lingam_progress progress = {(double)job.first / times,
+                                      (double)(job.first + count) / times};
     if (esp_parallel_polled(context, count, (double)series->count * columns, simulate, &job)) {
-      lingam_var_fit(context, &replicates, method, span,
+      lingam_var_fit(context, &replicates, method, progress,
                      lingam_fits_from(fits, job.first, job.first, p, lags), refitted, NULL);
     }
     esp_release_to(context, mark);
