@@ -94,7 +94,7 @@ check_lingam_values <- function(table, nthreads) {
   warn_of_keys(table$variables, function(j) x[, j], nrow(x))
 }
 
-# In the order of the core's lingam_status_kind.
+# In the order of the kinds in src/lingam/data/status.h.
 lingam_status_kinds <- c(
   "has a missing or infinite value",
   "is constant",

@@ -1,6 +1,7 @@
 #include "lingam/direct.h"
 
 #include "lingam/edges/edges.h"
+#include "lingam/order/order.h"
 
 static lingam_table *group_tables(esp_context *context, const lingam_data *data, int64_t problems) {
   lingam_table *tables = ESP_NEW(context, lingam_table, problems * data->groups);

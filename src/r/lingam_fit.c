@@ -1,4 +1,5 @@
 // Entry points that fit causal models. With `times`, they fit that many bootstrap replicates.
+#include "lingam/direct.h"
 #include "lingam/var/var.h"
 #include "r/entry.h"
 #include "r/lingam_values.h"

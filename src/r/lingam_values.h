@@ -2,7 +2,7 @@
 #ifndef ESP_R_LINGAM_VALUES_H
 #define ESP_R_LINGAM_VALUES_H
 
-#include "lingam/direct.h"
+#include "lingam/fit.h"
 #include "lingam/model/model.h"
 #include "r/values.h"
 

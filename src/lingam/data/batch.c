@@ -46,7 +46,15 @@ bool lingam_batch_check(lingam_batch *batch) {
   for (int64_t k = 0; k < batch->backend.table_count; k++) {
     batch->statuses[k] = unusable_column(batch->moments + k * columns, columns);
   }
-  return lingam_check_collinearity(batch);
+  return lingam_check_collinearity(batch->backend.context, batch->correlations,
+                                   batch->backend.table_count, columns, batch->statuses);
+}
+
+bool lingam_problem_valid(const lingam_batch *batch, int32_t groups, int64_t problem) {
+  for (int32_t group = 0; group < groups; group++) {
+    if (batch->statuses[problem * groups + group].kind != LINGAM_VALID) return false;
+  }
+  return true;
 }
 
 bool lingam_batch_new(esp_context *context, lingam_batch *batch, const lingam_source *source,

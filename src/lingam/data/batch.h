@@ -4,18 +4,7 @@
 #define ESP_LINGAM_DATA_BATCH_H
 
 #include "lingam/backend/backend.h"
-
-// R's messages follow this order.
-typedef enum {
-  LINGAM_VALID,
-  LINGAM_NOT_FINITE,
-  LINGAM_CONSTANT,
-  LINGAM_COLLINEAR
-} lingam_status_kind;
-
-typedef struct {
-  int32_t kind, column;
-} lingam_status;
+#include "lingam/data/status.h"
 
 typedef struct {
   lingam_backend backend;
@@ -25,10 +14,6 @@ typedef struct {
   lingam_status *statuses; // [table]
   const esp_resource *before_backend;
 } lingam_batch;
-
-// Finds the first column that is constant or not finite, in one pass on the host. A batch finds
-// these too, but only after its Gram matrix, which takes p times as long.
-bool lingam_check_source(esp_context *context, const lingam_source *source, lingam_status *status);
 
 // Zeroed statistics, and no rows.
 bool lingam_batch_new(esp_context *context, lingam_batch *batch, const lingam_source *source,
@@ -45,8 +30,8 @@ bool lingam_batch_check(lingam_batch *batch);
 bool lingam_batch_open(esp_context *context, lingam_batch *batch, const lingam_source *source,
                        lingam_table *tables, int32_t count);
 
-// Marks the tables in which a column is a linear function of the others.
-bool lingam_check_collinearity(lingam_batch *batch);
+// Whether all `groups` tables of a problem can be fitted.
+bool lingam_problem_valid(const lingam_batch *batch, int32_t groups, int64_t problem);
 
 // Frees the working columns, and whatever was acquired after them. The statistics remain.
 void lingam_batch_drop_rows(lingam_batch *batch);

@@ -1,28 +1,65 @@
-// A column's variance inflation is 1 over the share of its variance that all the others leave.
-// That share does not depend on the order of the columns, as the pivots of the factor would.
+#include "lingam/data/status.h"
+
 #include "base/threads.h"
-#include "lingam/data/batch.h"
+#include "lingam/backend/standardise.h"
 #include "lingam/math/cholesky.h"
 
 typedef struct {
-  lingam_batch *batch;
+  const lingam_source *source;
+  int32_t simd;
+  int32_t *kinds;
+} scan_job;
+
+ESP_INLINE void scan(const scan_job *job, int64_t column) {
+  const int32_t rows = job->source->rows;
+  lingam_partials partials;
+  double lowest = 0, highest = 0;
+  lingam_range(job->source->values + column * rows, rows, &partials, &lowest, &highest);
+  if (lingam_total(&partials) != 0) {
+    job->kinds[column] = LINGAM_NOT_FINITE;
+  } else if (!lingam_varies(lowest, highest)) {
+    job->kinds[column] = LINGAM_CONSTANT;
+  }
+}
+ESP_VECTORISE(scan, (const scan_job *job, int64_t column), (job, column));
+
+static void scan_column(void *data, int64_t column, int32_t thread) {
+  (void)thread;
+  const scan_job *job = data;
+  scan_on[job->simd](job, column);
+}
+
+bool lingam_check_source(esp_context *context, const lingam_source *source, lingam_status *status) {
+  scan_job job = {source, context->simd, ESP_NEW(context, int32_t, source->variables)};
+  if (!esp_parallel_polled(context, source->variables, 0.3 * source->rows, scan_column, &job)) {
+    return false;
+  }
+  for (int32_t column = source->variables - 1; column >= 0; column--) {
+    if (job.kinds[column] != LINGAM_VALID) *status = (lingam_status){job.kinds[column], column};
+  }
+  return true;
+}
+
+typedef struct {
+  const double *correlations;
+  lingam_status *statuses;
   lingam_factor *factors;
-  double *inflation; // [table][column]
-  double *scratch;   // [table][column]
-  int32_t first;
+  double *inflation, *scratch; // [table][column]
+  int32_t p, first;
 } inflation_job;
 
-// Row k of the inverse factor is (-slopes, 1) over the root of the variance left, and the squares
-// in a column of that inverse add up to the inflation.
+// Column j's variance inflation factor, (C^-1)_jj, is 1 over the share of its variance that all the
+// others leave. Unlike the Cholesky pivots, it does not depend on the order of the columns. It is
+// the sum of squares of column j of L^-1, whose row k is (-slopes, 1) / sqrt(residual variance).
 static void add_inflation(void *data, int64_t table, int32_t thread) {
   (void)thread;
   const inflation_job *job = data;
-  const int32_t p = job->batch->backend.columns;
-  lingam_status *status = &job->batch->statuses[table];
+  const int32_t p = job->p;
+  lingam_status *status = &job->statuses[table];
   double *inflation = job->inflation + table * p, *slopes = job->scratch + table * p;
   const int32_t end = (int32_t)esp_min(job->first + LINGAM_FACTOR_ROWS, p);
   for (int32_t k = job->first; k < end && status->kind == LINGAM_VALID; k++) {
-    const double *correlations = job->batch->correlations + (table * p + k) * p;
+    const double *correlations = job->correlations + (table * p + k) * p;
     const double variance = lingam_factor_append(&job->factors[table], k, correlations);
     int32_t worst = k;
     inflation[k] = variance > LINGAM_COLLINEAR_TOLERANCE ? 1 / variance : (double)INFINITY;
@@ -38,17 +75,19 @@ static void add_inflation(void *data, int64_t table, int32_t thread) {
   }
 }
 
-bool lingam_check_collinearity(lingam_batch *batch) {
-  esp_context *context = batch->backend.context;
-  const int32_t p = batch->backend.columns;
-  const int64_t count = batch->backend.table_count;
+bool lingam_check_collinearity(esp_context *context, const double *correlations, int64_t tables,
+                               int32_t p, lingam_status *statuses) {
   const esp_resource *mark = esp_mark(context);
-  inflation_job job = {batch, lingam_factors_new(context, count, p),
-                       ESP_NEW(context, double, (count * p)), ESP_NEW(context, double, (count * p)),
+  inflation_job job = {correlations,
+                       statuses,
+                       lingam_factors_new(context, tables, p),
+                       ESP_NEW(context, double, (tables * p)),
+                       ESP_NEW(context, double, (tables * p)),
+                       p,
                        0};
   const double work = (double)esp_min(p, LINGAM_FACTOR_ROWS) * p * p;
   for (; job.first < p && esp_poll(context, ESP_NO_PROGRESS); job.first += LINGAM_FACTOR_ROWS) {
-    esp_parallel_polled(context, count, work, add_inflation, &job);
+    esp_parallel_polled(context, tables, work, add_inflation, &job);
   }
   esp_release_to(context, mark);
   return esp_ok(context);

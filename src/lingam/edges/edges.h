@@ -2,7 +2,8 @@
 #ifndef ESP_LINGAM_EDGES_EDGES_H
 #define ESP_LINGAM_EDGES_EDGES_H
 
-#include "lingam/order/order.h"
+#include "lingam/data/batch.h"
+#include "lingam/fit.h"
 
 // Regresses each variable on those before it in its problem's order and on every lagged column, in
 // each table of the sound problems. Writes into zeroed coefficients[table][column][variable], and

@@ -18,13 +18,6 @@ typedef struct {
   lingam_pair *pairs;      // those of this step's elimination, `left` for each table
 } order_state;
 
-bool lingam_problem_valid(const lingam_batch *batch, int32_t groups, int64_t problem) {
-  for (int32_t group = 0; group < groups; group++) {
-    if (batch->statuses[problem * groups + group].kind != LINGAM_VALID) return false;
-  }
-  return true;
-}
-
 double lingam_group_weight(const lingam_search *search, int32_t group) {
   return search->backend->tables[group].rows / search->rows;
 }

@@ -20,7 +20,8 @@ static bool uncentre(esp_context *context, const lingam_batch *batch, lingam_bat
           (batch->correlations[i * p + j] + t_i * t_j) / sqrt((1 + t_i * t_i) * (1 + t_j * t_j));
     }
   }
-  return esp_ok(context) && lingam_check_collinearity(about_zero);
+  return esp_ok(context) && lingam_check_collinearity(context, about_zero->correlations,
+                                                      columns / p, (int32_t)p, batch->statuses);
 }
 
 bool lingam_design_open(esp_context *context, const lingam_source *series, bool intercept,

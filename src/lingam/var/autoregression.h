@@ -3,7 +3,8 @@
 #ifndef ESP_LINGAM_VAR_AUTOREGRESSION_H
 #define ESP_LINGAM_VAR_AUTOREGRESSION_H
 
-#include "lingam/direct.h"
+#include "lingam/data/batch.h"
+#include "lingam/fit.h"
 #include "lingam/model/model.h"
 
 // R's argument follows this order.

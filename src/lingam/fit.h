@@ -1,0 +1,49 @@
+// The options and outputs that all fits share.
+#ifndef ESP_LINGAM_FIT_H
+#define ESP_LINGAM_FIT_H
+
+#include "lingam/data/status.h"
+
+// R's arguments follow these orders.
+typedef enum { LINGAM_PWLING, LINGAM_KERNEL } lingam_measure;
+typedef enum { LINGAM_ADAPTIVE_LASSO, LINGAM_OLS, LINGAM_NO_EDGES } lingam_edge_method;
+
+typedef struct {
+  // NULL, or [j][i]: 1 if j has a path to i, 0 if it has none, negative if that is unknown.
+  const int32_t *prior;
+  bool soft_prior;
+  lingam_measure measure;
+  lingam_edge_method edges;
+} lingam_method;
+
+// The part of a job's progress bar that some work covers.
+typedef struct {
+  double from, to;
+} lingam_progress;
+
+// Zeroed room for some fits, each of which has `groups` tables.
+typedef struct {
+  int32_t *orders;         // [fit][position]
+  double *coefficients;    // [table][lag][cause][effect]
+  double *intercepts;      // [table][variable]
+  lingam_status *statuses; // [table]
+} lingam_fits;
+
+// The same room, from table `table` and fit `fit` on.
+static inline lingam_fits lingam_fits_from(lingam_fits fits, int64_t fit, int64_t table, int64_t p,
+                                           int64_t lags) {
+  return (lingam_fits){fits.orders + fit * p, fits.coefficients + table * (lags + 1) * p * p,
+                       fits.intercepts + table * p, fits.statuses + table};
+}
+
+// The `times` replicates that follow the first `skipped`.
+typedef struct {
+  int32_t seed, skipped, times;
+} lingam_replicates;
+
+// The key under which a replicate draws the rows of a group.
+static inline uint64_t lingam_replicate_key(int32_t seed, int64_t replicate, int32_t group) {
+  return esp_random(esp_random(esp_mix((uint32_t)seed), (uint64_t)replicate), (uint64_t)group);
+}
+
+#endif
