@@ -1,6 +1,12 @@
-// The kernel measure: a candidate scores the sum of its mutual information with the residuals of
-// the other variables on it, and the lowest score wins.
-#include "lingam/order/search.h"
+// The kernel measure (Shimizu et al., 2011). An exogenous variable is independent of the residuals
+// of the others on it, so candidate j scores sum_i MI(x_j, residual of x_i on x_j), and the lowest
+// wins. backend/mutual_information.h has MI. Every pair is computed, in one call to the backend.
+#include "lingam/order/measure.h"
+
+typedef struct {
+  lingam_search *search;
+  esp_vector *pairs, *information; // [active candidate][group][other variable]
+} kernel_state;
 
 static void add_pairs(const lingam_search *search, int64_t problem, int32_t candidate,
                       lingam_kernel_pair *pairs) {
@@ -19,16 +25,15 @@ static void add_pairs(const lingam_search *search, int64_t problem, int32_t cand
   }
 }
 
-static bool choose(lingam_search *search, int64_t problem, const lingam_kernel_pair *pairs,
-                   const double *information, int64_t candidates) {
-  const int64_t others = search->left - 1;
+static bool take_lowest(lingam_search *search, const double *information) {
   double best = (double)INFINITY;
-  for (int64_t c = 0; c < candidates; c++) {
-    const int32_t candidate = pairs[c * search->groups * others].pair.y;
+  for (int64_t c = 0; c < search->active_count; c++) {
+    const int64_t problem = search->active[c] / search->p;
+    const int32_t candidate = (int32_t)(search->active[c] % search->p);
     double score = 0;
     for (int32_t group = 0; group < search->groups; group++) {
       double sum = 0;
-      for (int64_t k = 0; k < others; k++) sum += *information++;
+      for (int32_t k = 1; k < search->left; k++) sum += *information++;
       score += lingam_group_weight(search, group) * sum;
     }
     if (!isfinite(score)) {
@@ -36,41 +41,39 @@ static bool choose(lingam_search *search, int64_t problem, const lingam_kernel_p
                       "The data's tails are too heavy for `measure = \"kernel\"`. Use \"pwling\".");
     }
     if (search->scores && problem == 0) search->scores[candidate] = score;
-    if (score < best) best = score, search->winners[problem] = candidate;
+    if (search->winners[problem] == LINGAM_UNDECIDED || score < best) {
+      best = score, search->winners[problem] = candidate;
+    }
   }
   return true;
 }
 
-static int64_t candidates_to_score(const lingam_search *search, int64_t problem) {
-  int64_t count = 0;
-  for (int32_t k = 0; k < search->left && search->winners[problem] == LINGAM_UNDECIDED; k++) {
-    const int32_t variable = search->unordered[problem * search->p + k];
-    count += search->roles[problem * search->p + variable] == LINGAM_CANDIDATE;
+static bool choose(void *data) {
+  const kernel_state *state = data;
+  lingam_search *search = state->search;
+  lingam_backend *backend = search->backend;
+  const int64_t each = (int64_t)search->groups * (search->left - 1),
+                count = search->active_count * each;
+  if (count == 0) return true;
+  state->pairs->count = state->information->count = 0;
+  lingam_kernel_pair *pairs = esp_vector_grow(backend->context, state->pairs, count);
+  double *information = esp_vector_grow(backend->context, state->information, count);
+  if (!esp_ok(backend->context)) return false;
+  for (int64_t c = 0; c < search->active_count; c++) {
+    add_pairs(search, search->active[c] / search->p, (int32_t)(search->active[c] % search->p),
+              pairs + c * each);
   }
-  return count;
+  return backend->operations->mutual_information(backend, pairs, count, information) &&
+         take_lowest(search, information);
 }
 
-bool lingam_kernel_choose(lingam_search *search, esp_vector *pairs, esp_vector *information) {
+static void *open_measure(lingam_search *search) {
   esp_context *context = search->backend->context;
-  const int64_t per_candidate = (int64_t)search->groups * (search->left - 1);
-  pairs->count = information->count = 0;
-  for (int64_t problem = 0; problem < search->problems; problem++) {
-    for (int32_t k = 0; k < search->left && search->winners[problem] == LINGAM_UNDECIDED; k++) {
-      const int32_t variable = search->unordered[problem * search->p + k];
-      if (search->roles[problem * search->p + variable] != LINGAM_CANDIDATE) continue;
-      lingam_kernel_pair *added = esp_vector_grow(context, pairs, per_candidate);
-      if (!added) return false;
-      add_pairs(search, problem, variable, added);
-    }
-  }
-  const lingam_kernel_pair *asked = pairs->items;
-  double *answers = esp_vector_grow(context, information, pairs->count);
-  if (!answers || pairs->count == 0) return esp_ok(context);
-  search->backend->operations->mutual_information(search->backend, asked, pairs->count, answers);
-  for (int64_t problem = 0, first = 0; problem < search->problems && esp_ok(context); problem++) {
-    const int64_t candidates = candidates_to_score(search, problem);
-    choose(search, problem, asked + first, answers + first, candidates);
-    first += candidates * per_candidate;
-  }
-  return esp_ok(context);
+  kernel_state *state = ESP_NEW(context, kernel_state, 1);
+  if (!state) return NULL;
+  *state = (kernel_state){search, esp_vector_new(context, sizeof(lingam_kernel_pair)),
+                          esp_vector_new(context, sizeof(double))};
+  return esp_ok(context) ? state : NULL;
 }
+
+const lingam_measure_operations lingam_kernel_measure = {open_measure, choose};

@@ -7,7 +7,10 @@
 #include "lingam/order/order.h"
 
 #include "base/threads.h"
-#include "lingam/order/search.h"
+#include "lingam/order/measure.h"
+
+static const lingam_measure_operations *const MEASURES[] = {
+    [LINGAM_PWLING] = &lingam_pwling_measure, [LINGAM_KERNEL] = &lingam_kernel_measure};
 
 static const double SHRINKAGE_BEFORE_REFRESH = 0x1p-14;
 
@@ -17,16 +20,6 @@ typedef struct {
   lingam_moments *moments; // scratch for one table
   lingam_pair *pairs;      // those of this step's elimination, `left` for each table
 } order_state;
-
-double lingam_group_weight(const lingam_search *search, int32_t group) {
-  return search->backend->tables[group].rows / search->rows;
-}
-
-lingam_pair lingam_standard_pair(const lingam_search *search, int32_t table, int32_t x, int32_t y) {
-  const double rho = search->correlations[((int64_t)table * search->p + x) * search->p + y];
-  return (lingam_pair){
-      .table = table, .x = x, .y = y, .rho = rho, .scale = 1 / sqrt((1 - rho) * (1 + rho))};
-}
 
 // Updates one row of a table's correlations. Each product is symmetric in i and j, so the matrix
 // stays so to the last bit.
@@ -108,6 +101,7 @@ static bool start(order_state *state, lingam_batch *batch, int32_t groups,
                             .unordered = ESP_NEW(context, int32_t, problems * p),
                             .roles = ESP_NEW(context, uint8_t, problems * p),
                             .winners = ESP_NEW(context, int32_t, problems),
+                            .active = ESP_NEW(context, int64_t, problems * p),
                             .correlations = ESP_NEW(context, double, (tables * p * p)),
                             .variances = ESP_NEW(context, double, (tables * p))};
   state->last_variances = ESP_NEW(context, double, (tables * p));
@@ -131,22 +125,15 @@ bool lingam_order(lingam_batch *batch, int32_t groups, const lingam_method *meth
   order_state state;
   if (!start(&state, batch, groups, method)) return false;
   lingam_search *search = &state.search;
-  pwling_state *pwling = method->measure == LINGAM_PWLING ? lingam_pwling_open(search) : NULL;
-  esp_vector *pairs = esp_vector_new(context, sizeof(lingam_kernel_pair));
-  esp_vector *information = esp_vector_new(context, sizeof(double));
+  const lingam_measure_operations *measure = MEASURES[method->measure];
+  void *measure_state = measure->open(search);
+  if (!measure_state) return false;
   for (int64_t step = 0; step < search->p; step++) {
     // A step's work falls about in proportion to the variables left.
     const double left = (double)search->left / search->p;
     if (!esp_poll(context, progress.to - (progress.to - progress.from) * left * left)) return false;
-    for (int64_t problem = 0; problem < search->problems; problem++) {
-      if (search->winners[problem] != LINGAM_SKIPPED) lingam_find_candidates(search, problem);
-    }
     search->scores = scores ? scores + step * search->p : NULL;
-    if (!esp_ok(context)) return false;
-    if (!(pwling ? lingam_pwling_choose(pwling)
-                 : lingam_kernel_choose(search, pairs, information))) {
-      return false;
-    }
+    if (!lingam_find_candidates(search) || !measure->choose(measure_state)) return false;
     record_winners(search, orders);
     if (search->left > 1) residualise_winners(&state);
   }

@@ -14,6 +14,7 @@
 // they were. These guesses, like the screened values, change only how much work is done. The
 // winner is the one that exact values for all pairs would give, on any device.
 #include "base/threads.h"
+#include "lingam/order/measure.h"
 #include "lingam/order/ratios.h"
 
 enum { QUOTA_GROWTH = 3 };
@@ -33,15 +34,13 @@ typedef struct {
   bool active, likeliest;
 } candidate;
 
-struct pwling_state {
+typedef struct {
   lingam_search *search;
   lingam_ratios ratios;
   int64_t quota;         // the pairs that a runner may ask for in this round
   candidate *candidates; // [problem][variable]
   request *requests;     // [problem][variable][groups * p]
-  int64_t *active,
-      active_count; // the numbers of the runners still racing, ascending, and their count
-};
+} pwling_state;
 
 static double penalty(double ratio) {
   const double negative = ratio < 0 ? ratio : 0;
@@ -58,8 +57,8 @@ static void update_bounds(void *data, int64_t index, int32_t thread) {
   (void)thread;
   const pwling_state *state = data;
   const lingam_search *search = state->search;
-  const int64_t problem = state->active[index] / search->p;
-  const int32_t i = (int32_t)(state->active[index] % search->p);
+  const int64_t problem = search->active[index] / search->p;
+  const int32_t i = (int32_t)(search->active[index] % search->p);
   const int32_t *unordered = search->unordered + problem * search->p;
   candidate found = {.active = true};
   for (int32_t group = 0; group < search->groups; group++) {
@@ -84,7 +83,7 @@ static void update_bounds(void *data, int64_t index, int32_t thread) {
     found.expected += weight * expected;
   }
   if (found.unknown) found.upper = (double)INFINITY;
-  state->candidates[state->active[index]] = found;
+  state->candidates[search->active[index]] = found;
 }
 
 // Judges one problem's part of the field. Of equal penalties, the lowest column's wins.
@@ -113,16 +112,18 @@ static void prune_problem(pwling_state *state, const int64_t *active, int64_t co
 }
 
 static void prune(pwling_state *state) {
-  const int64_t p = state->search->p;
-  for (int64_t first = 0, end = 0; first < state->active_count; first = end) {
-    while (end < state->active_count && state->active[end] / p == state->active[first] / p) end++;
-    prune_problem(state, state->active + first, end - first);
+  lingam_search *search = state->search;
+  const int64_t p = search->p;
+  for (int64_t first = 0, end = 0; first < search->active_count; first = end) {
+    while (end < search->active_count && search->active[end] / p == search->active[first] / p)
+      end++;
+    prune_problem(state, search->active + first, end - first);
   }
   int64_t kept = 0;
-  for (int64_t k = 0; k < state->active_count; k++) {
-    if (state->candidates[state->active[k]].active) state->active[kept++] = state->active[k];
+  for (int64_t k = 0; k < search->active_count; k++) {
+    if (state->candidates[search->active[k]].active) search->active[kept++] = search->active[k];
   }
-  state->active_count = kept;
+  search->active_count = kept;
 }
 
 // Puts `item` in the place of heap[at], in a heap with the least gain on top.
@@ -164,7 +165,7 @@ static void select_requests(void *data, int64_t index, int32_t thread) {
   (void)thread;
   const pwling_state *state = data;
   const lingam_search *search = state->search;
-  const int64_t number = state->active[index], problem = number / search->p;
+  const int64_t number = search->active[index], problem = number / search->p;
   const int32_t i = (int32_t)(number % search->p);
   const int32_t *unordered = search->unordered + problem * search->p;
   candidate *own = &state->candidates[number];
@@ -187,8 +188,8 @@ static void select_requests(void *data, int64_t index, int32_t thread) {
 
 static bool submit_requests(pwling_state *state) {
   const lingam_search *search = state->search;
-  for (int64_t k = 0; k < state->active_count; k++) {
-    const int64_t number = state->active[k];
+  for (int64_t k = 0; k < search->active_count; k++) {
+    const int64_t number = search->active[k];
     const int32_t first_table = (int32_t)(number / search->p) * search->groups;
     const request *requests = requests_of(state, number);
     for (const request *next = requests; next < requests + state->candidates[number].requests;
@@ -202,28 +203,22 @@ static bool submit_requests(pwling_state *state) {
   return true;
 }
 
-bool lingam_pwling_choose(pwling_state *state) {
+static bool choose(void *data) {
+  pwling_state *state = data;
   lingam_search *search = state->search;
   esp_context *context = search->backend->context;
   lingam_ratios_next_step(&state->ratios);
-  state->active_count = 0;
-  for (int64_t problem = 0; problem < search->problems; problem++) {
-    for (int32_t k = 0; k < search->left && search->winners[problem] == LINGAM_UNDECIDED; k++) {
-      const int64_t number = problem * search->p + search->unordered[problem * search->p + k];
-      if (search->roles[number] == LINGAM_CANDIDATE) state->active[state->active_count++] = number;
-    }
-  }
   const int64_t row_length = (int64_t)search->groups * search->left;
   const int64_t pairs_per_call = esp_min(
       MOST_SPARE_PAIRS, (int64_t)(search->backend->rows_per_call * search->groups / search->rows));
   const double work = 3.0 * (double)row_length;
   for (int64_t least = 1;; least = esp_min(QUOTA_GROWTH * state->quota, row_length)) {
-    if (!esp_parallel_polled(context, state->active_count, work, update_bounds, state))
+    if (!esp_parallel_polled(context, search->active_count, work, update_bounds, state))
       return false;
     prune(state);
-    if (state->active_count == 0) return true;
-    state->quota = esp_max(least, pairs_per_call / state->active_count);
-    if (!esp_parallel_polled(context, state->active_count, work, select_requests, state) ||
+    if (search->active_count == 0) return true;
+    state->quota = esp_max(least, pairs_per_call / search->active_count);
+    if (!esp_parallel_polled(context, search->active_count, work, select_requests, state) ||
         !submit_requests(state) || !lingam_ratios_evaluate(&state->ratios) ||
         !esp_poll(context, ESP_NO_PROGRESS)) {
       return false;
@@ -231,15 +226,16 @@ bool lingam_pwling_choose(pwling_state *state) {
   }
 }
 
-pwling_state *lingam_pwling_open(lingam_search *search) {
+static void *open_measure(lingam_search *search) {
   esp_context *context = search->backend->context;
   const int64_t candidates = (int64_t)search->problems * search->p;
   pwling_state *state = ESP_NEW(context, pwling_state, 1);
   if (!state) return NULL;
-  *state =
-      (pwling_state){.search = search,
-                     .candidates = ESP_NEW(context, candidate, candidates),
-                     .requests = ESP_NEW(context, request, candidates * search->groups * search->p),
-                     .active = ESP_NEW(context, int64_t, candidates)};
+  *state = (pwling_state){.search = search,
+                          .candidates = ESP_NEW(context, candidate, candidates),
+                          .requests =
+                              ESP_NEW(context, request, candidates * search->groups * search->p)};
   return lingam_ratios_open(&state->ratios, search) ? state : NULL;
 }
+
+const lingam_measure_operations lingam_pwling_measure = {open_measure, choose};

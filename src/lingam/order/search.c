@@ -1,5 +1,14 @@
-// Which variables the prior allows to come next.
 #include "lingam/order/search.h"
+
+double lingam_group_weight(const lingam_search *search, int32_t group) {
+  return search->backend->tables[group].rows / search->rows;
+}
+
+lingam_pair lingam_standard_pair(const lingam_search *search, int32_t table, int32_t x, int32_t y) {
+  const double rho = search->correlations[((int64_t)table * search->p + x) * search->p + y];
+  return (lingam_pair){
+      .table = table, .x = x, .y = y, .rho = rho, .scale = 1 / sqrt((1 - rho) * (1 + rho))};
+}
 
 static int32_t path(const lingam_search *search, int32_t from, int32_t to) {
   return search->prior[(int64_t)from * search->p + to];
@@ -45,7 +54,7 @@ static void assign_soft_roles(const lingam_search *search, const int32_t *unorde
   }
 }
 
-bool lingam_find_candidates(lingam_search *search, int64_t problem) {
+static bool add_candidates(lingam_search *search, int64_t problem) {
   const int32_t *unordered = search->unordered + problem * search->p;
   uint8_t *roles = search->roles + problem * search->p;
   if (search->prior && search->soft_prior) {
@@ -60,7 +69,18 @@ bool lingam_find_candidates(lingam_search *search, int64_t problem) {
   for (int32_t k = 0; k < search->left; k++) {
     if (roles[unordered[k]] != LINGAM_CANDIDATE) continue;
     search->winners[problem] = count++ ? LINGAM_UNDECIDED : unordered[k];
+    search->active[search->active_count++] = problem * search->p + unordered[k];
   }
+  if (count == 1) search->active_count--;
   return count > 0 || esp_fail(search->backend->context, ESP_ERROR_INPUT,
                                "The prior leaves no variable that may come next.");
+}
+
+bool lingam_find_candidates(lingam_search *search) {
+  search->active_count = 0;
+  for (int64_t problem = 0; problem < search->problems; problem++) {
+    if (search->winners[problem] != LINGAM_SKIPPED && !add_candidates(search, problem))
+      return false;
+  }
+  return true;
 }

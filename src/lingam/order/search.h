@@ -6,7 +6,7 @@
 #ifndef ESP_LINGAM_ORDER_SEARCH_H
 #define ESP_LINGAM_ORDER_SEARCH_H
 
-#include "lingam/data/batch.h"
+#include "lingam/backend/backend.h"
 
 typedef enum {
   LINGAM_EXCLUDED,
@@ -20,11 +20,13 @@ typedef struct {
   const int32_t *prior; // as in lingam_method
   bool soft_prior;
   int32_t p, problems, groups;
-  double rows;          // of one problem
-  int32_t left;         // the variables of each problem that are not yet ordered
-  int32_t *unordered;   // [problem][p]: those variables, ascending
-  uint8_t *roles;       // [problem][variable]
-  int32_t *winners;     // [problem]: LINGAM_UNDECIDED until a measure chooses
+  double rows;        // of one problem
+  int32_t left;       // the variables of each problem that are not yet ordered
+  int32_t *unordered; // [problem][p]: those variables, ascending
+  uint8_t *roles;     // [problem][variable]
+  int32_t *winners;   // [problem]: LINGAM_UNDECIDED until a measure chooses
+  int64_t *active;    // the candidates still to be compared, as problem * p + variable, ascending
+  int64_t active_count;
   double *correlations; // [table][variable][variable], of the working columns
   double *variances;    // [table][variable]: the share that elimination has left
   double *scores;       // NULL, or [variable]: asks the first problem for every candidate's score
@@ -38,15 +40,7 @@ double lingam_group_weight(const lingam_search *search, int32_t group);
 // The pair whose residuals have variance 1.
 lingam_pair lingam_standard_pair(const lingam_search *search, int32_t table, int32_t x, int32_t y);
 
-// Sets a problem's roles, and its winner if there is only one candidate.
-bool lingam_find_candidates(lingam_search *search, int64_t problem);
-
-// The pairwise likelihood ratio. A race remembers earlier steps.
-typedef struct pwling_state pwling_state;
-pwling_state *lingam_pwling_open(lingam_search *search);
-bool lingam_pwling_choose(pwling_state *pwling);
-
-// The kernel measure. The vectors are scratch, for pairs and doubles.
-bool lingam_kernel_choose(lingam_search *search, esp_vector *pairs, esp_vector *information);
+// Sets the roles and lists the active candidates. A lone candidate wins here, without a score.
+bool lingam_find_candidates(lingam_search *search);
 
 #endif
