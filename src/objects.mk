@@ -31,9 +31,9 @@ GBT_C += gbt/cluster/caller.o gbt/cluster/backend.o gbt/cluster/wire.o gbt/clust
 GBT_CUDA += gbt/cuda/shard.o
 
 # Causal discovery
-LINGAM_C = lingam/cpu/backend.o lingam/cpu/correlate.o lingam/cpu/mutual_information.o \
-  lingam/cpu/pairs.o lingam/data/batch.o lingam/data/series.o lingam/data/status.o \
-  lingam/diagnostics/bandwidth.o lingam/diagnostics/independence.o lingam/diagnostics/shape.o \
+LINGAM_C = lingam/cpu/backend.o lingam/cpu/correlate.o lingam/cpu/hsic.o \
+  lingam/cpu/mutual_information.o lingam/cpu/pairs.o lingam/data/batch.o lingam/data/series.o \
+  lingam/data/status.o lingam/diagnostics/independence.o lingam/diagnostics/shape.o \
   lingam/direct.o lingam/edges/edges.o lingam/edges/lasso.o lingam/math/cholesky.o \
   lingam/model/effects.o lingam/model/model.o lingam/order/kernel.o lingam/order/order.o \
   lingam/order/pwling.o lingam/order/ratios.o lingam/order/search.o lingam/var/autoregression.o \

@@ -1,5 +1,5 @@
 // Entry points that work from a fitted causal model.
-#include "lingam/backend/hsic.h"
+#include "lingam/diagnostics/independence.h"
 #include "lingam/diagnostics/shape.h"
 #include "lingam/model/effects.h"
 #include "r/entry.h"

@@ -43,18 +43,20 @@ ESP_INLINE double lingam_hsic_centred(const lingam_hsic_data *data, int32_t colu
   return lingam_hsic_entry(values[a], values[b]) - (offsets[a] + offsets[b]);
 }
 
-// Writes the statistic, and its mean and variance under independence, to [i][j] for each j < i.
-// The mean is that of the statistic over n. With `first_rows`, the bandwidths come from 100 rows.
-bool lingam_hsic(esp_context *context, const double *x, int32_t rows, int32_t columns,
-                 bool first_rows, double *statistics, double *means, double *variances);
+typedef struct lingam_hsic_backend lingam_hsic_backend;
+struct lingam_hsic_backend {
+  esp_context *context;
+  lingam_hsic_data data; // on the host
+  // Set by the device. The first pass writes sum_b K_ab to data.offsets. The second, which runs
+  // once the offsets are final, writes sums[LINGAM_HSIC_SUMS][a], over b < a.
+  bool (*sum_rows)(const lingam_hsic_backend *backend);
+  bool (*sum_tile)(const lingam_hsic_backend *backend, lingam_hsic_tile tile, double *sums);
+  void *state;
+};
 
-// The two passes on a card. The first writes sums[column][row], over all b. The second writes
-// sums[LINGAM_HSIC_SUMS][row], over b < a, after the offsets have been sent once.
-typedef struct lingam_hsic_card lingam_hsic_card;
-lingam_hsic_card *lingam_hsic_cuda_open(esp_context *context, const lingam_hsic_data *data);
-bool lingam_hsic_cuda_rows(const lingam_hsic_card *card, double *sums);
-bool lingam_hsic_cuda_offsets(const lingam_hsic_card *card, const double *offsets);
-bool lingam_hsic_cuda_tile(const lingam_hsic_card *card, lingam_hsic_tile tile, double *sums);
+// Each completes a backend whose values are filled in.
+bool lingam_cpu_hsic_open(lingam_hsic_backend *backend);
+bool lingam_cuda_hsic_open(lingam_hsic_backend *backend);
 
 ESP_END_C
 

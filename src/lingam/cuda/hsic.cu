@@ -2,15 +2,16 @@
 // b, short enough to poll between, and each resumes the sums where the last left them.
 #include "lingam/backend/hsic.h"
 
-#include "cuda/gpu.cuh"
-
-struct lingam_hsic_card {
-  Gpu gpu;
-  lingam_hsic_data data;
-  double *tile_sums;
-};
+#include "cuda/arena.cuh"
 
 namespace {
+
+struct State {
+  Gpu gpu;
+  lingam_hsic_data data; // on the card
+  double *tile_sums;
+  bool has_offsets;
+};
 
 constexpr int32_t THREADS = 64, TILE = LINGAM_HSIC_TILE;
 constexpr int64_t ENTRIES_PER_LAUNCH = 1 << 30;
@@ -55,55 +56,60 @@ __global__ void sum_tile(lingam_hsic_data data, lingam_hsic_tile tile, int64_t b
 
 // Calls launch(begin, end) over all b, for a kernel that computes `columns` entries at each (a, b).
 template <class Launch>
-bool sweep(const lingam_hsic_card *card, int64_t columns, Launch launch) {
-  const int64_t rows = card->data.rows, step = esp_ceil_div(ENTRIES_PER_LAUNCH, rows * columns);
-  for (int64_t begin = 0; begin < rows && esp_poll(card->gpu.context, ESP_NO_PROGRESS);
+bool sweep(const State *state, int64_t columns, Launch launch) {
+  const int64_t rows = state->data.rows, step = esp_ceil_div(ENTRIES_PER_LAUNCH, rows * columns);
+  for (int64_t begin = 0; begin < rows && esp_poll(state->gpu.context, ESP_NO_PROGRESS);
        begin += step) {
     launch(begin, esp_min(begin + step, rows));
-    card->gpu.finish();
+    state->gpu.finish();
   }
-  return card->gpu.ok();
+  return state->gpu.ok();
 }
 
-uint32_t row_blocks(const lingam_hsic_card *card) {
-  return static_cast<uint32_t>(esp_ceil_div(card->data.padded, THREADS));
+uint32_t row_blocks(const State *state) {
+  return static_cast<uint32_t>(esp_ceil_div(state->data.padded, THREADS));
+}
+
+bool pass_over_rows(const lingam_hsic_backend *backend) {
+  const auto *state = static_cast<const State *>(backend->state);
+  const lingam_hsic_data &data = state->data;
+  const int64_t cells = data.columns * data.padded;
+  const Shape shape = {dim3(row_blocks(state), data.columns), THREADS};
+  state->gpu.zero(data.offsets, cells);
+  sweep(state, data.columns,
+        [&](int64_t begin, int64_t end) { state->gpu.launch(sum_rows, shape, data, begin, end); });
+  return state->gpu.download(backend->data.offsets, data.offsets, cells);
+}
+
+bool pass_over_tile(const lingam_hsic_backend *backend, lingam_hsic_tile tile, double *sums) {
+  auto *state = static_cast<State *>(backend->state);
+  const Gpu &gpu = state->gpu;
+  const lingam_hsic_data &data = state->data;
+  if (!state->has_offsets)
+    gpu.upload(data.offsets, backend->data.offsets, data.columns * data.padded);
+  state->has_offsets = true;
+  const int64_t count = LINGAM_HSIC_SUMS * data.padded;
+  const auto kernel = tile.first == tile.second ? sum_tile<true> : sum_tile<false>;
+  gpu.zero(state->tile_sums, count);
+  sweep(state, 2 * TILE, [&](int64_t begin, int64_t end) {
+    gpu.launch(kernel, {row_blocks(state), THREADS}, data, tile, begin, end, state->tile_sums);
+  });
+  return gpu.download(sums, state->tile_sums, count);
 }
 
 } // namespace
 
-lingam_hsic_card *lingam_hsic_cuda_open(esp_context *context, const lingam_hsic_data *data) {
-  auto *card = ESP_NEW(context, lingam_hsic_card, 1);
-  if (!card || !card->gpu.open(context)) return nullptr;
-  const int64_t cells = data->columns * data->padded;
-  card->data = *data;
-  card->data.values = card->gpu.allocate<double>(2 * cells + LINGAM_HSIC_SUMS * data->padded);
-  if (!card->data.values) return nullptr;
-  card->data.offsets = card->data.values + cells;
-  card->tile_sums = card->data.offsets + cells;
-  return card->gpu.upload(card->data.values, data->values, cells) ? card : nullptr;
-}
-
-bool lingam_hsic_cuda_rows(const lingam_hsic_card *card, double *sums) {
-  const lingam_hsic_data &data = card->data;
+bool lingam_cuda_hsic_open(lingam_hsic_backend *backend) {
+  auto *state = ESP_NEW(backend->context, State, 1);
+  if (!state || !state->gpu.open(backend->context)) return false;
+  backend->sum_rows = pass_over_rows;
+  backend->sum_tile = pass_over_tile;
+  backend->state = state;
+  lingam_hsic_data &data = state->data = backend->data;
   const int64_t cells = data.columns * data.padded;
-  const Shape shape = {dim3(row_blocks(card), data.columns), THREADS};
-  card->gpu.zero(data.offsets, cells);
-  sweep(card, data.columns,
-        [&](int64_t begin, int64_t end) { card->gpu.launch(sum_rows, shape, data, begin, end); });
-  return card->gpu.download(sums, data.offsets, cells);
-}
-
-bool lingam_hsic_cuda_offsets(const lingam_hsic_card *card, const double *offsets) {
-  return card->gpu.upload(card->data.offsets, offsets, card->data.columns * card->data.padded);
-}
-
-bool lingam_hsic_cuda_tile(const lingam_hsic_card *card, lingam_hsic_tile tile, double *sums) {
-  const int64_t count = LINGAM_HSIC_SUMS * card->data.padded;
-  const auto kernel = tile.first == tile.second ? sum_tile<true> : sum_tile<false>;
-  card->gpu.zero(card->tile_sums, count);
-  sweep(card, 2 * TILE, [&](int64_t begin, int64_t end) {
-    card->gpu.launch(kernel, {row_blocks(card), THREADS}, card->data, tile, begin, end,
-                     card->tile_sums);
+  return Arena::fill(state->gpu, [&](Arena &arena) {
+    data.values = arena.clone(backend->data.values, cells);
+    data.offsets = arena.take<double>(cells);
+    state->tile_sums = arena.take<double>(LINGAM_HSIC_SUMS * data.padded);
   });
-  return card->gpu.download(sums, card->tile_sums, count);
 }
