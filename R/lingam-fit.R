@@ -111,19 +111,14 @@ lingam_run <- function(fit, device, nthreads, task, ...) {
     prior = params$prior, soft_prior = params$soft_prior,
     measure = match(params$measure, lingam_measures) - 1L,
     edges = match(params$edges, lingam_edge_methods) - 1L,
-    intercept = params$intercept, prune = params$prune, ...
+    var = is_lingam_var(fit), intercept = params$intercept, prune = params$prune, ...
   )
   progress <- progress_bar(task)
   seconds_saved <- function() {
     lingam_seconds_saved(dim(fit$data), params$measure, c(arguments$times, 1)[1], nthreads)
   }
   on_device(device, seconds_saved(), function(card) {
-    settings <- runtime(card, nthreads, progress)
-    if (is_lingam_var(fit)) {
-      .Call(ffi_lingam_var, arguments, settings)
-    } else {
-      .Call(ffi_lingam_direct, arguments, settings)
-    }
+    .Call(ffi_lingam_fit, arguments, runtime(card, nthreads, progress))
   })
 }
 

@@ -156,7 +156,7 @@ card_bytes_used <- function(x) {
   arguments <- list(
     x = x, lags = 0L, group_rows = nrow(x), soft_prior = FALSE, measure = 0L, edges = 0L
   )
-  .Call(espalier:::ffi_lingam_direct, arguments, settings)
+  .Call(espalier:::ffi_lingam_fit, c(arguments, var = FALSE), settings)
   before - least
 }
 

@@ -16,7 +16,7 @@
 
 // Causal discovery
 #define ESP_R_LINGAM_ENTRIES(X) \
-  X(lingam_direct) X(lingam_var) X(lingam_criteria) X(lingam_drawn_rows) X(lingam_residuals) \
+  X(lingam_fit) X(lingam_criteria) X(lingam_drawn_rows) X(lingam_residuals) \
   X(lingam_forecast) X(lingam_effects_by_paths) X(lingam_effects_by_regression) \
   X(lingam_hsic_moments) X(lingam_error_shapes) X(lingam_data_status)
 

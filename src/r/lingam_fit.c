@@ -4,16 +4,6 @@
 #include "r/entry.h"
 #include "r/lingam_values.h"
 
-static SEXP new_result(void) {
-  const char *names[] = {"fits", "scores", "reduced", ""};
-  return Rf_mkNamed(VECSXP, names);
-}
-
-static double *scores_if_wanted(SEXP arguments, SEXP result, int64_t p) {
-  if (esp_r_field(arguments, "scores") == R_NilValue) return NULL;
-  return esp_r_lingam_doubles(result, 1, p * p, NA_REAL);
-}
-
 static SEXP lingam_data_status(esp_context *context, SEXP arguments) {
   const lingam_source source = esp_r_lingam_source(arguments);
   const char *names[] = {"statuses", ""};
@@ -23,45 +13,37 @@ static SEXP lingam_data_status(esp_context *context, SEXP arguments) {
   return result;
 }
 
-static lingam_replicates read_replicates(SEXP arguments) {
-  return (lingam_replicates){esp_r_int(arguments, "seed"), esp_r_int(arguments, "skipped"),
-                             esp_r_int(arguments, "times")};
-}
-
-static SEXP lingam_direct(esp_context *context, SEXP arguments) {
+// DirectLiNGAM, or VAR-LiNGAM with `var`.
+static SEXP lingam_fit(esp_context *context, SEXP arguments) {
   SEXP group_rows = esp_r_vector(arguments, "group_rows", INTSXP, ESP_ANY_LENGTH);
   const lingam_data data = {esp_r_lingam_source(arguments), INTEGER_RO(group_rows),
                             (int32_t)XLENGTH(group_rows)};
-  const int32_t p = data.source.variables, *times = esp_r_optional_ints(arguments, "times", 1);
-  const lingam_method method = esp_r_lingam_method(arguments, p);
-  SEXP result = PROTECT(new_result());
-  const lingam_fits fits = esp_r_lingam_fits(result, 0, times ? *times : 1, data.groups, p, 0);
+  const int32_t p = data.source.variables, lags = data.source.lags;
+  const int32_t *times = esp_r_optional_ints(arguments, "times", 1);
+  const bool var = esp_r_flag(arguments, "var");
+  const lingam_var_method method = {esp_r_lingam_method(arguments, p),
+                                    var && esp_r_flag(arguments, "intercept"),
+                                    var && esp_r_flag(arguments, "prune")};
+  const char *names[] = {"fits", "scores", "reduced", ""};
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
+  const lingam_fits fits = esp_r_lingam_fits(result, 0, times ? *times : 1, data.groups, p, lags);
+  const bool scored = esp_r_field(arguments, "scores") != R_NilValue;
+  double *scores = scored ? esp_r_lingam_doubles(result, 1, (int64_t)p * p, NA_REAL) : NULL;
   if (times) {
-    lingam_direct_bootstrap(context, &data, &method, read_replicates(arguments), fits);
+    const lingam_replicates wanted = {esp_r_int(arguments, "seed"), esp_r_int(arguments, "skipped"),
+                                      *times};
+    if (var) {
+      lingam_var_bootstrap(context, &data.source, &method, wanted, fits);
+    } else {
+      lingam_direct_bootstrap(context, &data, &method.method, wanted, fits);
+    }
+  } else if (var) {
+    const lingam_fits reduced = esp_r_lingam_fits(result, 2, 1, 1, p, lags);
+    lingam_var_fit(context, &data.source, &method, (lingam_progress){0, 1}, fits, reduced, scores);
   } else {
     const int32_t *order = esp_r_optional_ints(arguments, "order", p);
     if (order) memcpy(fits.orders, order, (size_t)p * sizeof *order);
-    lingam_direct_fit(context, &data, &method, order != NULL, fits,
-                      scores_if_wanted(arguments, result, p));
-  }
-  UNPROTECT(1);
-  return result;
-}
-
-static SEXP lingam_var(esp_context *context, SEXP arguments) {
-  const lingam_source series = esp_r_lingam_source(arguments);
-  const int32_t p = series.variables, *times = esp_r_optional_ints(arguments, "times", 1);
-  const lingam_var_method method = {esp_r_lingam_method(arguments, p),
-                                    esp_r_flag(arguments, "intercept"),
-                                    esp_r_flag(arguments, "prune")};
-  SEXP result = PROTECT(new_result());
-  const lingam_fits fits = esp_r_lingam_fits(result, 0, times ? *times : 1, 1, p, series.lags);
-  if (times) {
-    lingam_var_bootstrap(context, &series, &method, read_replicates(arguments), fits);
-  } else {
-    const lingam_fits reduced = esp_r_lingam_fits(result, 2, 1, 1, p, series.lags);
-    lingam_var_fit(context, &series, &method, (lingam_progress){0, 1}, fits, reduced,
-                   scores_if_wanted(arguments, result, p));
+    lingam_direct_fit(context, &data, &method.method, order != NULL, fits, scores);
   }
   UNPROTECT(1);
   return result;
@@ -93,7 +75,6 @@ static SEXP lingam_drawn_rows(esp_context *context, SEXP arguments) {
 }
 
 ESP_R_ENTRY(lingam_data_status)
-ESP_R_ENTRY(lingam_direct)
-ESP_R_ENTRY(lingam_var)
+ESP_R_ENTRY(lingam_fit)
 ESP_R_ENTRY(lingam_criteria)
 ESP_R_ENTRY(lingam_drawn_rows)

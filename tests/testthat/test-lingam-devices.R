@@ -64,7 +64,7 @@ test_on_devices("progress rises, and a failure in its callback stops the core", 
     if (done > 0.5) stop("enough")
   }
   settings <- runtime(choose_device(device), progress = watch)
-  expect_error(.Call(ffi_lingam_direct, arguments, settings), "enough")
+  expect_error(.Call(ffi_lingam_fit, c(arguments, var = FALSE), settings), "enough")
   expect_true(length(seen) > 2 && all(diff(seen) > 0) && sum(seen > 0.5) == 1)
   expect_identical(lingam_fit(fit$data, device = device), fit)
 })

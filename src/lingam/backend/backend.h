@@ -18,19 +18,25 @@ typedef struct {
 
 typedef struct lingam_backend lingam_backend;
 
+// Standardises `count` tables from `first` on. Writes their columns' moments, and adds the mean
+// product of columns i and j <= i, in fixed point, to each table's products[i * columns + j].
+typedef bool lingam_correlate_step(lingam_backend *backend, int32_t first, int32_t count,
+                                   lingam_moments *moments, int64_t *products);
+// Replaces each pair's x by its residual on y.
+typedef bool lingam_residualise_step(lingam_backend *backend, const lingam_pair *pairs,
+                                     int64_t count);
+// Writes the means of each pair's two residuals, x's first.
+typedef bool lingam_entropy_step(lingam_backend *backend, const lingam_pair *pairs, int64_t count,
+                                 lingam_means *means);
+// Writes each pair's kernel mutual information.
+typedef bool lingam_information_step(lingam_backend *backend, const lingam_kernel_pair *pairs,
+                                     int64_t count, double *information);
+
 typedef struct {
-  // Standardises `count` tables from `first` on. Writes their columns' moments, and adds the mean
-  // product of columns i and j <= i, in fixed point, to each table's products[i * columns + j].
-  bool (*correlate)(lingam_backend *backend, int32_t first, int32_t count, lingam_moments *moments,
-                    int64_t *products);
-  // Replaces each pair's x by its residual.
-  bool (*residualise)(lingam_backend *backend, const lingam_pair *pairs, int64_t count);
-  // Writes the means of each pair's two residuals, x's first.
-  bool (*entropy)(lingam_backend *backend, const lingam_pair *pairs, int64_t count,
-                  lingam_means *means);
-  // Writes each pair's mutual information.
-  bool (*mutual_information)(lingam_backend *backend, const lingam_kernel_pair *pairs,
-                             int64_t count, double *information);
+  lingam_correlate_step *correlate;
+  lingam_residualise_step *residualise;
+  lingam_entropy_step *entropy;
+  lingam_information_step *mutual_information;
 } lingam_operations;
 
 struct lingam_backend {

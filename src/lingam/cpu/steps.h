@@ -16,13 +16,9 @@ static inline void lingam_add_atomically(int64_t *sum, int64_t term) {
   __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);
 }
 
-// The members of lingam_operations.
-bool lingam_cpu_correlate(lingam_backend *backend, int32_t first, int32_t count,
-                          lingam_moments *moments, int64_t *products);
-bool lingam_cpu_residualise(lingam_backend *backend, const lingam_pair *pairs, int64_t count);
-bool lingam_cpu_entropy(lingam_backend *backend, const lingam_pair *pairs, int64_t count,
-                        lingam_means *means);
-bool lingam_cpu_mutual_information(lingam_backend *backend, const lingam_kernel_pair *pairs,
-                                   int64_t count, double *information);
+lingam_correlate_step lingam_cpu_correlate;
+lingam_residualise_step lingam_cpu_residualise;
+lingam_entropy_step lingam_cpu_entropy;
+lingam_information_step lingam_cpu_mutual_information;
 
 #endif

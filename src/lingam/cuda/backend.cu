@@ -1,3 +1,4 @@
+#include "cuda/arena.cuh"
 #include "lingam/cuda/steps.cuh"
 
 using namespace lingam;
@@ -16,19 +17,6 @@ __global__ void gather(Tables to, lingam_source source) {
   }
 }
 
-// Lays arrays out in one allocation, so that a card that is too small is told all that is needed.
-struct Arena {
-  char *memory = nullptr;
-  size_t bytes = 0;
-
-  template <class T>
-  T *take(int64_t count) {
-    T *taken = memory ? reinterpret_cast<T *>(memory + bytes) : nullptr;
-    bytes += (sizeof(T) * count + 255) / 256 * 256;
-    return taken;
-  }
-};
-
 } // namespace
 
 bool lingam_cuda_open(lingam_backend *backend, const lingam_source *source) {
@@ -44,31 +32,22 @@ bool lingam_cuda_open(lingam_backend *backend, const lingam_source *source) {
   const int64_t columns = int64_t{backend->table_count} * backend->columns;
   // A round asks for no pair twice, and for no column more than twice.
   const int64_t pairs = esp_min(PAIRS_PER_LAUNCH, columns * (backend->columns + 2));
-  lingam_table *tables = nullptr;
+  lingam_source sent = *source;
   double *values = nullptr;
-  int32_t *row_order = nullptr;
-  const auto lay_out = [&](Arena arena) {
-    tables = arena.take<lingam_table>(backend->table_count);
-    values = arena.take<double>(source->count);
-    row_order = source->row_order ? arena.take<int32_t>(source->rows) : nullptr;
+  Arena::fill(gpu, [&](Arena &arena) {
+    const lingam_table *tables = arena.clone(backend->tables, backend->table_count);
+    sent.values = values = arena.take<double>(source->count);
+    sent.row_order = arena.clone(source->row_order, source->rows);
     state->on_card = {tables, arena.take<double>(backend->cells), arena.take<float>(backend->cells),
                       backend->columns};
     state->moments = arena.take<lingam_moments>(columns);
     state->products = arena.take<int64_t>(columns * backend->columns);
     state->pairs = arena.take<lingam_kernel_pair>(pairs);
     state->results = arena.take<lingam_means>(2 * pairs);
-    return arena.bytes;
-  };
-  lay_out({static_cast<char *>(gpu.allocate_bytes(lay_out({})))});
-
-  gpu.upload(tables, backend->tables, backend->table_count);
-  if (row_order) gpu.upload(row_order, source->row_order, source->rows);
+  });
   in_launches(gpu, source->count, 1 << 27, [&](int64_t first, int64_t count) {
     gpu.upload(values + first, source->values + first, count);
   });
-  lingam_source sent = *source;
-  sent.values = values;
-  sent.row_order = row_order;
   const dim3 blocks(columns, esp_min(lingam_chunk_count(backend), 1024));
   return gpu.launch(gather, {blocks, LINGAM_BLOCK}, state->on_card, sent);
 }

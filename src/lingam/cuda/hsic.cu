@@ -3,6 +3,7 @@
 #include "lingam/backend/hsic.h"
 
 #include "cuda/arena.cuh"
+#include "lingam/cuda/steps.cuh"
 
 namespace {
 
@@ -54,16 +55,11 @@ __global__ void sum_tile(lingam_hsic_data data, lingam_hsic_tile tile, int64_t b
   for (int32_t k = 0; k < LINGAM_HSIC_SUMS; k++) sums[k * data.padded + a] = held[k];
 }
 
-// Calls launch(begin, end) over all b, for a kernel that computes `columns` entries at each (a, b).
+// Calls launch(first, count) over all b, for a kernel with `columns` entries at each (a, b).
 template <class Launch>
-bool sweep(const State *state, int64_t columns, Launch launch) {
-  const int64_t rows = state->data.rows, step = esp_ceil_div(ENTRIES_PER_LAUNCH, rows * columns);
-  for (int64_t begin = 0; begin < rows && esp_poll(state->gpu.context, ESP_NO_PROGRESS);
-       begin += step) {
-    launch(begin, esp_min(begin + step, rows));
-    state->gpu.finish();
-  }
-  return state->gpu.ok();
+void sweep(const State *state, int64_t columns, Launch launch) {
+  const int64_t rows = state->data.rows;
+  lingam::in_launches(state->gpu, rows, esp_ceil_div(ENTRIES_PER_LAUNCH, rows * columns), launch);
 }
 
 uint32_t row_blocks(const State *state) {
@@ -76,8 +72,9 @@ bool pass_over_rows(const lingam_hsic_backend *backend) {
   const int64_t cells = data.columns * data.padded;
   const Shape shape = {dim3(row_blocks(state), data.columns), THREADS};
   state->gpu.zero(data.offsets, cells);
-  sweep(state, data.columns,
-        [&](int64_t begin, int64_t end) { state->gpu.launch(sum_rows, shape, data, begin, end); });
+  sweep(state, data.columns, [&](int64_t b, int64_t length) {
+    state->gpu.launch(sum_rows, shape, data, b, b + length);
+  });
   return state->gpu.download(backend->data.offsets, data.offsets, cells);
 }
 
@@ -91,8 +88,8 @@ bool pass_over_tile(const lingam_hsic_backend *backend, lingam_hsic_tile tile, d
   const int64_t count = LINGAM_HSIC_SUMS * data.padded;
   const auto kernel = tile.first == tile.second ? sum_tile<true> : sum_tile<false>;
   gpu.zero(state->tile_sums, count);
-  sweep(state, 2 * TILE, [&](int64_t begin, int64_t end) {
-    gpu.launch(kernel, {row_blocks(state), THREADS}, data, tile, begin, end, state->tile_sums);
+  sweep(state, 2 * TILE, [&](int64_t b, int64_t length) {
+    gpu.launch(kernel, {row_blocks(state), THREADS}, data, tile, b, b + length, state->tile_sums);
   });
   return gpu.download(sums, state->tile_sums, count);
 }

@@ -11,14 +11,10 @@
 #include "cuda/gpu.cuh"
 #include "lingam/backend/backend.h"
 
-// The members of lingam_operations.
-bool lingam_cuda_correlate(lingam_backend *backend, int32_t first, int32_t count,
-                           lingam_moments *moments, int64_t *products);
-bool lingam_cuda_residualise(lingam_backend *backend, const lingam_pair *pairs, int64_t total);
-bool lingam_cuda_entropy(lingam_backend *backend, const lingam_pair *pairs, int64_t total,
-                         lingam_means *means);
-bool lingam_cuda_mutual_information(lingam_backend *backend, const lingam_kernel_pair *pairs,
-                                    int64_t total, double *information);
+lingam_correlate_step lingam_cuda_correlate;
+lingam_residualise_step lingam_cuda_residualise;
+lingam_entropy_step lingam_cuda_entropy;
+lingam_information_step lingam_cuda_mutual_information;
 
 namespace lingam {
 
