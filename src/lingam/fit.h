@@ -21,7 +21,7 @@ typedef struct {
   double from, to;
 } lingam_progress;
 
-// Zeroed room for some fits, each of which has `groups` tables.
+// Zeroed outputs for some fits, each of which has `groups` tables.
 typedef struct {
   int32_t *orders;         // [fit][position]
   double *coefficients;    // [table][lag][cause][effect]
@@ -29,7 +29,7 @@ typedef struct {
   lingam_status *statuses; // [table]
 } lingam_fits;
 
-// The same room, from table `table` and fit `fit` on.
+// The same outputs, from table `table` and fit `fit` on.
 static inline lingam_fits lingam_fits_from(lingam_fits fits, int64_t fit, int64_t table, int64_t p,
                                            int64_t lags) {
   return (lingam_fits){fits.orders + fit * p, fits.coefficients + table * (lags + 1) * p * p,

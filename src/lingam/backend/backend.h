@@ -1,6 +1,6 @@
-// Everything in the causal order that passes over rows, as a table of operations that the CPU and
-// the GPU both provide. A backend holds the working columns of a batch of tables: one data set,
-// its groups, or many bootstrap replicates. What to compute is decided elsewhere, on the host.
+// The interface of the CPU and the GPU: every pass over the rows that the causal order needs. A
+// backend holds the working columns of a batch of tables: one data set, its groups, or many
+// bootstrap replicates. The host decides what to compute.
 #ifndef ESP_LINGAM_BACKEND_BACKEND_H
 #define ESP_LINGAM_BACKEND_BACKEND_H
 
@@ -47,7 +47,7 @@ struct lingam_backend {
   int64_t cells;
   // Set by the device.
   const lingam_operations *operations;
-  double rows_per_call; // the rows, over all its pairs, below which a call's fixed cost dominates
+  double rows_per_call; // a call's fixed cost, as the rows that it could process in that time
   void *state;
 };
 
@@ -55,7 +55,7 @@ static inline int64_t lingam_chunk_count(const lingam_backend *backend) {
   return esp_ceil_div(backend->longest, LINGAM_CHUNK);
 }
 
-// Each completes a backend, and copies the tables' rows from the source.
+// Each fills in the device's fields, and copies the tables' rows from the source.
 bool lingam_cpu_open(lingam_backend *backend, const lingam_source *source);
 bool lingam_cuda_open(lingam_backend *backend, const lingam_source *source);
 

@@ -1,12 +1,13 @@
-// The two means behind the entropy approximation of Hyvarinen (1998), over one lane of rows:
+// The entropy of a standardised variable u, by the approximation of Hyvarinen (1998):
 //
-//   log cosh u = |u| + log((1 + exp(-2 |u|)) / 2)    and    u exp(-u^2 / 2).
+//   H(u) = H(normal) - J(u),  J(u) = k1 (E log cosh u - 0.37457)^2 + k2 (E u exp(-u^2 / 2))^2.
 //
-// The first form cannot overflow, and a lane takes one logarithm, of the product of its factors.
-// A row of padding adds nothing to either mean.
+// This file sums the two expectations over one lane's rows; order/ratios.c forms the negentropy J.
+// cosh overflows, so log cosh u is taken as |u| + log((1 + exp(-2 |u|)) / 2). A lane multiplies
+// its 64 factors, each between 1 and 2, and takes one logarithm. Padding (u = 0) adds nothing.
 //
 // The exact sums are in double and have the same bits everywhere. The screening sums are in float,
-// with whatever exponential is fastest. They may differ between devices, but never from the exact
+// with the device's fastest exponential. They may differ between devices, but never from the exact
 // ones by more than lingam_screening_error(), and only that bound is relied on.
 #ifndef ESP_LINGAM_BACKEND_ENTROPY_H
 #define ESP_LINGAM_BACKEND_ENTROPY_H
@@ -14,7 +15,7 @@
 #include "base/math.h"
 #include "lingam/backend/table.h"
 
-// Means in fixed point.
+// E log cosh u and E u exp(-u^2 / 2), in fixed point.
 typedef struct {
   int64_t log_cosh, gauss;
 } lingam_means;
@@ -22,7 +23,7 @@ typedef struct {
 #define LINGAM_LOG2_E 0x1.71547652b82fep0
 
 // 2^x for x <= 0, with a relative error of a few units in the last place, or an absolute one below
-// 2^-100. That narrow job takes little more than half the operations of esp_exp().
+// 2^-100. On this range it needs little more than half the operations of esp_exp().
 ESP_INLINE double lingam_exp2(double x) {
   const double bounded = x < -100 ? -100 : x;
   const double whole = bounded + ESP_ROUNDER, r = bounded - (whole - ESP_ROUNDER);
@@ -88,10 +89,10 @@ ESP_INLINE float lingam_screen_log_cosh(float absolute, float product, int32_t l
   return absolute + lingam_fast_log(product * (float)esp_pow2(-length));
 }
 
-// The worst case for either screening mean, in units of float's rounding error, 2^-24. Both terms
-// have slopes of at most 1, and the mean sizes of x, y and u are at most 1. Forming u then costs
-// 4 scale + 3 units, the two levels of summation 14, the exponential and the product 5, and the
-// logarithm and the conversion 5. The rest covers terms of second order.
+// Bounds |screened - exact| for either mean of u = (x - rho y) scale, in units of float's rounding
+// error, 2^-24. Both terms have slopes of at most 1 in u, and E|x|, E|y| and E|u| are at most 1.
+// Forming u then costs 4 scale + 3 units, the two levels of summation 14, the exponential and the
+// product 5, and the logarithm and the conversion 5. The other 3 cover terms of second order.
 ESP_INLINE double lingam_screening_error(double scale) {
   return (4 * scale + 30) * 0x1p-24;
 }

@@ -1,10 +1,7 @@
-// The Hilbert-Schmidt independence criterion between all pairs of columns, with the gamma
-// approximation of Gretton et al. (2008).
-//
-// No n by n matrix is stored. One pass finds the row means of each column's Gram matrix K. A second
-// recomputes its entries, centres them and multiplies them, for a tile of column pairs at a time.
-// In both passes a row's terms are added in order, by one GPU thread or one vector lane, and the
-// rows' sums are then added in order on the host.
+// The two O(n^2) passes of HSIC (diagnostics/independence.h), which store no n by n matrix. The
+// first finds the row sums of each column's Gram matrix K. The second recomputes its entries,
+// centres them and multiplies them, for a tile of column pairs at a time. One GPU thread or vector
+// lane adds a row's terms in order, and the host adds the rows in order, so the devices agree.
 #ifndef ESP_LINGAM_BACKEND_HSIC_H
 #define ESP_LINGAM_BACKEND_HSIC_H
 
@@ -54,7 +51,7 @@ struct lingam_hsic_backend {
   void *state;
 };
 
-// Each completes a backend whose values are filled in.
+// Each fills in the device's fields. data.values must be ready.
 bool lingam_cpu_hsic_open(lingam_hsic_backend *backend);
 bool lingam_cuda_hsic_open(lingam_hsic_backend *backend);
 

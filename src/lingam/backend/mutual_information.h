@@ -1,19 +1,18 @@
 // The kernel mutual information of two columns u and w (Bach and Jordan, 2002):
 //
-//   -1/2 log det(I - R_u R_w^2 R_u),  where R = (K + c I)^-1 K and K is a Gaussian Gram matrix.
+//   -1/2 log det(I - R_u R_w^2 R_u),  R = (K + c I)^-1 K,  K_ab = exp(-(u_a - u_b)^2 / 2 sigma^2).
 //
 // In one dimension K has a low numerical rank r, so a pivoted Cholesky factor K = G G' replaces
 // O(n^3) work by O(n r^2). With S = G'G and A = (S + c I)^-1, R^2 = G (A S A) G', and the
 // determinant becomes det(I - P_u W P_w W') of r by r matrices, where P = A S A and W = G_u'G_w.
-//
-// One team computes one pair. Its small matrices are row-major, `rank` apart.
+// One block computes one pair. Its small matrices are row-major, with rows `rank` apart.
 #ifndef ESP_LINGAM_BACKEND_MUTUAL_INFORMATION_H
 #define ESP_LINGAM_BACKEND_MUTUAL_INFORMATION_H
 
 #include "lingam/backend/backend.h"
 #include "lingam/math/dot.h"
 
-// Up to this many rows, the factor is exact to rounding. The measure's constants change here too.
+// Up to 1000 rows the factor is exact to rounding. sigma and c change there, as in Python's lingam.
 enum { LINGAM_KERNEL_SMALL = 1000, LINGAM_KERNEL_RANK = 256 };
 
 typedef struct {
@@ -51,7 +50,8 @@ LINGAM_BLOCK_INLINE int32_t lingam_argmax(const double *values, int32_t count,
   return best->rows[top];
 }
 
-// Writes G by columns and returns their number, or -1 if `rank` of them are too few.
+// Writes G by columns and returns their number, or -1 if `rank` of them are too few. `remainder` is
+// the diagonal of K - G G'. That matrix is positive semidefinite, so the pivot bounds every entry.
 LINGAM_BLOCK_INLINE int32_t lingam_kernel_factor(const lingam_kernel *kernel, const double *u,
                                                  double *remainder, double *g,
                                                  lingam_pivots *best) {

@@ -17,7 +17,7 @@ typedef struct {
   double lowest[LINGAM_BLOCK], highest[LINGAM_BLOCK], sums[LINGAM_BLOCK];
 } lingam_partials;
 
-// Starts the sums at 0, or at NaN where a value is not finite.
+// Also leaves the partial sums at 0, or at NaN if a value is not finite, since Inf * 0 is NaN.
 LINGAM_BLOCK_INLINE void lingam_range(const double *column, int32_t rows, lingam_partials *partials,
                                       double *lowest, double *highest) {
   LINGAM_BLOCK_SIMD(thread, LINGAM_BLOCK) {

@@ -1,8 +1,9 @@
-// The working copy of a data set, and the rule by which both devices sum over its rows.
+// The working copy of a data set, and the fixed-point sums that give every device the same means.
 //
-// A chunk of 2048 rows is 32 interleaved lanes of 64 rows: a warp's lanes, or a CPU's vector
-// lanes. Each lane is summed in order, in floating point. Its share of the mean then becomes a
-// fixed-point integer, and integers add up to the same total in any order.
+// Rows are cut into chunks of 2048. Lane s of a chunk (a thread of a warp, or a vector lane) adds
+// rows s, s + 32, ... in order, in floating point. Its sum becomes the integer trunc(sum 2^61 / n).
+// Integer addition is associative, so threads may add these in any order. The columns are
+// standardised, so no mean exceeds 1 in size and no total can overflow.
 #ifndef ESP_LINGAM_BACKEND_TABLE_H
 #define ESP_LINGAM_BACKEND_TABLE_H
 
@@ -11,13 +12,13 @@
 
 enum { LINGAM_LANES = 32, LINGAM_CHUNK = 2048 };
 
-// R refuses more, in the user's terms.
+// R checks these limits first, so that its error can name the argument.
 enum { LINGAM_MAX_COLUMNS = 10000, LINGAM_MAX_ROWS = 2000000000 };
 
-// The fixed-point form of 1. No mean over standardised columns is larger in size.
+// 1 in fixed point.
 #define LINGAM_UNIT 0x1p61
 
-// The caller's numbers, by column. Tables are drawn from them.
+// The caller's data, column-major. A table is a range of its rows, or a resample of that range.
 typedef struct {
   const double *values;
   int64_t count;            // of values, which may hold several matrices
@@ -31,7 +32,7 @@ typedef struct {
   int32_t first_row, rows;
   bool resampled; // whether its rows are drawn with replacement, under `key`
   uint64_t key;
-  // Set by the backend: column j is at start + j * padded, and ends in zeros.
+  // Set by the backend: column j is at start + j * padded, and is zero-padded to whole blocks.
   int64_t start;
   int32_t padded;
 } lingam_table;
@@ -39,8 +40,8 @@ typedef struct {
 // Two columns x and y of a table, and the residuals (x - rho y) scale and (y - rho x) scale.
 typedef struct {
   int32_t table, x, y;
-  bool exact;    // wanted in double, not in float
-  bool marginal; // stands for the columns themselves: rho is 0 and scale is 1
+  bool exact;    // computed in double, and not screened in float
+  bool marginal; // asks for x and y themselves, so rho is 0 and scale is 1
   double rho, scale;
 } lingam_pair;
 

@@ -1,4 +1,4 @@
-// Passes over the residuals of pairs of columns: their entropies, and elimination.
+// Passes over the residuals of pairs of columns: to sum their entropy terms, or to store them.
 #include "lingam/cpu/steps.h"
 
 enum { PAIRS_PER_TASK = 8 };
@@ -8,7 +8,7 @@ typedef struct {
   const lingam_backend *backend;
   const lingam_pair *pairs;
   int64_t count;
-  lingam_means *means; // NULL asks for elimination
+  lingam_means *means; // NULL to residualise
 } pair_job;
 
 ESP_INLINE void residualise_chunk(double *x, float *floats, const double *y, int32_t rows,

@@ -1,4 +1,4 @@
-// The backend on the CPU. Loops run across the 32 lanes of a chunk, which is what vectorises
+// The steps of the backend on the CPU. Loops run across the 32 lanes of a chunk, which vectorises
 // them, and tasks take chunks in order, so that the columns of a chunk stay in cache.
 #ifndef ESP_LINGAM_CPU_STEPS_H
 #define ESP_LINGAM_CPU_STEPS_H

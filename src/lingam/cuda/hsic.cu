@@ -27,7 +27,7 @@ __global__ void sum_rows(lingam_hsic_data data, int64_t begin, int64_t end) {
   data.offsets[start + a] = sum;
 }
 
-// A tile at the edge repeats its last column, so that every loop has a fixed length.
+// A partial tile repeats its last column, so that every loop has a fixed length.
 template <bool DIAGONAL>
 __global__ void sum_tile(lingam_hsic_data data, lingam_hsic_tile tile, int64_t begin, int64_t end,
                          double *sums) {
@@ -82,10 +82,9 @@ bool pass_over_tile(const lingam_hsic_backend *backend, lingam_hsic_tile tile, d
   auto *state = static_cast<State *>(backend->state);
   const Gpu &gpu = state->gpu;
   const lingam_hsic_data &data = state->data;
-  if (!state->has_offsets)
-    gpu.upload(data.offsets, backend->data.offsets, data.columns * data.padded);
+  const int64_t cells = data.columns * data.padded, count = LINGAM_HSIC_SUMS * data.padded;
+  if (!state->has_offsets) gpu.upload(data.offsets, backend->data.offsets, cells);
   state->has_offsets = true;
-  const int64_t count = LINGAM_HSIC_SUMS * data.padded;
   const auto kernel = tile.first == tile.second ? sum_tile<true> : sum_tile<false>;
   gpu.zero(state->tile_sums, count);
   sweep(state, 2 * TILE, [&](int64_t b, int64_t length) {

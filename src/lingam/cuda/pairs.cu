@@ -1,4 +1,4 @@
-// Passes over the residuals of pairs of columns: their entropies, and elimination.
+// Passes over the residuals of pairs of columns: to sum their entropy terms, or to store them.
 #include "lingam/cuda/steps.cuh"
 
 using namespace lingam;
@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(THREADS)
   }
 }
 
-// Calls run(pairs on the card, first, count, shape) for each slice of a list of pairs.
+// Calls run(pairs on the card, first, count, shape) for each launch over a list of pairs.
 template <class Run>
 bool over_pairs(const lingam_backend *backend, const lingam_pair *pairs, int64_t total, Run run) {
   const State &state = state_of(backend);

@@ -1,8 +1,6 @@
-// The backend of the causal order on a card. A warp takes one chunk of rows for one pair or one
-// tile of columns, with a lane for each lane, so loads are coalesced and no shared memory is
-// needed. Neighbouring warps take the same chunk, which keeps its columns in cache. Their
-// fixed-point sums meet in integer atomics, whose order does not matter.
-//
+// The steps of the backend on a card. A warp takes one chunk of rows for one pair or one tile of
+// columns, so loads are coalesced and no shared memory is needed. Neighbouring warps take the same
+// chunk, which keeps its columns in cache. Their fixed-point sums are added by integer atomics.
 // A round of the search is one upload, one launch and one download, however many pairs, groups and
 // bootstrap replicates it covers.
 #ifndef ESP_LINGAM_CUDA_STEPS_CUH
@@ -58,7 +56,7 @@ inline Shape shape_for(int64_t warps) {
   return {static_cast<uint32_t>(esp_ceil_div(warps, WARPS)), THREADS};
 }
 
-// Adds each lane's lane to a fixed-point mean.
+// Adds each lane's sum to a fixed-point mean.
 template <class Real>
 __device__ __forceinline__ void add_lanes(int64_t *mean, Real sum, Real weight) {
   auto term = static_cast<int64_t>(sum * weight);
@@ -67,7 +65,7 @@ __device__ __forceinline__ void add_lanes(int64_t *mean, Real sum, Real weight) 
 }
 
 // Calls run(first, count) over `total` items, `most` at a time, and polls between the calls.
-// Slices keep a launch to a fraction of a second on a small card.
+// This keeps a launch to a fraction of a second on a small card.
 template <class Run>
 bool in_launches(const Gpu &gpu, int64_t total, int64_t most, Run run) {
   for (int64_t first = 0; first < total && gpu.ok(); first += most) {

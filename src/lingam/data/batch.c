@@ -96,7 +96,7 @@ void lingam_batch_drop_rows(lingam_batch *batch) {
   batch->backend.state = NULL;
 }
 
-// A card wants enough work to hide its latency; a CPU wants the batch to stay in cache.
+// On a card the batch must be large enough to hide latency; on a CPU, small enough for the cache.
 int32_t lingam_batch_size(const esp_context *context, int64_t rows, int64_t columns,
                           int64_t groups) {
   const int64_t budget = context->device == ESP_CPU ? context->threads * INT64_C(200000) : 40000000;

@@ -15,18 +15,18 @@ typedef struct {
   const esp_resource *before_backend;
 } lingam_batch;
 
-// Zeroed statistics, and no rows.
+// A batch with zeroed statistics and no working columns.
 bool lingam_batch_new(esp_context *context, lingam_batch *batch, const lingam_source *source,
                       const lingam_table *tables, int32_t count);
 
-// Takes the tables' positions in the source, and fills in all the rest but the flaws.
+// Copies the tables to the device, standardises them, and finds their moments and correlations.
 bool lingam_batch_load(esp_context *context, lingam_batch *batch, const lingam_source *source,
                        lingam_table *tables, int32_t count);
 
-// A flaw is not a failure.
+// Sets each table's status from its moments and correlations.
 bool lingam_batch_check(lingam_batch *batch);
 
-// Measures a batch and finds its flaws.
+// Loads a batch and checks it.
 bool lingam_batch_open(esp_context *context, lingam_batch *batch, const lingam_source *source,
                        lingam_table *tables, int32_t count);
 

@@ -1,4 +1,4 @@
-// A series beside its L lagged copies is L + 1 times its size, so it is measured in as many
+// A series beside its L lagged copies is L + 1 times its size, so it is loaded in as many
 // segments of rows, whose statistics are pooled in order. The segments depend only on the series'
 // shape, and so not on the device.
 #include "lingam/data/series.h"
@@ -9,7 +9,7 @@ static int32_t matrix_count(const lingam_source *series) {
   return (int32_t)(series->count / series->rows / series->variables);
 }
 
-// `first` counts from the first row that has its full past.
+// `first` counts from row `lags`, the first that has all its lagged values.
 static lingam_table *segment_tables(esp_context *context, const lingam_source *series,
                                     int64_t first, int64_t rows) {
   lingam_table *tables = ESP_NEW(context, lingam_table, matrix_count(series));

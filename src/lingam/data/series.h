@@ -1,4 +1,4 @@
-// Batches with a table for each matrix of a source, in which every row has its full past.
+// Batches of time series. Each matrix of the source gives one table, without its first `lags` rows.
 #ifndef ESP_LINGAM_DATA_SERIES_H
 #define ESP_LINGAM_DATA_SERIES_H
 
@@ -6,7 +6,7 @@
 
 bool lingam_series_open(esp_context *context, lingam_batch *batch, const lingam_source *series);
 
-// The statistics and flaws alone, in memory that does not grow with the number of lags.
+// The statistics and statuses alone, in memory that does not grow with the number of lags.
 bool lingam_series_statistics(esp_context *context, lingam_batch *batch,
                               const lingam_source *series);
 

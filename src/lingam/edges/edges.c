@@ -1,6 +1,7 @@
 // Every regression works from the correlation matrix, so none passes over the rows and none depends
-// on a column's unit. The matrix is first put in causal sequence, lagged columns first. A
-// variable's regressors are then all those before it, and one Cholesky factor serves them all.
+// on a column's unit. The matrix is first permuted into causal order, lagged columns first. A
+// variable's regressors are then all those before it, and one Cholesky factor serves them all. The
+// adaptive lasso selects among them, and least squares refits those that it keeps.
 #include "lingam/edges/edges.h"
 
 #include "base/threads.h"
@@ -11,7 +12,7 @@ static const double SECONDS_BETWEEN_POLLS = 0.1;
 // A thread's present regression, which it resumes after a poll.
 typedef struct {
   int64_t table;
-  int32_t outcome; // a position in the causal sequence
+  int32_t outcome; // a position in the permuted matrix
   lingam_factor *factor;
   double *slopes, *packed, *scratch;
   bool *kept;
@@ -61,7 +62,7 @@ static void factor_rows(void *data, int64_t table, int32_t thread) {
 }
 
 // Least squares on the kept regressors. Writes a slope for each position before the outcome, and
-// returns the variance left.
+// returns the residual variance.
 static double regress(const edge_job *job, const worker *own) {
   const int64_t table = own->table;
   const int32_t outcome = own->outcome;

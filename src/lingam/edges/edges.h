@@ -6,7 +6,7 @@
 #include "lingam/fit.h"
 
 // Regresses each variable on those before it in its problem's order and on every lagged column, in
-// each table of the sound problems. Writes into zeroed coefficients[table][column][variable], and
+// each table of the valid problems. Writes into zeroed coefficients[table][column][variable], and
 // into intercepts[table][variable].
 bool lingam_edges(const lingam_batch *batch, int32_t groups, const lingam_method *method,
                   const int32_t *orders, double *coefficients, double *intercepts);

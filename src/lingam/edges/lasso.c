@@ -1,13 +1,14 @@
 // The exact lasso path, by least angle regression with drops (Efron et al., 2004).
 //
-// Regressor j has the penalty lambda |beta_j| / |b_j|, where b is the least-squares solution.
-// Between two knots, the coefficients and the correlations with the residual are linear in lambda.
+// With the regressors' correlations C, their correlations c with the outcome, and the least-squares
+// slopes b, the path minimises beta'C beta / 2 - c'beta + lambda sum_j |beta_j| / |b_j|. So
+// |b_j| |c - C beta|_j equals lambda for an active regressor, and is at most lambda for the others.
+// Both beta and c - C beta are linear in lambda until a knot, where a regressor enters or drops.
 // Each knot is found from where those lines would be at lambda = 0, and not by subtracting from the
 // last knot, so that it keeps its precision however many orders of magnitude lambda has fallen.
 //
-// There is no limit on lambda. But a support of more than `largest_useful` regressors cannot beat
-// the best BIC even with a perfect fit, so the path is left once it holds twice that many and 32
-// more: to win from there it would have to drop most of its regressors again.
+// There is no floor on lambda. But k regressors cost k log n, so beyond k = best BIC / log n even a
+// perfect fit loses. The path stops at 2k + 32: to win from there it would have to drop most again.
 #include "lingam/edges/lasso.h"
 
 #include <float.h>
@@ -34,7 +35,7 @@ static void find_direction(lingam_lasso *path) {
   }
 }
 
-// Moves the coefficients and correlations along their lines, by a fall of lambda.
+// Moves the coefficients and covariances along their lines, by a fall of lambda.
 static void descend(lingam_lasso *path, double fall) {
   lingam_add_multiple(path->covariances, -fall, path->rates, path->regression.outcome);
   for (int32_t k = 0; k < path->active->size; k++) {
@@ -42,7 +43,7 @@ static void descend(lingam_lasso *path, double fall) {
   }
 }
 
-// Expects the path to stand at lambda = 0. Rounding must not be allowed to restore `previous`.
+// Expects the lines at lambda = 0. Rounding could reverse the `previous` knot, so that is barred.
 static lingam_knot next_knot(const lingam_lasso *path, lingam_knot previous) {
   lingam_knot next = {0, -1, 0};
   for (int32_t j = 0; j < path->regression.outcome; j++) {
@@ -70,7 +71,7 @@ static void drop(lingam_lasso *path, int32_t variable) {
   path->beta[variable] = path->signs[variable] = 0;
 }
 
-// BIC, less what it would be for the least-squares fit if regressors cost nothing.
+// RSS / sigma^2 + k log n, less a constant: `excess` is (RSS - RSS of least squares) / n.
 static double bic(const lingam_lasso *path) {
   const lingam_regression *regression = &path->regression;
   double excess = 0;

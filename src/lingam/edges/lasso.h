@@ -11,7 +11,7 @@ typedef struct {
   int32_t rows;
   int32_t regressors;   // those allowed
   const double *slopes; // by least squares on them, and 0 for the others
-  double variance;      // what they leave
+  double variance;      // the residual variance of that fit
 } lingam_regression;
 
 enum { LINGAM_LASSO_VECTORS = 5 };
@@ -22,14 +22,14 @@ typedef struct {
   double sign;      // with which it enters, or 0 if it leaves
 } lingam_knot;
 
-// A path that is being traced. One over a thousand regressors takes seconds, so it goes by steps.
+// A path over a thousand regressors takes seconds, so it is traced a knot at a time, between polls.
 typedef struct {
   lingam_regression regression;
   lingam_factor *active;
   bool *kept; // for each regressor, whether the best knot so far has it
   double lambda, log_rows, best;
   double *beta, *signs; // a sign is 0 for an inactive regressor
-  double *covariances;  // the correlations with the residual
+  double *covariances;  // c - C beta: those of the regressors with the residual
   double *direction;    // how beta grows as lambda falls, by position in the factor
   double *rates;        // how `covariances` shrinks as lambda falls
   lingam_knot previous; // the last knot's regressor, and its sign before that knot

@@ -1,6 +1,6 @@
-// Code that one CPU thread or one block of GPU threads runs, from the same source. The iterations
-// of a LINGAM_BLOCK_FOR are independent, so sharing them out cannot change a result. Everything
-// outside such a loop runs in every thread of the block, with the same values.
+// Code that one CPU thread or one CUDA block runs, from the same source. The iterations of a
+// LINGAM_BLOCK_FOR are independent, so sharing them out cannot change a result. Everything outside
+// such a loop runs in every thread of the block, with the same values.
 #ifndef ESP_LINGAM_MATH_BLOCK_H
 #define ESP_LINGAM_MATH_BLOCK_H
 

@@ -27,7 +27,7 @@ static inline double *lingam_factor_row(const lingam_factor *factor, int32_t row
   return factor->entries + (int64_t)row * (row + 1) / 2;
 }
 
-// Appends a variable, given its row of the matrix. Returns the variance that the others leave it.
+// Appends a variable, given its row of the matrix. Returns its residual variance on the others.
 double lingam_factor_append(lingam_factor *factor, int32_t variable, const double *correlations);
 void lingam_factor_remove(lingam_factor *factor, int32_t position);
 
@@ -38,7 +38,7 @@ void lingam_factor_copy(lingam_factor *to, const lingam_factor *from, int32_t si
 void lingam_solve_lower(const lingam_factor *factor, int32_t size, double *b);
 void lingam_solve_upper(const lingam_factor *factor, int32_t size, double *b);
 
-// The slopes of the member at `position` on those before it. Returns the variance left.
+// The slopes of the member at `position` on those before it. Returns the residual variance.
 double lingam_factor_slopes(const lingam_factor *factor, int32_t position, double *slopes);
 
 // y += a x

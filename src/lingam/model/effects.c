@@ -26,7 +26,7 @@ static void regress_on_cause(void *data, int64_t cause, int32_t thread) {
   }
   const int32_t parents = factor->size, own = job->shift + (int32_t)cause;
   lingam_factor_append(factor, own, correlations + own * columns);
-  // The slope on the cause is the slope on what its parents leave of it.
+  // The cause's slope in the multiple regression is the slope on its residual given its parents.
   double *weights = job->weights + thread * columns;
   const double variance = lingam_factor_slopes(factor, parents, weights);
   const lingam_moments *moments = job->batch->moments;

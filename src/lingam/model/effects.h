@@ -5,7 +5,7 @@
 #include "lingam/data/batch.h"
 #include "lingam/model/model.h"
 
-// Writes effects[cause][effect] at one lag, from the rows of `x` that have the past they need.
+// Writes effects[cause][effect] at one lag, from the rows of `x` that have all lagged values.
 bool lingam_regression_effects(esp_context *context, const lingam_model *model, const double *x,
                                int32_t rows, int32_t lag, double *effects, lingam_status *status);
 

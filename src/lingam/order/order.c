@@ -1,9 +1,11 @@
-// Each step finds the candidates, lets a measure choose among them, and regresses the winner out
-// of the other unordered columns.
+// Each step finds the candidates, lets a measure choose the most exogenous one, m, and replaces
+// every other unordered column by its standardised residual on m. The new correlations need no
+// pass over the rows:
 //
-// The working columns stay standardised, and their correlations follow from the previous ones
-// without a pass over the rows. That update magnifies rounding error by the factor that a column's
-// variance has shrunk, so a table is measured afresh when the factor grows large.
+//   rho_ij <- (rho_ij - rho_im rho_jm) / sqrt((1 - rho_im^2) (1 - rho_jm^2)).
+//
+// This magnifies rounding error by the factor that a column's variance has shrunk, so a table's
+// correlations are recomputed from its rows when that factor passes 2^14.
 #include "lingam/order/order.h"
 
 #include "base/threads.h"
@@ -16,9 +18,9 @@ static const double SHRINKAGE_BEFORE_REFRESH = 0x1p-14;
 
 typedef struct {
   lingam_search search;
-  double *last_variances;  // [table][variable]: the variances when the table was last measured
+  double *last_variances;  // [table][variable]: the variances at the last recomputation
   lingam_moments *moments; // scratch for one table
-  lingam_pair *pairs;      // those of this step's elimination, `left` for each table
+  lingam_pair *pairs;      // each unordered column with the winner, `left` for each table
 } order_state;
 
 // Updates one row of a table's correlations. Each product is symmetric in i and j, so the matrix

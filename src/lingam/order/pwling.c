@@ -1,14 +1,14 @@
 // Chooses a step's winner by the pairwise likelihood ratio (Hyvarinen and Smith, 2013), exactly,
-// from a small share of the pairs.
+// from a small share of the pairs, by branch and bound.
 //
 // Candidate i has the penalty sum_j min(0, D_ij)^2, and the lowest wins. Each D_ij is unknown,
 // screened (known within a proven error, from float) or exact, which puts bounds on each penalty.
 // Rounding is monotonic and the bounds are summed in the same order as the penalty, so they hold
-// to the last bit. A candidate whose lower bound passes another's upper bound has lost. Rounds go
+// to the last bit. A candidate whose lower bound passes another's upper bound is pruned. Rounds go
 // on until one is left:
 //
-// - The likeliest winner asks for all its pairs, to set a low upper bound.
-// - The others ask for the few pairs most likely to sink them, and for more in each round.
+// - The likeliest winner requests all its pairs, to set a low upper bound.
+// - The others request the few pairs most likely to raise their lower bounds, more in each round.
 //
 // What is likely comes from earlier steps, since removing one variable leaves most pairs almost as
 // they were. These guesses, like the screened values, change only how much work is done. The
@@ -19,7 +19,7 @@
 
 enum { QUOTA_GROWTH = 3 };
 
-// However short the columns, booking this many pairs costs the host as much as another round.
+// Small rounds are filled with spare pairs. This many cost the host as much as another round.
 enum { MOST_SPARE_PAIRS = 512 };
 
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
 typedef struct {
   lingam_search *search;
   lingam_ratios ratios;
-  int64_t quota;         // the pairs that a runner may ask for in this round
+  int64_t quota;         // the pairs that a candidate may request in this round
   candidate *candidates; // [problem][variable]
   request *requests;     // [problem][variable][groups * p]
 } pwling_state;
@@ -47,6 +47,7 @@ static double penalty(double ratio) {
   return negative * negative;
 }
 
+// A screened ratio that is surely positive adds nothing to a penalty, so its exact value is unused.
 static bool needs_refining(const pwling_state *state, const lingam_estimate *known) {
   const int32_t precision = lingam_precision(&state->ratios, known);
   return precision == LINGAM_UNKNOWN ||
@@ -86,7 +87,7 @@ static void update_bounds(void *data, int64_t index, int32_t thread) {
   state->candidates[search->active[index]] = found;
 }
 
-// Judges one problem's part of the field. Of equal penalties, the lowest column's wins.
+// Prunes the active candidates of one problem. A tie goes to the lowest column.
 static void prune_problem(pwling_state *state, const int64_t *active, int64_t count) {
   lingam_search *search = state->search;
   candidate *best = &state->candidates[active[0]], *likeliest = NULL;
@@ -126,7 +127,7 @@ static void prune(pwling_state *state) {
   search->active_count = kept;
 }
 
-// Puts `item` in the place of heap[at], in a heap with the least gain on top.
+// Puts `item` in the place of heap[at], in a heap with the lowest priority on top.
 static void sift_down(request *heap, int64_t size, int64_t at, request item) {
   for (int64_t child = 2 * at + 1; child < size; at = child, child = 2 * at + 1) {
     if (child + 1 < size && heap[child + 1].priority < heap[child].priority) child++;
@@ -136,7 +137,7 @@ static void sift_down(request *heap, int64_t size, int64_t at, request item) {
   heap[at] = item;
 }
 
-// Keeps the `capacity` wishes of greatest gain, and returns how many are held.
+// Keeps the `capacity` requests of highest priority, and returns how many are held.
 static int32_t heap_push(request *heap, int32_t size, int64_t capacity, request item) {
   if (size == capacity) {
     if (item.priority > heap[0].priority) sift_down(heap, size, 0, item);
@@ -148,7 +149,7 @@ static int32_t heap_push(request *heap, int32_t size, int64_t capacity, request 
   return size;
 }
 
-// How far a better value should raise the lower bound. Failing that, small values may change sign.
+// The expected rise of the lower bound. Positive ratios come last, the smallest of them first.
 static float priority_of(const pwling_state *state, const lingam_estimate *known) {
   if (known->value >= 0) return (float)-known->value;
   const double counted = lingam_precision(&state->ratios, known) == LINGAM_UNKNOWN
@@ -170,7 +171,7 @@ static void select_requests(void *data, int64_t index, int32_t thread) {
   const int32_t *unordered = search->unordered + problem * search->p;
   candidate *own = &state->candidates[number];
   const bool wants_all = own->likeliest && own->upper > 2 * own->lower;
-  // Double precision waits for the unknown pairs, if they can all be had now.
+  // If all unknown pairs fit in this round, screen them before computing any pair in double.
   const bool unknown_only = own->unknown && (wants_all || own->unknown <= state->quota);
   for (int32_t group = 0; group < search->groups; group++) {
     const lingam_estimate *row =

@@ -26,7 +26,7 @@ bool lingam_ratios_open(lingam_ratios *ratios, const lingam_search *search) {
   return true;
 }
 
-// The stamp moves at once, so that nothing is asked for twice. The value follows in this round.
+// Requests J of a column, two columns to a pair. The stamp is set now, to prevent a second request.
 static bool request_column(lingam_ratios *ratios, int32_t table, int32_t column,
                            int32_t precision) {
   lingam_estimate *known = &ratios->negentropy[(int64_t)table * ratios->search->p + column];
@@ -49,7 +49,7 @@ bool lingam_ratios_request(lingam_ratios *ratios, int32_t table, int32_t i, int3
   lingam_estimate *forward = &lingam_ratio_row(ratios, table, i)[j];
   lingam_estimate *backward = &lingam_ratio_row(ratios, table, j)[i];
   if (forward->requested) return true;
-  // Screening is skipped where its error drowned the value last time.
+  // Go straight to double if the last value was so near 0 that screening would not settle it.
   const bool too_close = forward->value < forward->error && forward->value > -3 * forward->error;
   const bool exact = lingam_precision(ratios, forward) == LINGAM_SCREENED ||
                      (too_close && !ratios->search->scores);
@@ -65,7 +65,7 @@ bool lingam_ratios_request(lingam_ratios *ratios, int32_t table, int32_t i, int3
   return true;
 }
 
-// How far an entropy lies below that of the normal law, and the most that screening can be off.
+// J and its screening bound: if a mean m is off by at most e, k m^2 is off by k (2 |m| + e) e.
 typedef struct {
   double value, error;
 } bounded;

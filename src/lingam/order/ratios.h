@@ -1,6 +1,9 @@
-// What is known of each pair's likelihood ratio D_ij in the present step of the search: nothing, a
-// screened value with a proven error, or the exact value. Requests for better values are collected
-// and then settled together, in one call to the backend.
+// The likelihood ratios of the present step. For standardised x_i and x_j, their standardised
+// residuals r_ij (of i on j) and r_ji, and the negentropy J of backend/entropy.h,
+//
+//   D_ij = J(x_i) + J(r_ji) - J(x_j) - J(r_ij),  which is positive if i -> j is the likelier.
+//
+// Each is unknown, screened or exact. Requests are collected and evaluated in one backend call.
 #ifndef ESP_LINGAM_ORDER_RATIOS_H
 #define ESP_LINGAM_ORDER_RATIOS_H
 
@@ -10,12 +13,12 @@ enum { LINGAM_UNKNOWN, LINGAM_SCREENED, LINGAM_EXACT, LINGAM_PRECISIONS };
 _Static_assert(LINGAM_PRECISIONS *(LINGAM_MAX_COLUMNS + 1) <= UINT16_MAX,
                "a stamp holds every step");
 
-// Its level counts only in the step that set it; after that, the value is a guess. `error` is what
-// screening has or would have, even where the value is exact.
+// The precision holds only in the step that set it; after that, the value is a guess. `error` is
+// the screening bound, kept even for an exact value to predict whether screening will suffice.
 typedef struct {
   double value;
   float error;
-  uint16_t stamp; // LINGAM_LEVELS * step + level
+  uint16_t stamp; // LINGAM_LEVELS * step + precision
   bool requested; // in this round
 } lingam_estimate;
 
@@ -24,13 +27,13 @@ typedef struct {
   int32_t base;                        // the stamp of an unknown estimate in this step
   lingam_estimate *pairwise;           // [table][i][j]: D_ij
   lingam_estimate *negentropy;         // [table][variable]
-  esp_vector *pairs, *means;           // the open requests, and room for their answers
-  int64_t unpaired[LINGAM_PRECISIONS]; // a pair of lone columns with room for a second, or -1
+  esp_vector *pairs, *means;           // this round's requests, and their results
+  int64_t unpaired[LINGAM_PRECISIONS]; // a marginal pair whose y is still free, or -1
 } lingam_ratios;
 
 bool lingam_ratios_open(lingam_ratios *ratios, const lingam_search *search);
 
-// Asks for the next better value of D_ij and D_ji.
+// Requests D_ij and D_ji at the next higher precision.
 bool lingam_ratios_request(lingam_ratios *ratios, int32_t table, int32_t i, int32_t j);
 bool lingam_ratios_evaluate(lingam_ratios *ratios);
 

@@ -32,6 +32,7 @@ static prior_facts facts_of(const lingam_search *search, const int32_t *unordere
   return found;
 }
 
+// The candidates are those known to be exogenous, or failing that, all but known effects and sinks.
 static void assign_soft_roles(const lingam_search *search, const int32_t *unordered,
                               uint8_t *roles) {
   const int32_t left = search->left;

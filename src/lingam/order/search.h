@@ -1,6 +1,4 @@
-// The state of the search for causal orders, shared by the steps (order.c) and by the two measures
-// that choose a step's winner (race.c and kernel.c).
-//
+// The state of the search for causal orders, and the candidates that the prior allows in a step.
 // A problem is one order to find, from `groups` neighbouring tables of a batch. All problems take
 // their steps together, so that one call to the backend serves them all.
 #ifndef ESP_LINGAM_ORDER_SEARCH_H
@@ -11,8 +9,7 @@
 typedef enum {
   LINGAM_EXCLUDED,
   LINGAM_CANDIDATE,
-  LINGAM_UNREACHABLE // no candidate has a path to it, by the soft prior, so it is not regressed on
-                     // any
+  LINGAM_UNREACHABLE // by the soft prior no candidate causes it, so it is not regressed on any
 } lingam_role;
 
 typedef struct {
@@ -28,10 +25,11 @@ typedef struct {
   int64_t *active;    // the candidates still to be compared, as problem * p + variable, ascending
   int64_t active_count;
   double *correlations; // [table][variable][variable], of the working columns
-  double *variances;    // [table][variable]: the share that elimination has left
+  double *variances;    // [table][variable]: the share of the original variance that is left
   double *scores;       // NULL, or [variable]: asks the first problem for every candidate's score
 } lingam_search;
 
+// A problem is skipped if one of its tables is not valid.
 enum { LINGAM_UNDECIDED = -1, LINGAM_SKIPPED = -2 };
 
 // The group's share of its problem's rows.

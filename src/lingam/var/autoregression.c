@@ -5,7 +5,7 @@
 #include "lingam/math/cholesky.h"
 
 // Gives `about_zero`, a copy of the batch, the statistics of columns that are scaled by their root
-// mean square and not centred. The two share their flaws.
+// mean square and not centred. The two share their statuses.
 static bool uncentre(esp_context *context, const lingam_batch *batch, lingam_batch *about_zero) {
   const int64_t p = batch->backend.columns, columns = batch->backend.table_count * p;
   about_zero->moments = ESP_NEW(context, lingam_moments, columns);
@@ -52,8 +52,8 @@ bool lingam_var_criteria(esp_context *context, const lingam_source *series, bool
   const int32_t p = series->variables, columns = design.backend.columns;
   lingam_factor *factor = lingam_factors_new(context, 1, columns);
   if (!factor || status->kind != LINGAM_VALID) return esp_ok(context);
-  // The determinant of the residuals' covariance is the product of the variances left to the
-  // present values, when they follow the lagged ones into the factor.
+  // The determinant of the residuals' covariance is the product of the squared Cholesky pivots of
+  // the lag-0 columns, when they are appended after the lagged ones.
   for (int32_t lags = 0; lags <= series->lags; lags++) {
     const int32_t regressors = lags * p;
     values[lags] =
@@ -71,8 +71,7 @@ bool lingam_var_criteria(esp_context *context, const lingam_source *series, bool
   return true;
 }
 
-// Least squares on the lagged columns alone is the general regression with every present one
-// barred.
+// A prior of zeros bars every instantaneous edge, which leaves least squares on the lagged columns.
 static bool regress_on_past(esp_context *context, const lingam_batch *design, lingam_fits reduced) {
   const int64_t p = design->variables, count = design->backend.table_count;
   const lingam_method method = {.prior = ESP_NEW(context, int32_t, p * p), .edges = LINGAM_OLS};

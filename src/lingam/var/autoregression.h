@@ -10,8 +10,8 @@
 // R's argument follows this order.
 typedef enum { LINGAM_AIC, LINGAM_BIC, LINGAM_HQIC, LINGAM_FPE } lingam_criterion;
 
-// The statistics of the series and its lagged copies: `centred`, and as the autoregression's
-// `design` has them.
+// The statistics of the series and its lagged copies. `design` is `centred` if there is an
+// intercept, and otherwise has the moments about zero.
 bool lingam_design_open(esp_context *context, const lingam_source *series, bool intercept,
                         lingam_batch *centred, lingam_batch *design);
 
@@ -19,8 +19,8 @@ bool lingam_design_open(esp_context *context, const lingam_source *series, bool 
 lingam_source lingam_autoregress(esp_context *context, const lingam_source *series,
                                  const lingam_batch *design, lingam_fits reduced);
 
-// Writes the criterion for 0 to series->lags lags, all on the rows that the last can use. The final
-// prediction error is given as its logarithm.
+// Writes log det(residual covariance) + penalty for 0 to series->lags lags, all on the rows that
+// the last can use. For FPE, that is the logarithm of the final prediction error.
 bool lingam_var_criteria(esp_context *context, const lingam_source *series, bool intercept,
                          lingam_criterion criterion, double *values, lingam_status *status);
 

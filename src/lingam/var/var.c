@@ -54,7 +54,7 @@ bool lingam_var_fit(esp_context *context, const lingam_source *series,
   if (!method->prune) {
     return unpruned_edges(&residuals, &method->method, series->lags, reduced, fits);
   }
-  // Pruning regresses about the means in either case.
+  // As in Python's lingam, pruning centres the columns even in a model with no intercept.
   lingam_edges(&centred, 1, &method->method, fits.orders, fits.coefficients, fits.intercepts);
   if (!method->intercept) {
     memset(fits.intercepts, 0, (size_t)(count * series->variables) * sizeof *fits.intercepts);
@@ -71,7 +71,7 @@ typedef struct {
   double *series;
 } simulation_job;
 
-// A series starts about the design's means, since a climb from zero would dominate the refit.
+// The first `lags` rows are the means plus a residual: a climb from zero would dominate the refit.
 static void simulate(void *data, int64_t index, int32_t thread) {
   (void)thread;
   const simulation_job *job = data;
@@ -89,7 +89,7 @@ static void simulate(void *data, int64_t index, int32_t thread) {
   lingam_simulate(job->reduced, x, rows, lags, rows);
 }
 
-// Room for the autoregressions of `count` series. It borrows the orders and flaws, to no effect.
+// Outputs for the autoregressions of `count` series. Their orders and statuses are never written.
 static lingam_fits new_reduced(esp_context *context, const lingam_source *series, int64_t count,
                                lingam_fits fits) {
   fits.coefficients = ESP_NEW(context, double, count * series->variables * lingam_columns(series));
