@@ -34,10 +34,10 @@ GBT_CUDA += gbt/cuda/shard.o
 LINGAM_C = lingam/cpu/backend.o lingam/cpu/correlate.o lingam/cpu/hsic.o \
   lingam/cpu/mutual_information.o lingam/cpu/pairs.o lingam/data/batch.o lingam/data/series.o \
   lingam/data/status.o lingam/diagnostics/independence.o lingam/diagnostics/shape.o \
-  lingam/direct.o lingam/edges/edges.o lingam/edges/lasso.o lingam/math/cholesky.o \
-  lingam/model/effects.o lingam/model/model.o lingam/order/kernel.o lingam/order/order.o \
-  lingam/order/pwling.o lingam/order/ratios.o lingam/order/search.o lingam/var/autoregression.o \
-  lingam/var/var.o r/lingam_fit.o r/lingam_model.o r/lingam_values.o
+  lingam/direct.o lingam/edges/edges.o lingam/edges/lasso.o lingam/math/cholesky.o lingam/model.o \
+  lingam/order/kernel.o lingam/order/order.o lingam/order/pwling.o lingam/order/ratios.o \
+  lingam/order/search.o lingam/var/autoregression.o lingam/var/var.o r/lingam_fit.o \
+  r/lingam_model.o r/lingam_values.o
 LINGAM_CUDA = lingam/cuda/backend.o lingam/cuda/correlate.o lingam/cuda/hsic.o \
   lingam/cuda/mutual_information.o lingam/cuda/pairs.o
 

@@ -1,7 +1,6 @@
 // Entry points that work from a fitted causal model.
 #include "lingam/diagnostics/independence.h"
 #include "lingam/diagnostics/shape.h"
-#include "lingam/model/effects.h"
 #include "r/entry.h"
 #include "r/lingam_values.h"
 

@@ -3,7 +3,7 @@
 #define ESP_R_LINGAM_VALUES_H
 
 #include "lingam/fit.h"
-#include "lingam/model/model.h"
+#include "lingam/model.h"
 #include "r/values.h"
 
 // From the matrix `x` and the count `lags`.

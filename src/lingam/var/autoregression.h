@@ -5,7 +5,7 @@
 
 #include "lingam/data/batch.h"
 #include "lingam/fit.h"
-#include "lingam/model/model.h"
+#include "lingam/model.h"
 
 // R's argument follows this order.
 typedef enum { LINGAM_AIC, LINGAM_BIC, LINGAM_HQIC, LINGAM_FPE } lingam_criterion;

@@ -3,7 +3,7 @@
 #ifndef ESP_LINGAM_MODEL_MODEL_H
 #define ESP_LINGAM_MODEL_MODEL_H
 
-#include "base/context.h"
+#include "lingam/data/status.h"
 
 typedef struct {
   int32_t p, lags;
@@ -21,6 +21,11 @@ bool lingam_errors(esp_context *context, const lingam_model *models, int64_t cou
 // Writes effects[model][lag][cause][effect], the totals over all paths at lags 0 to `horizon`.
 bool lingam_path_effects(esp_context *context, const lingam_model *models, int64_t count,
                          int32_t horizon, double *effects);
+
+// Writes the total effects[cause][effect] of one model at one lag, by regressing each variable on
+// the cause and its parents. It uses the rows of `x` that have all lagged values.
+bool lingam_regression_effects(esp_context *context, const lingam_model *model, const double *x,
+                               int32_t rows, int32_t lag, double *effects, lingam_status *status);
 
 // Runs one model forward, in place, from row `begin` to `end`. Those rows hold the errors, and at
 // least `lags` rows before them hold the past.
