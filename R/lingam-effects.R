@@ -69,3 +69,101 @@ regression_effects <- function(fit, max_lag, device, nthreads) {
   }
   unlist(lapply(lingam_models(fit), function(model) lapply(0:max_lag, at_lag, model)))
 }
+
+#' Which paths carry an effect, and how often?
+#'
+#' Lists the directed paths from one variable to another in the replicates of a bootstrap, through
+#' the edges that are above its `threshold`.
+#'
+#' @param bootstrap A result of [lingam_bootstrap()].
+#' @param from,to The names of the cause and the effect.
+#' @param lag For a time series, the delay from cause to effect.
+#' @param max_paths The number of paths can grow exponentially. More than this many in one replicate
+#'   is an error.
+#' @inheritParams lingam_fit
+#' @return A data frame, the most frequent path first: `path` as text, its `probability`, `effect`,
+#'   which is the median product of its coefficients where it occurs, and the percentile interval
+#'   `lower` to `upper` over all replicates, zeros included. With groups it also has `group`.
+#' @examples
+#' set.seed(1)
+#' rain <- runif(500)
+#' flow <- 3 * rain + runif(500)
+#' level <- flow + 6 * rain + runif(500)
+#' boot <- lingam_bootstrap(lingam_fit(data.frame(flow, level, rain)), times = 100, seed = 1)
+#' lingam_paths(boot, from = "rain", to = "level")
+#' @export
+lingam_paths <- function(bootstrap, from, to, lag = 0, max_paths = 10000, ...) {
+  check_dots_empty(..., .known = names(formals()))
+  frame <- check_bootstrap(bootstrap, "bootstrap")$frame
+  lag <- check_lag(lag, "lag", frame$timed)
+  max_paths <- check_count(max_paths, "max_paths")
+  if (length(from) != 1 || length(to) != 1) {
+    abort("{.arg from} and {.arg to} must each name one variable.")
+  }
+  ends <- c(
+    match_variables(from, frame$variables, "from") + lag * frame$extents[1],
+    match_variables(to, frame$variables, "to")
+  )
+  if (ends[1] == ends[2]) {
+    abort("{.arg from} and {.arg to} must differ.")
+  }
+  labels <- lagged_names(frame$variables, lag)
+  by_group <- lapply(seq_len(frame$extents[4]), function(group) {
+    found <- lapply(seq_len(ncol(bootstrap$orders)), function(k) {
+      slopes <- matrix(bootstrap$replicates[, , , group, k], frame$extents[1])
+      slopes[abs(slopes) <= bootstrap$params$threshold] <- 0
+      list_paths(slopes, bootstrap$orders[, k], ends, labels, max_paths)
+    })
+    described <- describe_paths(found, bootstrap$params$level)
+    if (is.null(frame$groups)) {
+      return(described)
+    }
+    cbind(group = factor(rep(frame$groups[group], nrow(described)), frame$groups), described)
+  })
+  do.call(rbind, by_group)
+}
+
+# The variables now, then one step earlier, and so on.
+lagged_names <- function(variables, lags) {
+  c(variables, paste0(variables, sprintf("[t-%d]", rep(seq_len(lags), each = length(variables))))[
+    seq_len(lags * length(variables))
+  ])
+}
+
+# The products along all paths between two nodes, named by their paths. Node `p * lag + i` is
+# variable i at that lag, and `slopes` is cbind(B0, B1, ...).
+list_paths <- function(slopes, order, ends, labels, max_paths) {
+  p <- nrow(slopes)
+  nodes <- as.vector(outer(order, p * rev(seq_len(length(labels) / p) - 1), "+"))
+  edges_into <- function(node) {
+    row <- slopes[(node - 1) %% p + 1, ]
+    parents <- which(row != 0) + (node - 1) %/% p * p
+    list(parents = parents[parents <= length(labels)], slopes = row[row != 0])
+  }
+  # Only nodes that lead to the end are visited, so no list grows beyond the final one.
+  leads <- seq_along(labels) == ends[2]
+  for (node in rev(nodes)) if (leads[node]) leads[edges_into(node)$parents] <- TRUE
+  products <- vector("list", length(labels))
+  products[[ends[1]]] <- stats::setNames(1, labels[ends[1]])
+  for (node in setdiff(nodes[leads[nodes]], ends[1])) {
+    edges <- edges_into(node)
+    arriving <- products[edges$parents]
+    if (sum(lengths(arriving)) > max_paths) {
+      abort("A replicate has more than {max_paths} paths. Raise {.arg max_paths} or the threshold.")
+    }
+    extended <- unlist(arriving) * rep(edges$slopes[seq_along(arriving)], lengths(arriving))
+    names(extended) <- sprintf("%s -> %s", names(extended), labels[node])
+    products[[node]] <- extended
+  }
+  products[[ends[2]]]
+}
+
+describe_paths <- function(found, level) {
+  products <- c(numeric(), unlist(found))
+  paths <- as.character(unique(names(products)))
+  draws <- matrix(0, length(paths), length(found))
+  draws[cbind(match(names(products), paths), rep(seq_along(found), lengths(found)))] <- products
+  rows <- by_frequency(draws, 0)
+  described <- describe_draws(draws, rows, list(threshold = 0, level = level))
+  data.frame(path = paths[rows], described[c("probability", "effect", "lower", "upper")])
+}

@@ -72,3 +72,107 @@ plot_edges <- function(edges, frame, order, group, labels, main, cex) {
   names <- lagged_names(frame$variables, lags)[nodes]
   invisible(draw_graph(names, nodes > p, edges, main, check_number(cex, "cex", above = 0)))
 }
+
+# The plot's coordinates are inches, so that boxes, arrows and text keep their proportions.
+draw_graph <- function(names, faded, edges, main, cex) {
+  margins <- graphics::par(mar = c(0.5, 0.5, if (is.null(main)) 0.5 else 2.5, 0.5))
+  on.exit(graphics::par(margins))
+  graphics::plot.new()
+  size <- graphics::par("pin")
+  graphics::plot.window(c(0, size[1]), c(0, size[2]), xaxs = "i", yaxs = "i")
+  graphics::title(main)
+
+  line <- graphics::strheight("M", "inches", cex = cex)
+  widths <- graphics::strwidth(names, "inches", cex = cex) + 1.4 * line
+  layout <- layered_layout(widths, pmin(edges$from, edges$to), pmax(edges$from, edges$to), line)
+  half <- c(widths, numeric(length(layout$x) - length(widths))) / 2 + line
+  span <- range(layout$x - half, layout$x + half)
+  layers <- max(layout$layer)
+  shrink <- min(1, size[1] / diff(span), size[2] / (layers * 5.5 * line))
+  x <- size[1] / 2 + (layout$x - mean(span)) * min(size[1] / diff(span), 4)
+  y <- size[2] / 2 + ((layers + 1) / 2 - layout$layer) *
+    min((size[2] - 3 * line * shrink) / max(1, layers - 1), 16 * line)
+  boxes <- data.frame(
+    name = names, layer = layout$layer[seq_along(names)], x = x[seq_along(names)],
+    y = y[seq_along(names)], width = widths * shrink, height = 2.1 * line * shrink
+  )
+
+  curves <- edge_curves(layout$routes, x, y, boxes)
+  colours <- ifelse(edges$effect > 0, "#2166AC", "#C8500A")
+  for (k in seq_along(curves)) {
+    curve <- if (edges$from[k] < edges$to[k]) curves[[k]] else lapply(curves[[k]], rev)
+    draw_arrow(curve, colours[k], edges$width[k] * sqrt(shrink), 0.75 * line * shrink)
+  }
+  draw_boxes(boxes, ifelse(faded, "white", "grey93"), ifelse(faded, "grey65", "grey25"))
+  graphics::text(boxes$x, boxes$y, names, cex = cex * shrink)
+  if (length(edges$label)) {
+    draw_labels(edges$label, curves, colours, boxes, 0.75 * cex * shrink)
+  }
+  boxes
+}
+
+# Edges meet a box side by side, in the order of where they come from.
+edge_curves <- function(routes, x, y, boxes) {
+  ports <- function(node, neighbour) {
+    share <- stats::ave(x[neighbour], node, FUN = function(at) {
+      rank(at, ties.method = "first") / (length(at) + 1)
+    })
+    x[node] + (share - 0.5) * boxes$width[node]
+  }
+  along <- function(position) vapply(routes, function(route) route[position(length(route))], 0)
+  starts <- ports(along(function(n) 1), along(function(n) 2))
+  ends <- ports(along(function(n) n), along(function(n) n - 1))
+  lapply(seq_along(routes), function(k) {
+    route <- routes[[k]]
+    n <- length(route)
+    heights <- y[route] + c(-0.5, numeric(n - 2), 0.5) * boxes$height[1]
+    across <- stats::splinefun(-heights, c(starts[k], x[route[-c(1, n)]], ends[k]), "monoH.FC")
+    steps <- seq(heights[1], heights[n], length.out = 20 * (n - 1))
+    list(x = across(-steps), y = steps)
+  })
+}
+
+draw_arrow <- function(curve, colour, width, head) {
+  points <- complex(real = curve$x, imaginary = curve$y)
+  tip <- points[length(points)]
+  head <- head * (0.85 + width / 8)
+  shaft <- points[seq_len(max(1, which(Mod(points - tip) > head)))]
+  back <- head * exp(1i * Arg(shaft[length(shaft)] - tip))
+  graphics::lines(c(shaft, tip + 0.8 * back), col = colour, lwd = width, lend = "butt")
+  corners <- tip + back * c(0, 1 + 0.35i, 1 - 0.35i)
+  graphics::polygon(Re(corners), Im(corners), col = colour, border = NA)
+}
+
+draw_boxes <- function(boxes, fill, border) {
+  graphics::rect(
+    boxes$x - boxes$width / 2, boxes$y - boxes$height / 2,
+    boxes$x + boxes$width / 2, boxes$y + boxes$height / 2,
+    col = fill, border = border
+  )
+}
+
+# Each label takes the point of its edge where it hides least, short edges choosing first.
+draw_labels <- function(labels, curves, colours, boxes, cex) {
+  height <- 1.45 * graphics::strheight("0", "inches", cex = cex)
+  taken <- boxes[c("x", "y", "width", "height")]
+  xs <- lapply(curves, `[[`, "x")
+  ys <- lapply(curves, `[[`, "y")
+  for (k in order(lengths(xs))) {
+    width <- graphics::strwidth(labels[k], "inches", cex = cex) + 0.25 * height
+    others <- list(x = unlist(xs[-k]), y = unlist(ys[-k]))
+    count <- length(xs[[k]])
+    choices <- unique(round(seq(4, count - 5, length.out = 25)))
+    costs <- vapply(choices, function(at) {
+      covered <- pmax(0, (taken$width + width) / 2 - abs(taken$x - xs[[k]][at])) *
+        pmax(0, (taken$height + height) / 2 - abs(taken$y - ys[[k]][at]))
+      crossed <- abs(others$x - xs[[k]][at]) < width / 2 & abs(others$y - ys[[k]][at]) < height / 2
+      200 * sum(covered) / (width * height) + sum(crossed) + 2 * abs(at / count - 0.5)
+    }, 0)
+    at <- choices[which.min(costs)]
+    # A label on an outermost edge moves in, so that the page does not cut it.
+    x <- min(max(xs[[k]][at], width / 2), graphics::par("usr")[2] - width / 2)
+    taken <- rbind(taken, data.frame(x, y = ys[[k]][at], width, height))
+    draw_boxes(taken[nrow(taken), ], "white", NA)
+    graphics::text(x, ys[[k]][at], labels[k], cex = cex, col = colours[k])
+  }
+}

@@ -49,3 +49,55 @@ hsic_p_values <- function(errors, first_rows, device, nthreads) {
   )
   p_values + t(p_values)
 }
+
+# The card takes the pairs of columns in tiles of 4 by 4, each in one sweep of the rows.
+hsic_seconds_saved <- function(dims, nthreads) {
+  tiles <- choose(ceiling(dims[2] / 4) + 1, 2)
+  cpu <- on_threads(1.3e-9 * dims[1]^2 * dims[2] * (2 + dims[2] / 4), nthreads)
+  cpu - (1.5e-3 + 1e-6 * tiles * dims[1])
+}
+
+describe_errors <- function(fit) {
+  described <- do.call(rbind, lapply(lingam_errors(fit), function(errors) {
+    shape <- .Call(ffi_lingam_error_shapes, list(x = errors, lags = 0L), runtime())
+    data.frame(
+      variable = fit$variables, sd = shape[1, ], skewness = shape[2, ],
+      excess_kurtosis = shape[3, ], normality_p = normality_p(shape[2, ], shape[3, ], nrow(errors))
+    )
+  }))
+  groups <- levels(fit$group)
+  if (is.null(groups)) {
+    return(described)
+  }
+  cbind(group = factor(rep(groups, each = length(fit$variables)), groups), described)
+}
+
+# The p-value of the test of D'Agostino and Pearson (1973), which turns skewness and kurtosis into
+# normal scores. Jarque and Bera's simpler test takes 100 uniform errors for Gaussian.
+normality_p <- function(skewness, excess_kurtosis, n) {
+  if (n < 8) {
+    return(rep(NA_real_, length(skewness)))
+  }
+  n <- as.double(n)
+  squares <- skewness_score(skewness, n)^2 + kurtosis_score(excess_kurtosis, n)^2
+  stats::pchisq(squares, 2, lower.tail = FALSE)
+}
+
+# D'Agostino (1970).
+skewness_score <- function(skewness, n) {
+  standard <- skewness * sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
+  tails <- 3 * (n^2 + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
+  w_squared <- sqrt(2 * (tails - 1)) - 1
+  asinh(standard * sqrt((w_squared - 1) / 2)) / sqrt(log(w_squared) / 2)
+}
+
+# Anscombe and Glynn (1983). A kurtosis below the range of their approximation scores -Inf.
+kurtosis_score <- function(excess, n) {
+  variance <- 24 * n * (n - 2) * (n - 3) / ((n + 1)^2 * (n + 3) * (n + 5))
+  standard <- (excess + 6 / (n + 1)) / sqrt(variance)
+  skew <- 6 * (n^2 - 5 * n + 2) / ((n + 7) * (n + 9)) *
+    sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)))
+  freedom <- 6 + 8 / skew * (2 / skew + sqrt(1 + 4 / skew^2))
+  ratio <- (1 - 2 / freedom) / pmax(0, 1 + standard * sqrt(2 / (freedom - 4)))
+  (1 - 2 / (9 * freedom) - ratio^(1 / 3)) / sqrt(2 / (9 * freedom))
+}
