@@ -1,10 +1,8 @@
 # The checks that a fit or a bootstrap is intact, before anything relies on it.
 
 check_lingam <- function(fit, arg = "fit", needs_edges = TRUE) {
-  if (!inherits(fit, "espalier_lingam") || !is.list(fit)) {
-    abort("{.arg {arg}} must come from lingam_fit() or lingam_var_fit(), not {describe(fit)}.")
-  }
-  check_fields(fit, c(lingam_input_checks, lingam_result_checks), arg)
+  checks <- c(lingam_input_checks, lingam_result_checks)
+  check_fields(fit, "espalier_lingam", "lingam_fit() or lingam_var_fit()", checks, arg)
   if (needs_edges && fit$params$edges == "none") {
     abort("{.arg {arg}} has no edges, because it was fitted with {.code edges = \"none\"}.")
   }
@@ -12,14 +10,14 @@ check_lingam <- function(fit, arg = "fit", needs_edges = TRUE) {
 }
 
 check_bootstrap <- function(x, arg) {
-  if (!inherits(x, "espalier_lingam_bootstrap") || !is.list(x)) {
-    abort("{.arg {arg}} must come from lingam_bootstrap(), not {describe(x)}.")
-  }
-  check_fields(x, bootstrap_field_checks, arg)
+  check_fields(x, "espalier_lingam_bootstrap", "lingam_bootstrap()", bootstrap_field_checks, arg)
 }
 
-# Each check may rely on those before it. One that cannot even run has failed.
-check_fields <- function(x, checks, arg) {
+# Each check may rely on those before it. An error or warning in one counts as its failure.
+check_fields <- function(x, class, maker, checks, arg) {
+  if (!inherits(x, class) || !is.list(x)) {
+    abort("{.arg {arg}} must come from {maker}, not {describe(x)}.")
+  }
   if (!identical(x$format_version, 1L)) {
     abort("{.arg {arg}} has a format that this version of espalier cannot read.")
   }

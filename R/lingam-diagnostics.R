@@ -58,22 +58,18 @@ hsic_seconds_saved <- function(dims, nthreads) {
 }
 
 describe_errors <- function(fit) {
-  described <- do.call(rbind, lapply(lingam_errors(fit), function(errors) {
+  described <- lapply(lingam_errors(fit), function(errors) {
     shape <- .Call(ffi_lingam_error_shapes, list(x = errors, lags = 0L), runtime())
     data.frame(
       variable = fit$variables, sd = shape[1, ], skewness = shape[2, ],
       excess_kurtosis = shape[3, ], normality_p = normality_p(shape[2, ], shape[3, ], nrow(errors))
     )
-  }))
-  groups <- levels(fit$group)
-  if (is.null(groups)) {
-    return(described)
-  }
-  cbind(group = factor(rep(groups, each = length(fit$variables)), groups), described)
+  })
+  stack_groups(described, levels(fit$group))
 }
 
 # The p-value of the test of D'Agostino and Pearson (1973), which turns skewness and kurtosis into
-# normal scores. Jarque and Bera's simpler test takes 100 uniform errors for Gaussian.
+# normal scores. Jarque and Bera's simpler test fails to reject 100 uniform errors.
 normality_p <- function(skewness, excess_kurtosis, n) {
   if (n < 8) {
     return(rep(NA_real_, length(skewness)))

@@ -114,20 +114,14 @@ lingam_paths <- function(bootstrap, from, to, lag = 0, max_paths = 10000, ...) {
       slopes[abs(slopes) <= bootstrap$params$threshold] <- 0
       list_paths(slopes, bootstrap$orders[, k], ends, labels, max_paths)
     })
-    described <- describe_paths(found, bootstrap$params$level)
-    if (is.null(frame$groups)) {
-      return(described)
-    }
-    cbind(group = factor(rep(frame$groups[group], nrow(described)), frame$groups), described)
+    describe_paths(found, bootstrap$params$level)
   })
-  do.call(rbind, by_group)
+  stack_groups(by_group, frame$groups)
 }
 
 # The variables now, then one step earlier, and so on.
 lagged_names <- function(variables, lags) {
-  c(variables, paste0(variables, sprintf("[t-%d]", rep(seq_len(lags), each = length(variables))))[
-    seq_len(lags * length(variables))
-  ])
+  c(variables, sprintf("%s[t-%d]", variables, rep(seq_len(lags), each = length(variables))))
 }
 
 # The products along all paths between two nodes, named by their paths. Node `p * lag + i` is

@@ -114,10 +114,9 @@ lingam_run <- function(fit, device, nthreads, task, ...) {
     var = is_lingam_var(fit), intercept = params$intercept, prune = params$prune, ...
   )
   progress <- progress_bar(task)
-  seconds_saved <- function() {
-    lingam_seconds_saved(dim(fit$data), params$measure, c(arguments$times, 1)[1], nthreads)
-  }
-  on_device(device, seconds_saved(), function(card) {
+  dims <- dim(fit$data)
+  times <- c(arguments$times, 1)[1]
+  on_device(device, lingam_seconds_saved(dims, params$measure, times, nthreads), function(card) {
     .Call(ffi_lingam_fit, arguments, runtime(card, nthreads, progress))
   })
 }
@@ -166,8 +165,8 @@ on_threads <- function(seconds, nthreads) {
   seconds / thread_count(nthreads)^0.8
 }
 
-# The devices draw level where rows times columns squared is about this. Threads hardly move the
-# point, since so small a job cannot keep them busy.
+# The devices are equally fast where rows times columns squared is about this. Threads hardly move
+# the point, since so small a job cannot keep them busy.
 lingam_crossover <- 4e5
 
 lingam_seconds_saved <- function(dims, measure, times, nthreads) {

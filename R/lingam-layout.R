@@ -21,7 +21,7 @@ layered_layout <- function(widths, from, to, gap) {
   list(layer = layer, x = place_in_rows(rows, links, room), routes = routes)
 }
 
-# Each node goes below all its causes. One with more effects than causes then sinks towards them.
+# Each node goes below all its causes. One with more effects than causes then moves down to them.
 assign_layers <- function(count, from, to) {
   layer <- rep(1, count)
   for (node in sort(unique(to))) layer[node] <- max(layer[from[to == node]]) + 1
@@ -38,9 +38,9 @@ barycentres <- function(nodes, links, x) {
 }
 
 count_crossings <- function(links, layer, x) {
-  sum(vapply(split(seq_len(nrow(links)), layer[links[, 1]]), function(level) {
-    tops <- x[links[level, 1]]
-    bottoms <- x[links[level, 2]]
+  sum(vapply(split(seq_len(nrow(links)), layer[links[, 1]]), function(k) {
+    tops <- x[links[k, 1]]
+    bottoms <- x[links[k, 2]]
     sum(outer(tops, tops, "<") & outer(bottoms, bottoms, ">"))
   }, 0))
 }

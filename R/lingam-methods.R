@@ -43,7 +43,7 @@ summary.espalier_lingam <- function(object, ...) {
   structure(result, class = "espalier_lingam_summary")
 }
 
-# Gives errors to a fit of the order alone.
+# A fit with `edges = "none"` has no errors to describe, so least squares supplies its edges.
 with_least_squares <- function(fit) {
   fit$params$edges <- "ols"
   device <- getOption("espalier.device", "auto")

@@ -13,16 +13,12 @@ lingam_coefficients <- function(fit) {
   unlist(list(fit$adjacency, fit[["lag_adjacency"]], fit$group_adjacency), use.names = FALSE)
 }
 
-lingam_extents <- function(fit, lags = lingam_lags(fit)) {
-  p <- length(fit$variables)
-  c(p, p, lags + 1L, max(1L, nlevels(fit$group)))
-}
-
 # What lingam_entries() and lingam_as_coef() need to know of a fit.
 lingam_frame <- function(fit, lags = lingam_lags(fit)) {
+  p <- length(fit$variables)
   list(
-    variables = fit$variables, extents = lingam_extents(fit, lags), timed = is_lingam_var(fit),
-    groups = levels(fit$group)
+    variables = fit$variables, extents = c(p, p, lags + 1L, max(1L, nlevels(fit$group))),
+    timed = is_lingam_var(fit), groups = levels(fit$group)
   )
 }
 
@@ -61,6 +57,13 @@ lingam_as_coef <- function(frame, values) {
   }
 }
 
+# Stacks a data frame for each group, and names the group in a first column if there are any.
+stack_groups <- function(tables, groups) {
+  stacked <- do.call(rbind, tables)
+  rows <- vapply(tables, nrow, 0L)
+  if (is.null(groups)) stacked else cbind(group = factor(rep(groups, rows), groups), stacked)
+}
+
 # The core's arguments for each group's model, with that group's data.
 lingam_models <- function(fit) {
   model <- function(x, coefficients, intercepts) {
@@ -80,16 +83,15 @@ lingam_models <- function(fit) {
 
 # A matrix of errors for each group.
 lingam_errors <- function(fit, nthreads = NULL) {
-  lapply(if (is_lingam_var(fit)) list(lingam_innovations(fit, nthreads)) else lingam_models(fit),
-    function(model) {
-      errors <- .Call(ffi_lingam_residuals, model, runtime(nthreads = nthreads))
-      if (!all(is.finite(c(min(errors), max(errors))))) {
-        abort("The fit is damaged: its errors are not all finite.")
-      }
-      dimnames(errors) <- list(NULL, fit$variables)
-      errors
+  models <- if (is_lingam_var(fit)) list(lingam_innovations(fit, nthreads)) else lingam_models(fit)
+  lapply(models, function(model) {
+    errors <- .Call(ffi_lingam_residuals, model, runtime(nthreads = nthreads))
+    if (!all(is.finite(c(min(errors), max(errors))))) {
+      abort("The fit is damaged: its errors are not all finite.")
     }
-  )
+    dimnames(errors) <- list(NULL, fit$variables)
+    errors
+  })
 }
 
 # The instantaneous part of a VAR-LiNGAM model, with the autoregression's residuals as its data.
