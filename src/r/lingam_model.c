@@ -74,8 +74,7 @@ static SEXP lingam_error_shapes(esp_context *context, SEXP arguments) {
   const lingam_source errors = esp_r_lingam_source(arguments);
   SEXP result = PROTECT(Rf_allocMatrix(REALSXP, 3, errors.variables));
   for (int64_t j = 0; j < errors.variables && esp_poll(context, ESP_NO_PROGRESS); j++) {
-    const lingam_shape shape = lingam_shape_of(errors.values + j * errors.rows, errors.rows);
-    memcpy(REAL(result) + 3 * j, &shape, sizeof shape);
+    lingam_shape(errors.values + j * errors.rows, errors.rows, REAL(result) + 3 * j);
   }
   UNPROTECT(1);
   return result;

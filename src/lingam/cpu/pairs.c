@@ -60,8 +60,9 @@ ESP_INLINE void screen_chunk(const float *x, const float *y, int32_t rows, const
       }
     }
 #pragma omp simd
-    for (int32_t s = 0; s < LINGAM_LANES; s++)
+    for (int32_t s = 0; s < LINGAM_LANES; s++) {
       absolute[s] += run_absolute[s], gauss[s] += run_gauss[s];
+    }
   }
 #pragma omp simd
   for (int32_t s = 0; s < LINGAM_LANES; s++) {

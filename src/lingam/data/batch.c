@@ -32,19 +32,14 @@ bool lingam_correlate(lingam_backend *backend, int32_t first, int32_t count,
   return true;
 }
 
-static lingam_status unusable_column(const lingam_moments *moments, int32_t columns) {
-  for (int32_t column = 0; column < columns; column++) {
-    const double deviation = moments[column].deviation;
-    if (deviation > 0) continue;
-    return (lingam_status){deviation == 0 ? LINGAM_CONSTANT : LINGAM_NOT_FINITE, column};
-  }
-  return (lingam_status){LINGAM_VALID, 0};
-}
-
 bool lingam_batch_check(lingam_batch *batch) {
   const int32_t columns = batch->backend.columns;
-  for (int64_t k = 0; k < batch->backend.table_count; k++) {
-    batch->statuses[k] = unusable_column(batch->moments + k * columns, columns);
+  // Backwards, so that a table reports its first bad column.
+  for (int64_t k = (int64_t)batch->backend.table_count * columns - 1; k >= 0; k--) {
+    const double deviation = batch->moments[k].deviation;
+    if (deviation > 0) continue;
+    const int32_t kind = deviation == 0 ? LINGAM_CONSTANT : LINGAM_NOT_FINITE;
+    batch->statuses[k / columns] = (lingam_status){kind, (int32_t)(k % columns)};
   }
   return lingam_check_collinearity(batch->backend.context, batch->correlations,
                                    batch->backend.table_count, columns, batch->statuses);

@@ -70,8 +70,8 @@ static void add_inflation(void *data, int64_t table, int32_t thread) {
         if (inflation[j] > inflation[worst]) worst = j;
       }
     }
-    if (inflation[worst] * LINGAM_COLLINEAR_TOLERANCE > 1)
-      *status = (lingam_status){LINGAM_COLLINEAR, worst};
+    const bool collinear = inflation[worst] * LINGAM_COLLINEAR_TOLERANCE > 1;
+    if (collinear) *status = (lingam_status){LINGAM_COLLINEAR, worst};
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-lingam_shape lingam_shape_of(const double *errors, int64_t count) {
+void lingam_shape(const double *errors, int64_t count, double shape[3]) {
   const double n = (double)count;
   // Working in units of the largest error keeps fourth powers in range.
   double unit = 0, mean = 0, second = 0, third = 0, fourth = 0;
@@ -16,6 +16,7 @@ lingam_shape lingam_shape_of(const double *errors, int64_t count) {
     fourth += square * square;
   }
   const double deviation = sqrt(second / n);
-  return (lingam_shape){deviation * unit, third / (second * deviation),
-                        fourth * n / (second * second) - 3};
+  shape[0] = deviation * unit;
+  shape[1] = third / (second * deviation);
+  shape[2] = fourth * n / (second * second) - 3;
 }

@@ -4,10 +4,7 @@
 
 #include "base/portable.h"
 
-typedef struct {
-  double deviation, skewness, excess_kurtosis; // all with divisor n
-} lingam_shape;
-
-lingam_shape lingam_shape_of(const double *errors, int64_t count);
+// Writes the standard deviation, skewness and excess kurtosis, all with divisor n.
+void lingam_shape(const double *errors, int64_t count, double shape[3]);
 
 #endif

@@ -54,7 +54,7 @@ static bool refresh_if_stale(order_state *state, const lingam_pair *pairs) {
                           search->correlations + first * search->p);
 }
 
-static bool residualise_winners(order_state *state) {
+static bool regress_out_winners(order_state *state) {
   lingam_search *search = &state->search;
   int64_t count = 0;
   for (int32_t table = 0; table < search->backend->table_count; table++) {
@@ -94,8 +94,7 @@ static bool start(order_state *state, lingam_batch *batch, int32_t groups,
   const int64_t problems = tables / groups;
   lingam_search *search = &state->search;
   *search = (lingam_search){.backend = &batch->backend,
-                            .prior = method->prior,
-                            .soft_prior = method->soft_prior,
+                            .method = method,
                             .p = batch->variables,
                             .problems = (int32_t)problems,
                             .groups = groups,
@@ -111,8 +110,7 @@ static bool start(order_state *state, lingam_batch *batch, int32_t groups,
   state->pairs = ESP_NEW(context, lingam_pair, tables * p);
   if (!esp_ok(context)) return false;
   memcpy(search->correlations, batch->correlations, (size_t)(tables * p * p) * sizeof(double));
-  for (int32_t group = 0; group < groups; group++)
-    search->rows += batch->backend.tables[group].rows;
+  for (int32_t k = 0; k < groups; k++) search->rows += batch->backend.tables[k].rows;
   for (int64_t k = 0; k < tables * p; k++) search->variances[k] = state->last_variances[k] = 1;
   for (int64_t k = 0; k < problems * p; k++) search->unordered[k] = (int32_t)(k % p);
   for (int64_t k = 0; k < problems; k++) {
@@ -137,7 +135,7 @@ bool lingam_order(lingam_batch *batch, int32_t groups, const lingam_method *meth
     search->scores = scores ? scores + step * search->p : NULL;
     if (!lingam_find_candidates(search) || !measure->choose(measure_state)) return false;
     record_winners(search, orders);
-    if (search->left > 1) residualise_winners(&state);
+    if (search->left > 1) regress_out_winners(&state);
   }
   return esp_ok(context);
 }

@@ -208,14 +208,14 @@ static bool choose(void *data) {
   pwling_state *state = data;
   lingam_search *search = state->search;
   esp_context *context = search->backend->context;
-  lingam_ratios_next_step(&state->ratios);
+  state->ratios.base += LINGAM_PRECISIONS; // the last step's values become guesses
   const int64_t row_length = (int64_t)search->groups * search->left;
   const int64_t pairs_per_call = esp_min(
       MOST_SPARE_PAIRS, (int64_t)(search->backend->rows_per_call * search->groups / search->rows));
   const double work = 3.0 * (double)row_length;
   for (int64_t least = 1;; least = esp_min(QUOTA_GROWTH * state->quota, row_length)) {
-    if (!esp_parallel_polled(context, search->active_count, work, update_bounds, state))
-      return false;
+    esp_parallel_polled(context, search->active_count, work, update_bounds, state);
+    if (!esp_ok(context)) return false;
     prune(state);
     if (search->active_count == 0) return true;
     state->quota = esp_max(least, pairs_per_call / search->active_count);

@@ -37,11 +37,6 @@ bool lingam_ratios_open(lingam_ratios *ratios, const lingam_search *search);
 bool lingam_ratios_request(lingam_ratios *ratios, int32_t table, int32_t i, int32_t j);
 bool lingam_ratios_evaluate(lingam_ratios *ratios);
 
-// Turns every value into a guess.
-static inline void lingam_ratios_next_step(lingam_ratios *ratios) {
-  ratios->base += LINGAM_PRECISIONS;
-}
-
 static inline int32_t lingam_precision(const lingam_ratios *ratios, const lingam_estimate *known) {
   return (int32_t)esp_max(known->stamp - ratios->base, LINGAM_UNKNOWN);
 }

@@ -11,7 +11,7 @@ lingam_pair lingam_standard_pair(const lingam_search *search, int32_t table, int
 }
 
 static int32_t path(const lingam_search *search, int32_t from, int32_t to) {
-  return search->prior[(int64_t)from * search->p + to];
+  return search->method->prior[(int64_t)from * search->p + to];
 }
 
 // What the prior says of a variable, given the others that are still unordered.
@@ -21,7 +21,7 @@ typedef struct {
 
 static prior_facts facts_of(const lingam_search *search, const int32_t *unordered, int32_t i) {
   prior_facts found = {false, false, false, false};
-  for (int32_t k = 0; k < search->left && search->prior; k++) {
+  for (int32_t k = 0; k < search->left && search->method->prior; k++) {
     if (unordered[k] == i) continue;
     const int32_t inward = path(search, unordered[k], i), outward = path(search, i, unordered[k]);
     found.has_predecessor |= inward == 1 || (outward == 0 && inward != 0);
@@ -58,7 +58,7 @@ static void assign_soft_roles(const lingam_search *search, const int32_t *unorde
 static bool add_candidates(lingam_search *search, int64_t problem) {
   const int32_t *unordered = search->unordered + problem * search->p;
   uint8_t *roles = search->roles + problem * search->p;
-  if (search->prior && search->soft_prior) {
+  if (search->method->prior && search->method->soft_prior) {
     assign_soft_roles(search, unordered, roles);
   } else {
     for (int32_t k = 0; k < search->left; k++) {
@@ -80,8 +80,7 @@ static bool add_candidates(lingam_search *search, int64_t problem) {
 bool lingam_find_candidates(lingam_search *search) {
   search->active_count = 0;
   for (int64_t problem = 0; problem < search->problems; problem++) {
-    if (search->winners[problem] != LINGAM_SKIPPED && !add_candidates(search, problem))
-      return false;
+    if (search->winners[problem] != LINGAM_SKIPPED) add_candidates(search, problem);
   }
-  return true;
+  return esp_ok(search->backend->context);
 }

@@ -5,6 +5,7 @@
 #define ESP_LINGAM_ORDER_SEARCH_H
 
 #include "lingam/backend/backend.h"
+#include "lingam/fit.h"
 
 typedef enum {
   LINGAM_EXCLUDED,
@@ -14,8 +15,7 @@ typedef enum {
 
 typedef struct {
   lingam_backend *backend;
-  const int32_t *prior; // as in lingam_method
-  bool soft_prior;
+  const lingam_method *method;
   int32_t p, problems, groups;
   double rows;        // of one problem
   int32_t left;       // the variables of each problem that are not yet ordered
