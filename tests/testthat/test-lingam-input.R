@@ -23,7 +23,9 @@ test_on_devices("a bad value that only a group has is found on the device", func
   for (value in c(NaN, -Inf)) {
     fit$data[300, 2] <- value
     statuses <- lingam_run(fit, device, NULL, "Ordering")$value$fits$statuses
-    expect_refused(check_lingam_statuses(statuses, fit$variables, 1:2), "infinite value in group \"2\"")
+    expect_refused(
+      check_lingam_statuses(statuses, fit$variables, 1:2), "infinite value in group \"2\""
+    )
   }
 })
 
