@@ -39,11 +39,12 @@ start_worker <- function(device, nthreads, hosts) {
   }
   worker$device <- device
   worker$nthreads <- nthreads
+  worker$sessions <- new.env(parent = emptyenv())
   NULL
 }
 
 reset_worker <- function() {
-  if (!is.null(worker$close)) worker$close()
+  if (!is.null(worker$sessions)) close_sessions(worker$sessions)
   rm(list = names(worker), envir = worker)
 }
 

@@ -172,7 +172,3 @@ spread <- function(cluster, work, tasks, progress = NULL) {
 disconnect_cluster <- function(cluster) {
   cluster$transport$finish(cluster$relay, list(work = "reset_worker", arguments = list()))
 }
-
-# The names by which lingam-bootstrap.R calls these.
-local_team <- connect_cluster
-ask_team <- call_workers

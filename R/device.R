@@ -5,9 +5,10 @@ cpu_device <- -1L
 # What the first CUDA call of a process costs.
 cuda_start_seconds <- 0.5
 
-# The second argument of every entry point. `progress` is a function of the finished share.
-runtime <- function(device = cpu_device, nthreads = NULL, progress = NULL) {
-  list(device = device, threads = check_threads(nthreads), progress = progress)
+# The second argument of every entry point. `progress` is a function of the finished share. A call
+# under a `session` has that session's device and threads.
+runtime <- function(device = cpu_device, nthreads = NULL, progress = NULL, session = NULL) {
+  list(device = device, threads = check_threads(nthreads), progress = progress, session = session)
 }
 
 # Zero leaves the choice to the core.

@@ -16,33 +16,37 @@ open_shard <- function(common, layout) {
   task <- with_shard(common, worker$shard)
   task$shard <- c(cluster_totals(layout), first_row = first_row_of(layout))
   worker$task <- task
-  open_on(choose_device(worker$device, training_seconds_saved(task, worker$nthreads)))
+  card <- choose_device(worker$device, training_seconds_saved(task, worker$nthreads))
+  or_on_cpu(function() open_shard_on(card), function() NULL)
 }
 
-open_on <- function(card) {
+open_shard_on <- function(card) {
+  close_sessions(worker$sessions)
   worker$card <- card
-  worker$handle <- .Call(ffi_gbt_open_shard, worker$task, runtime(card, worker$nthreads))
-  worker$close <- function() .Call(ffi_gbt_close_shard, list(handle = worker$handle), runtime())
-  NULL
+  worker$session <- table_session(worker_backend(), worker$task, card)
+  .Call(ffi_gbt_start_worker, list(worker$task), runtime(session = worker$session))
 }
 
-# The first message of a fit allocates all the GPU memory that it needs. If that fails under "auto",
-# no state is lost yet, so the shard is opened again on the CPU.
+# All the GPU memory of a fit is claimed by the time that its first round starts. If that fails under
+# "auto", no state is lost yet, so the shard is opened again on the CPU and `retry` runs there.
+or_on_cpu <- function(work, retry = work) {
+  tryCatch(work(), espalier_error_gpu_memory = function(error) {
+    if (worker$device != "auto") stop(error)
+    open_shard_on(cpu_device)
+    retry()
+  })
+}
+
 serve_shard <- function(message) {
-  if (is.null(worker$handle)) {
+  if (is.null(worker$session)) {
     return(list(device = NA_character_))
   }
-  serve <- function() {
-    .Call(ffi_gbt_serve_shard, list(handle = worker$handle, message = message), runtime())
-  }
-  reply <- tryCatch(serve(), espalier_error_gpu_memory = function(error) {
-    if (worker$device != "auto") stop(error)
-    open_on(cpu_device)
-    serve()
+  reply <- or_on_cpu(function() {
+    .Call(ffi_gbt_serve_shard, list(message = message), runtime(session = worker$session))
   })
   list(reply = reply, device = device_name(worker$card))
 }
 
 worker_backend <- function() {
-  list(device = worker$device, nthreads = worker$nthreads, cluster = NULL)
+  mget(c("device", "nthreads", "sessions"), worker)
 }

@@ -6,7 +6,7 @@
 
 refuse_unshardable_loss <- function(objective) {
   loss <- loss_of(objective)
-  if (loss$together != "none") {
+  if (loss$joint) {
     abort(c(
       paste(
         if (loss$outcome == "any") "An R function" else "{.val {loss$name}}",
@@ -17,18 +17,22 @@ refuse_unshardable_loss <- function(objective) {
   }
 }
 
-# Like the core's training of a `task`, with the `device` that on_device() would add. If a worker
-# fails after the first round, this returns the rounds so far and sets `cluster$failure`.
-train_on_cluster <- function(cluster, task, init, settings) {
+# Trains one booster, and returns what new_boosters() would. If a worker fails after the first round,
+# this returns the rounds so far and sets `cluster$failure`.
+train_on_cluster <- function(backend, task, init, progress) {
+  cluster <- backend$cluster
   if (is.null(cluster$layout)) task <- shard_rows(cluster, task)
   if (is.null(cluster$traffic)) open_shards(cluster, task)
-  cluster$last_round <- task$first_round + task$params$nrounds
+  rounds <- task$params$nrounds
+  cluster$last_round <- task$first_round + rounds
   task$shard <- c(cluster_totals(cluster$layout), first_row = 0L, exchange = new_exchange(cluster))
-  trained <- unless_lost(cluster, .Call(ffi_gbt_train, task, settings))
-  if (!is.null(cluster$failure) && length(trained$forest$size) == 0) {
+  session <- table_session(backend, task, cpu_device, "cluster")
+  trained <- unless_lost(cluster, boost(start_boosters(session, list(task)), rounds, progress))
+  if (!is.null(cluster$failure) && length(trained[[1]]$forest$size) == 0) {
     model <- if (!is.null(init)) structure(init, class = "espalier_gbt")
-    abort_with_model(cluster$failure, model, task$params$nrounds)
+    abort_with_model(cluster$failure, model, rounds)
   }
+  warn_if_imprecise(trained)
   list(value = trained, device = "cluster")
 }
 
@@ -46,17 +50,18 @@ shard_rows <- function(cluster, task) {
   all_rows <- task$codes$rows
   ends <- as.integer(floor(as.double(all_rows) * (0:cluster$size) / cluster$size))
   # A metric that ranks the rows is evaluated here, as if on a separate eval set.
-  if (is.null(task$watch$codes) && !all(vapply(task$watch$metrics, is_additive, NA))) {
-    task$watch$codes <- task$codes
+  only_means <- all(vapply(task$evaluation$metrics, `[[`, NA, "is_mean"))
+  if (is.null(task$evaluation$codes) && !only_means) {
+    task$evaluation$codes <- task$codes
   }
-  evaluated_there <- !is.null(task$watch) && is.null(task$watch$codes)
+  evaluated_there <- !is.null(task$evaluation) && is.null(task$evaluation$codes)
   offset <- if (!is.null(task$offset)) matrix(task$offset, all_rows)
   shard_of <- function(first_row, count) {
     rows <- first_row + seq_len(count)
     list(
       codes = slice_codes(task, first_row, count), y = take_rows(task$y, rows),
       weights = task$weights[rows], offset = take_rows(offset, rows),
-      eval_weights = if (evaluated_there) task$watch$weights[rows]
+      eval_weights = if (evaluated_there) task$evaluation$weights[rows]
     )
   }
   shards <- Map(function(...) list(shard_of(...)), ends[-length(ends)], diff(ends))
@@ -76,15 +81,15 @@ summarise_weights <- function(weights, rows) {
 with_shard <- function(task, shard) {
   fields <- c("codes", "y", "weights", "offset")
   task[fields] <- shard[fields]
-  if (!is.null(task$watch) && is.null(task$watch$codes)) {
-    task$watch[c("y", "weights", "offset")] <- shard[c("y", "eval_weights", "offset")]
+  if (!is.null(task$evaluation) && is.null(task$evaluation$codes)) {
+    task$evaluation[c("y", "weights", "offset")] <- shard[c("y", "eval_weights", "offset")]
   }
   task
 }
 
 open_shards <- function(cluster, task) {
   common <- task[c("params", "bins", "constraints", "objective", "first_round")]
-  if (is.null(task$watch$codes)) common$watch <- task$watch
+  if (is.null(task$evaluation$codes)) common$evaluation <- task$evaluation
   call_workers(cluster, "open_shard", common, cluster$layout)
   cluster$traffic <- c(exchanges = 0, bytes = 0, computing = 0, exchange = 0)
   cluster$opened <- unclass(Sys.time())
@@ -153,11 +158,11 @@ close_fit <- function(fit, cluster) {
 }
 
 # The metrics of the workers' rows before any round is added, which are those of `init_model`.
-evaluate_shards <- function(cluster, task, evaluation) {
-  task$watch <- evaluation_task(evaluation, NULL, NULL)
+evaluate_shards <- function(cluster, task) {
+  metrics <- task$evaluation$metrics
   open_shards(cluster, task)
-  task <- list(exchange = new_exchange(cluster), metrics = evaluation$metrics)
+  task <- list(exchange = new_exchange(cluster), metrics = metrics)
   values <- unless_lost(cluster, .Call(ffi_gbt_cluster_metrics, task, runtime()))
   if (!is.null(cluster$failure)) stop(cluster$failure)
-  stats::setNames(values, names(evaluation$metrics))
+  stats::setNames(values, names(metrics))
 }

@@ -128,10 +128,7 @@ out_of_fold <- function(dataset, folds, fits, backend) {
   responses <- rep(NA_real_, length(folds) * as.double(outputs))
   for (k in seq_along(fits)) {
     held <- rep(folds %in% k, outputs)
-    responses[held] <- binned_links(
-      fits[[k]], dataset$table$codes, dataset$outcome$offset, backend,
-      response = TRUE
-    )[held]
+    responses[held] <- table_scores(fits[[k]], dataset, backend, response = TRUE)[held]
   }
   if (outputs == 1) {
     return(responses)

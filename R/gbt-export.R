@@ -136,7 +136,7 @@ xgboost_intercepts <- function(fit) {
 }
 
 xgboost_model <- function(fit, nodes) {
-  outputs <- fit$objective$outputs
+  outputs <- trees_per_round(fit$objective)
   loss <- xgboost_loss(fit$objective)
   softmax <- loss_of(fit$objective)$link == "softmax"
   trees <- xgboost_trees(fit, nodes)

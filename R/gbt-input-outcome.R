@@ -90,7 +90,7 @@ check_values <- function(values, name, rule = "be finite", min = -Inf, max = Inf
 # The number of each row's query, from 1, or NULL for a loss that does not rank.
 read_query <- function(query, outcome, arg) {
   loss <- loss_of(outcome$objective)
-  ranks <- loss$together == "query"
+  ranks <- loss$outcome == "relevance"
   if (is.null(query) && ranks) {
     abort("The {loss$label} loss needs {.arg {arg}}, which says what query each row belongs to.")
   }

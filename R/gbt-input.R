@@ -125,5 +125,5 @@ bin_input <- function(input, max_bin, nthreads, init = NULL, env = NULL) {
 # `storage` is that of other codes, which these must match. By default the core chooses it.
 bin_codes <- function(predictors, bins, nthreads, storage = NULL) {
   task <- list(table = predictors, bins = bins, storage = storage)
-  .Call(ffi_gbt_codes, task, runtime(nthreads = nthreads))
+  .Call(ffi_gbt_bin_rows, task, runtime(nthreads = nthreads))
 }

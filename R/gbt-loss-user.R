@@ -105,7 +105,7 @@ detach_function <- function(f, seen = list()) {
 path_metrics <- function(dataset, params, backend) {
   outcome <- dataset$outcome
   first <- train_trees(dataset, replace(params, "nrounds", 1L), backend, verbose = 0L)
-  start <- binned_links(first, dataset$table$codes, outcome$offset, backend, rounds = 0L)
+  start <- table_scores(first, dataset, backend, rounds = 0L)
   function(held) {
     links <- user_links(start, outcome, positive_rows(hold_out(dataset, held)$eval_set$weights))
     read_metrics(path_loss(outcome$loss, links), outcome)
@@ -128,7 +128,7 @@ path_loss <- function(loss, links) {
 # By way of the core's mean absolute error, whose sums are the same on every platform.
 exact_mean <- function(values, weights) {
   zeros <- list(y = numeric(length(values)), objective = new_objective("squared", 1L, list()))
-  mae <- list(kind = "mae", cutoff = 0L, maximise = FALSE)
-  mean_size <- function(part) metric_value(mae, part, zeros, weights, nthreads = 1)
+  mae <- list(kind = "mae", cutoff = 0L)
+  mean_size <- function(part) metric_value(mae, part, list(outcome = zeros, weights = weights), 1)
   mean_size(pmax(values, 0)) - mean_size(pmin(values, 0))
 }

@@ -1,57 +1,7 @@
-# The losses, and what the rest of the package needs to know of each.
-
-# All fields are plain data. The arguments that only one loss takes are in gbt-args.R.
-#
-# * `outcome`: the kind that it takes; see read_outcome_kind().
-# * `link`: one of those in `response_ranges`.
-# * `metrics`: those that suit it, the default first. Classes bring more.
-# * `export`: xgboost's objective with the same inverse link, or NA if it cannot be exported.
-# * `default`: whether it is the default loss for its kind of outcome.
-# * `max_delta_step`: its default. Where the hessian fades in a tail, a free step can overshoot.
-# * `together`: the rows that a row's gradient depends on, and that so cannot be in separate
-#   shards: "none" other, its "query", or "all".
-# * `refits`: whether leaves are refitted, which takes further sums over all rows.
-# * `rounds_factor`: how much longer than the best trial the final fit trains; see final_schedule().
-# * `title`, `label`: its words in print() and in "the ... loss", if they are not its name.
-loss_entry <- function(outcome, link, metrics, export = NA_character_, default = FALSE,
-                       max_delta_step = 0, together = "none", refits = FALSE, rounds_factor = 1.2,
-                       title = NA_character_, label = NA_character_) {
-  mget(names(formals(loss_entry)), environment())
-}
+# Losses. Each is described by its file in src/gbt/loss/, and loss.h there explains the fields.
 
 loss_table <- function() {
-  errors <- c("rmse", "mae")
-  plain <- "reg:squarederror"
-  robust <- function(metrics) loss_entry("number", "identity", metrics, plain, refits = TRUE)
-  logged <- function(outcome, metrics, ...) {
-    loss_entry(outcome, "log", c("deviance", metrics), max_delta_step = 2, ...)
-  }
-  list(
-    # Too many rounds cost little under squared error.
-    squared = loss_entry("number", "identity", c(errors, "deviance"), plain,
-      default = TRUE, rounds_factor = 1.4
-    ),
-    absolute = robust(c("mae", "rmse", "deviance")),
-    huber = robust(c("deviance", errors)),
-    quantile = robust(c("deviance", errors)),
-    logistic = loss_entry("binary", "logit", c("logloss", "deviance", errors), "binary:logistic",
-      default = TRUE
-    ),
-    softmax = loss_entry("classes", "softmax", c("logloss", "deviance"), "multi:softprob",
-      default = TRUE
-    ),
-    poisson = logged("nonnegative", errors, export = "count:poisson"),
-    gamma = logged("positive", errors, export = "reg:gamma"),
-    tweedie = logged("nonnegative", errors, export = "reg:tweedie"),
-    cox = logged("right_censored", "concordance",
-      export = "survival:cox", default = TRUE, together = "all", label = "Cox"
-    ),
-    aft = logged("censored", "concordance", export = "survival:aft", default = TRUE, label = "AFT"),
-    lambdarank = loss_entry("relevance", "identity", "ndcg", plain,
-      default = TRUE, together = "query"
-    ),
-    user = loss_entry("any", "unknown", errors, plain, together = "all", title = "an R function")
-  )
+  .Call(ffi_gbt_describe_losses, NULL, runtime(nthreads = 1))
 }
 
 # The open range of a response, and so of `base_score`, under each link. That of an R function is
@@ -61,13 +11,15 @@ response_ranges <- list(
   unknown = c(-Inf, Inf)
 )
 
-# The entry of a fit's `objective`, or of a loss given by name or as a function, with its `name`.
+# The descriptor of a fit's `objective`, or of a loss given by name or as a function.
 loss_of <- function(objective) {
   name <- if (is.list(objective)) objective$name else objective
-  if (is.function(name)) name <- "user"
-  loss <- c(list(name = name), loss_table()[[name]])
-  if (is.null(loss$outcome)) abort("This version of espalier has no loss {describe(name)}.")
-  replace(loss, c("title", "label")[is.na(loss[c("title", "label")])], name)
+  loss_table()[[if (is.function(name)) "user" else name]]
+}
+
+# An objective's `outputs` are its scores for each row. A round need not have a tree for each.
+trees_per_round <- function(objective) {
+  if (objective$outputs == 1 || loss_of(objective)$tree_per_output) objective$outputs else 1L
 }
 
 # The names of the losses that take any of these kinds of outcome.
@@ -76,7 +28,7 @@ losses_for <- function(kinds) {
 }
 
 default_loss <- function(kind) {
-  names(Filter(function(loss) loss$default && loss$outcome == kind, loss_table()))
+  losses_for(kind)[1]
 }
 
 # What xgboost and LightGBM call them.

@@ -1,25 +1,18 @@
-# Metrics. One is list(kind, cutoff, maximise), with the `measure` of a user's function.
+# Metrics. Each is described by its file in src/gbt/metric/.
 
-metric_aliases <- c(mlogloss = "logloss", merror = "error", pr_auc = "aucpr")
-
-# The kinds of which more is better.
-maximised_metrics <- c("auc", "aucpr", "ndcg", "concordance")
-
-# The kinds that compare pairs of rows, and are undefined if no two differ in their outcome.
-pairwise_metrics <- c("auc", "aucpr", "concordance")
-
-# Whether a metric is a mean over the rows, which workers can add up shard by shard.
-is_additive <- function(metric) {
-  metric$kind %in% c("deviance", "rmse", "mae", "logloss", "error")
+metric_table <- function() {
+  .Call(ffi_gbt_describe_metrics, NULL, runtime(nthreads = 1))
 }
 
-# The kinds that make sense for an outcome, the default first. A user's links are taken for logits.
+# The names of those that make sense for an outcome, the default first.
 suitable_metrics <- function(outcome) {
   single <- outcome$objective$outputs == 1
-  own <- if (!is_surv(outcome$y)) loss_of(outcome$objective)$metrics
+  all <- metric_table()
+  suits <- if (!is.null(outcome$classes)) c("classes", if (single) "two_classes")
+  own <- if (!is_surv(outcome$y)) strsplit(loss_of(outcome$objective)$metrics, " ")[[1]]
   unique(c(
-    if (!is.null(outcome$classes)) c("logloss", "error", if (single) c("auc", "aucpr")),
-    if (single) own else setdiff(own, c("rmse", "mae"))
+    names(Filter(function(metric) metric$suits %in% suits, all)),
+    Filter(function(name) single || !all[[name]]$needs_one_score, own)
   ))
 }
 
@@ -44,30 +37,38 @@ read_metrics <- function(eval_metric, outcome) {
   stats::setNames(lapply(given, read_metric, outcome), make.unique(c("round", labels))[-1])
 }
 
+# Its descriptor, with its `kind` and `cutoff`, and a `user`'s function.
 read_metric <- function(metric, outcome) {
+  all <- metric_table()
   if (is.function(metric)) {
-    return(list(kind = "user", cutoff = 0L, maximise = FALSE, user = metric))
+    return(c(all$user, list(kind = "user", cutoff = 0L, user = metric)))
   }
+  suitable <- suitable_metrics(outcome)
   cutoff <- .Machine$integer.max
   if (is.character(metric) && length(metric) == 1) {
-    if (grepl("^ndcg@[1-9][0-9]{0,8}$", metric) && "ndcg" %in% suitable_metrics(outcome)) {
-      cutoff <- as.integer(substring(metric, 6))
-      metric <- "ndcg"
+    name <- sub("@[1-9][0-9]{0,8}$", "", metric)
+    if (name %in% suitable && name != metric && all[[name]]$takes_cutoff) {
+      cutoff <- as.integer(sub(".*@", "", metric))
+      metric <- name
     }
-    if (metric %in% names(metric_aliases)) metric <- metric_aliases[[metric]]
+    metric <- c(names(Filter(function(known) isTRUE(known$alias == metric), all)), metric)[1]
   }
-  kind <- check_choice(metric, "eval_metric", suitable_metrics(outcome))
-  list(kind = kind, cutoff = cutoff, maximise = kind %in% maximised_metrics)
+  kind <- check_choice(metric, "eval_metric", suitable)
+  c(all[[kind]], list(kind = kind, cutoff = cutoff))
 }
 
-# The metric of `links` on the rows of `outcome`, as training computes it.
-metric_value <- function(metric, links, outcome, weights, nthreads = NULL) {
-  if (metric$kind == "user") {
-    return(user_metric(metric$user, outcome, weights)(links)$value)
-  }
+# Binds a user's function to the `outcome` and `weights` of the rows that it evaluates.
+with_callback <- function(metric, rows) {
+  if (metric$kind == "user") metric$callback <- user_metric(metric$user, rows$outcome, rows$weights)
+  metric
+}
+
+# The metric of `scores` on `rows`, which have an `outcome` and `weights`, as training computes it.
+metric_value <- function(metric, scores, rows, nthreads = NULL) {
+  outcome <- rows$outcome
   task <- list(
-    metric = metric, objective = outcome$objective, links = links, y = outcome$y, weights = weights,
-    query = outcome$query
+    metric = with_callback(metric, rows), objective = outcome$objective, scores = scores,
+    y = outcome$y, weights = rows$weights, query = outcome$query
   )
   .Call(ffi_gbt_metric_value, task, runtime(nthreads = nthreads))
 }

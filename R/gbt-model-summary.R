@@ -60,7 +60,7 @@ fitted.espalier_gbt <- function(object, ...) {
 residuals.espalier_gbt <- fitted.espalier_gbt
 
 leaf_counts <- function(fit) {
-  (fit$forest$size[seq_len(fit$best_round * fit$objective$outputs)] + 1L) %/% 2L
+  (fit$forest$size[seq_len(fit$best_round * trees_per_round(fit$objective))] + 1L) %/% 2L
 }
 
 # A list, which is empty if nothing was measured.

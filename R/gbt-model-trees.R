@@ -31,8 +31,8 @@ gbt_trees <- function(fit, nrounds = NULL) {
   feature <- in_splits(forest$feature)
   threshold <- split_thresholds(feature, forest$bin, fit$bins)
   new_frame(list(
-    round = tree %/% fit$objective$outputs + 1L,
-    output = tree %% fit$objective$outputs + 1L,
+    round = tree %/% trees_per_round(fit$objective) + 1L,
+    output = tree %% trees_per_round(fit$objective) + 1L,
     node = sequence(forest$size),
     feature = fit$schema$names[feature],
     threshold = threshold,

@@ -25,7 +25,7 @@ new_gbt_fit <- function(trained, device, dataset, params) {
 }
 
 rounds_held <- function(fit) {
-  length(fit$forest$size) %/% fit$objective$outputs
+  length(fit$forest$size) %/% trees_per_round(fit$objective)
 }
 
 # The `forest` of a fit's first rounds.
@@ -34,7 +34,7 @@ first_rounds <- function(fit, rounds) {
   if (rounds == rounds_held(fit)) {
     return(forest)
   }
-  size <- forest$size[seq_len(rounds * fit$objective$outputs)]
+  size <- forest$size[seq_len(rounds * trees_per_round(fit$objective))]
   kept <- lapply(forest[!names(forest) %in% c("size", "levels")], `[`, seq_len(sum(size)))
   of_factors <- c(FALSE, fit$bins$categorical)[kept$feature + 1L]
   c(list(size = size, levels = forest$levels[seq_len(sum(kept$bin[of_factors]))]), kept)
@@ -84,9 +84,10 @@ print_facts <- function(title, facts) {
 
 describe_loss <- function(fit) {
   own <- fit$objective[-(1:2)]
+  loss <- loss_of(fit$objective)
   classes <- toString(encodeString(as.character(fit$classes)), width = 60)
   paste(collapse = ", ", c(
-    loss_of(fit$objective)$title,
+    if (loss$outcome == "any") "an R function" else loss$name,
     sprintf("%s = %s", names(own), vapply(own, toString, "", width = 60)),
     if (!is.null(fit$classes)) paste("with classes", classes)
   ))
@@ -101,7 +102,7 @@ describe_data <- function(fit) {
 }
 
 describe_trees <- function(fit) {
-  sizes <- utils::head(fit$forest$size, fit$best_round * fit$objective$outputs)
+  sizes <- utils::head(fit$forest$size, fit$best_round * trees_per_round(fit$objective))
   sprintf(
     "%s%s at learning rate %s, with %.1f leaves a tree", count_of(fit$best_round, "round"),
     if (fit$best_round < rounds_held(fit)) sprintf(" (the best of %d)", rounds_held(fit)) else "",

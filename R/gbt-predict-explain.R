@@ -68,7 +68,7 @@ explain_rows <- function(fit, predictors, rounds, type, device, nthreads, offset
 }
 
 nodes_in_rounds <- function(fit, rounds) {
-  sum(as.double(fit$forest$size[seq_len(rounds * fit$objective$outputs)]))
+  sum(as.double(fit$forest$size[seq_len(rounds * trees_per_round(fit$objective))]))
 }
 
 # For device = "auto". The GPU gains on the walks and loses on fetching the result.

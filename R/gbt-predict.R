@@ -107,10 +107,15 @@ compiled_trees <- function(task) {
   compiled
 }
 
-run_prediction <- function(task, rows, device, nthreads) {
+# `session_on` gives the session that has the task's rows on a card, if there is one.
+run_prediction <- function(task, rows, device, nthreads, session_on = function(card) NULL) {
   trees <- as.double(task$rounds) * task$fit$objective$outputs
   on_device(device, prediction_seconds_saved(rows, trees, nthreads), function(card) {
-    .Call(ffi_gbt_predict, task, runtime(card, nthreads))
+    session <- session_on(card)
+    if (is.null(session)) {
+      return(.Call(ffi_gbt_predict, task, runtime(card, nthreads)))
+    }
+    .Call(ffi_gbt_predict_table, task, runtime(session = session))
   })$value
 }
 
@@ -120,8 +125,8 @@ prediction_seconds_saved <- function(rows, trees, nthreads) {
   if (walks < 1e6) 0 else walks / (2e8 * thread_count(nthreads)) - walks / 2e10 - 2e-3
 }
 
-# The links of binned rows after a fit's best round, output by output.
-binned_links <- function(fit, codes, offset, backend, rounds = fit$best_round, response = FALSE) {
-  task <- list(fit = fit, rounds = rounds, codes = codes, offset = offset, response = response)
+# The scores of other binned rows after a fit's best round, output by output.
+binned_scores <- function(fit, codes, offset, backend) {
+  task <- list(fit = fit, rounds = fit$best_round, codes = codes, offset = offset, response = FALSE)
   run_prediction(task, codes$rows, backend$device, backend$nthreads)
 }

@@ -113,7 +113,7 @@ finish_shard <- function(bins, storage, init) {
   if (!identical(worker$shard$codes$storage, storage)) encode_shard(bins, storage)
   worker$predictors <- NULL
   if (!is.null(init)) {
-    worker$shard$offset <- binned_links(
+    worker$shard$offset <- binned_scores(
       init, worker$shard$codes, worker$shard$offset, worker_backend()
     )
   }

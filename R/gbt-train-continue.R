@@ -1,5 +1,31 @@
 # Adding rounds to a fit.
 
+# The task that goes on from `init`. That fit's scores become the offsets, and early stopping starts
+# from the `history` that is kept of it.
+continue_task <- function(task, init, dataset, backend) {
+  task$first_round <- init$best_round
+  task["offset"] <- list(table_scores(init, dataset, backend))
+  evaluation <- task$evaluation
+  if (is.null(evaluation)) {
+    return(task)
+  }
+  evaluation$offset <- if (is.null(evaluation$codes)) {
+    task$offset
+  } else {
+    binned_scores(init, evaluation$codes, evaluation$offset, backend)
+  }
+  task$history <- earlier_history(init, if (evaluates_shards(dataset)) {
+    evaluate_shards(backend$cluster, task)
+  } else {
+    vapply(evaluation$metrics, metric_value, 0, evaluation$offset, dataset$eval_set, backend$nthreads)
+  })
+  values <- task$history[[2]]
+  best <- if (evaluation$metrics[[1]]$maximise) which.max(values) else which.min(values)
+  evaluation$best <- c(values[best], 0)[1]
+  evaluation$best_round <- c(task$history$round[best], 0L)[1]
+  replace(task, "evaluation", list(evaluation))
+}
+
 # `later` holds the rounds that follow the best of `init`.
 join_fits <- function(init, later) {
   later$forest <- Map(c, first_rounds(init, init$best_round), later$forest)

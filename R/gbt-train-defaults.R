@@ -78,9 +78,10 @@ run_trials <- function(search) {
 }
 
 # The `learning_rate` and `nrounds` of the final fit. It has more rows than the trials and a lower
-# rate, so it overfits later, and its total rate is higher by the loss's `rounds_factor`.
+# rate, so it overfits later, and its total rate is higher; more so where extra rounds cost little.
 final_schedule <- function(search) {
-  total_rate <- search$best$total_rate * loss_of(search$dataset$outcome$objective)$rounds_factor
+  tolerant <- loss_of(search$dataset$outcome$objective)$tolerates_extra_rounds
+  total_rate <- search$best$total_rate * if (tolerant) 1.4 else 1.2
   rate <- search$rate
   if (is.null(rate)) {
     cheap <- min(total_rate / 0.02, 2e9 / search$best$round_work[["cpu"]])

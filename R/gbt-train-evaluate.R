@@ -1,26 +1,12 @@
-# Evaluating metrics after each round. An `evaluation` is a dataset's eval set with the `metrics`,
-# from read_metrics(), and the `patience` of early stopping.
+# Evaluating metrics after each round.
 
-# The evaluation as the core takes it. `history` is that of the rounds before these.
-evaluation_task <- function(evaluation, offset, history) {
-  metrics <- lapply(evaluation$metrics, function(metric) {
-    if (metric$kind == "user") {
-      metric$measure <- user_metric(metric$user, evaluation$outcome, evaluation$weights)
-    }
-    metric
-  })
-  best <- if (metrics[[1]]$maximise) which.max(history[[2]]) else which.min(history[[2]])
+# A dataset's eval set as the core takes it, with `metrics` from read_metrics().
+evaluation_task <- function(eval_set, metrics, patience) {
+  outcome <- eval_set$outcome
   list(
-    codes = evaluation$codes, y = evaluation$outcome$y, weights = evaluation$weights,
-    offset = offset, query = evaluation$outcome$query,
-    metrics = metrics, patience = c(evaluation$patience, 0L)[1],
-    best = c(history[[2]][best], 0)[1], best_round = c(history$round[best], 0L)[1]
-  )
-}
-
-evaluate_links <- function(links, evaluation, nthreads) {
-  vapply(
-    evaluation$metrics, metric_value, 0, links, evaluation$outcome, evaluation$weights, nthreads
+    codes = eval_set$codes, y = outcome$y, weights = eval_set$weights, offset = outcome$offset,
+    query = outcome$query, metrics = lapply(metrics, with_callback, eval_set),
+    patience = c(patience, 0L)[1], best = 0, best_round = 0L
   )
 }
 
@@ -57,7 +43,7 @@ monitored_metrics <- function(monitoring, dataset, nthreads) {
     return(NULL)
   }
   metrics <- read_metrics(monitoring$eval_metric, dataset$outcome)
-  pooled <- names(Filter(Negate(is_additive), metrics))
+  pooled <- names(Filter(function(metric) !metric$is_mean, metrics))
   if (length(pooled) > 0 && evaluates_shards(dataset)) {
     abort(c(
       "{.arg eval_metric} {.val {pooled[1]}} needs its rows together, so it cannot measure shards.",
@@ -68,12 +54,12 @@ monitored_metrics <- function(monitoring, dataset, nthreads) {
   metrics
 }
 
-# Whether a pairwise metric is defined depends on the outcome alone, so links of zero can test it.
+# Whether a pairwise metric is defined depends on the outcome alone, so scores of zero can test it.
 refuse_undefined <- function(metrics, eval_set, nthreads) {
   for (metric in metrics) {
-    if (!metric$kind %in% pairwise_metrics) next
-    links <- numeric(NROW(eval_set$outcome$y))
-    if (is.nan(metric_value(metric, links, eval_set$outcome, eval_set$weights, nthreads))) {
+    if (!metric$compares_rows) next
+    scores <- numeric(NROW(eval_set$outcome$y))
+    if (is.nan(metric_value(metric, scores, eval_set, nthreads))) {
       abort("{.arg eval_metric} \"{metric$kind}\" needs rows with different outcomes to compare.")
     }
   }

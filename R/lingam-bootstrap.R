@@ -54,11 +54,11 @@ lingam_bootstrap <- function(fit, times = 100, seed = NULL, threshold = 0, level
     signed = check_flag(signed, "signed"),
     seed = check_seed(seed)
   )
-  team <- local_team(cluster, device, nthreads)
-  found <- if (is.null(team)) {
+  cluster <- connect_cluster(cluster, device, nthreads)
+  found <- if (is.null(cluster)) {
     run_replicates(fit, 0L, params$times, params$seed, device, nthreads)
   } else {
-    spread_replicates(team, fit, params$times, params$seed)
+    spread_replicates(cluster, fit, params$times, params$seed)
   }
   fits <- found$value$fits
   failures <- bootstrap_failures(fits$statuses, frame, params$times)
@@ -79,11 +79,11 @@ run_replicates <- function(fit, skipped, times, seed, device, nthreads) {
 }
 
 # Each worker gets a few batches, so that progress shows.
-spread_replicates <- function(team, fit, times, seed) {
-  ask_team(team, "hold_for_tasks", fit)
-  ends <- unique(as.integer(round(seq(0, times, length.out = 4 * team$size + 1))))
+spread_replicates <- function(cluster, fit, times, seed) {
+  call_workers(cluster, "hold_for_tasks", fit)
+  ends <- unique(as.integer(round(seq(0, times, length.out = 4 * cluster$size + 1))))
   tasks <- Map(list, ends[-length(ends)], diff(ends), seed)
-  batches <- spread(team, "run_held_replicates", tasks, progress_bar("Resampling"))
+  batches <- spread(cluster, "run_held_replicates", tasks, progress_bar("Resampling"))
   list(value = list(fits = do.call(Map, c(list(c), batches))), device = "cluster")
 }
 

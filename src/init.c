@@ -1,14 +1,33 @@
-#include "r/entry.h"
+// The .Call entry points. Each takes a named list of arguments and the list from R's runtime().
+#include "r/call.h"
 
 #include <R_ext/Rdynload.h>
 #include <R_ext/Visibility.h>
 
 #include "base/threads.h"
 
+// clang-format off
+#define ENTRIES(X) \
+  X(build_info) X(gpu_driver) X(gpu_cards) X(gpu_probe) X(open_session) X(close_session) \
+  X(plan_fault) \
+  X(gbt_numbers) X(gbt_ready_columns) X(gbt_cut) X(gbt_bin_rows) X(gbt_checksum) X(gbt_uniforms) \
+  X(gbt_describe_losses) X(gbt_describe_metrics) X(gbt_metric_value) \
+  X(gbt_open_table) X(gbt_start) X(gbt_train) X(gbt_predict_table) X(gbt_run_step) \
+  X(gbt_start_worker) X(gbt_serve_shard) X(gbt_cluster_metrics) \
+  X(gbt_slice_codes) X(gbt_tally_shard) X(gbt_cut_tally) \
+  X(gbt_check_fields) X(gbt_check) X(gbt_compile) X(gbt_predict) X(gbt_leaves) X(gbt_explain) \
+  X(lingam_fit) X(lingam_criteria) X(lingam_drawn_rows) X(lingam_residuals) X(lingam_forecast) \
+  X(lingam_effects_by_paths) X(lingam_effects_by_regression) X(lingam_hsic_moments) \
+  X(lingam_error_shapes) X(lingam_data_status)
+// clang-format on
+
+#define DECLARE(name) SEXP ffi_##name(SEXP arguments, SEXP runtime);
+ENTRIES(DECLARE)
+
 // The cast through void (*)(void) is the one that compilers accept between function types.
 #define REGISTER(name) {"ffi_" #name, (DL_FUNC)(void (*)(void))ffi_##name, 2},
 
-static const R_CallMethodDef entries[] = {ESP_R_ENTRIES(REGISTER){NULL, NULL, 0}};
+static const R_CallMethodDef entries[] = {ENTRIES(REGISTER){NULL, NULL, 0}};
 
 attribute_visible void R_init_espalier(DllInfo *library) {
   R_registerRoutines(library, NULL, entries, NULL, NULL);

@@ -58,6 +58,18 @@ bool esp_fail(esp_context *context, esp_status status, const char *format, ...)
 bool esp_poll(esp_context *context, double done);
 #define ESP_NO_PROGRESS (-1.0)
 
+// A function of the caller's, from numbers to numbers. `call` returns false once it has failed.
+typedef struct {
+  bool (*call)(esp_context *context, void *function, const double *in, int64_t in_count,
+               double *out, int64_t out_count);
+  void *function;
+} esp_callback;
+
+static inline bool esp_call(esp_context *context, esp_callback callback, const double *in,
+                            int64_t in_count, double *out, int64_t out_count) {
+  return esp_ok(context) && callback.call(context, callback.function, in, in_count, out, out_count);
+}
+
 // Zeroed memory on a cache-line boundary, owned by the context.
 void *esp_alloc(esp_context *context, int64_t count, size_t size);
 #define ESP_NEW(context, type, count) ((type *)esp_alloc(context, count, sizeof(type)))

@@ -83,4 +83,9 @@ ESP_INLINE double esp_log1p(double x) {
   return esp_log(sum) + (x - (sum - 1.0)) / sum;
 }
 
+// x log x, with its limit of 0 at 0.
+ESP_INLINE double esp_x_log_x(double x) {
+  return x > 0 ? x * esp_log(x) : 0;
+}
+
 #endif

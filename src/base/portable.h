@@ -19,6 +19,13 @@
 #define ESP_INLINE static inline __attribute__((always_inline))
 #endif
 
+// Before a loop whose iterations are independent, in a function that both devices run.
+#ifdef __CUDACC__
+#define ESP_SIMD_LOOP
+#else
+#define ESP_SIMD_LOOP _Pragma("omp simd")
+#endif
+
 #ifdef __cplusplus
 #define ESP_BEGIN_C extern "C" {
 #define ESP_END_C }

@@ -82,3 +82,15 @@ bool esp_parallel_polled(esp_context *context, int64_t count, double work, esp_t
   }
   return esp_ok(context);
 }
+
+bool esp_parallel_rows(esp_context *context, int64_t rows, int64_t rows_per_task, int32_t width,
+                       esp_task *task, void *job) {
+  const int64_t count = esp_ceil_div(rows, rows_per_task);
+  const double cells = (double)rows * width;
+  if (cells < 1e7) {
+    esp_parallel(context, count, 2 * cells, task, job);
+  } else if (esp_poll(context, ESP_NO_PROGRESS)) {
+    esp_parallel_polled(context, count, 10 * cells / (double)count, task, job);
+  }
+  return esp_ok(context);
+}

@@ -31,6 +31,11 @@ void esp_parallel_on(esp_context *context, int32_t threads, int64_t count, esp_t
 bool esp_parallel_polled(esp_context *context, int64_t count, double work, esp_task *task,
                          void *job);
 
+// A light pass over `rows` rows of `width` numbers, in tasks of `rows_per_task`. It polls only if
+// it is long.
+bool esp_parallel_rows(esp_context *context, int64_t rows, int64_t rows_per_task, int32_t width,
+                       esp_task *task, void *job);
+
 ESP_END_C
 
 #endif

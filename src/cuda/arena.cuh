@@ -11,17 +11,29 @@ public:
   static bool fill(const Gpu &gpu, LayOut lay_out) {
     Arena arena(gpu);
     lay_out(arena);
-    arena.base = static_cast<char *>(gpu.allocate_bytes(arena.used));
-    arena.used = 0;
+    arena.base = static_cast<char *>(gpu.allocate_bytes(arena.most_scratch + arena.used));
+    arena.used = arena.most_scratch;
+    arena.scratch_used = 0;
     if (arena.base) lay_out(arena);
     return gpu.ok();
   }
 
   template <class T>
   T *take(int64_t count) {
-    T *array = base ? reinterpret_cast<T *>(base + used) : nullptr;
-    used += ALIGNMENT * esp_ceil_div(count * static_cast<int64_t>(sizeof(T)), ALIGNMENT);
+    return place<T>(used, count);
+  }
+
+  // Memory for one of several users that take turns. After reuse_scratch(), the same bytes are
+  // handed out again.
+  template <class T>
+  T *scratch(int64_t count) {
+    T *array = place<T>(scratch_used, count);
+    most_scratch = esp_max(most_scratch, scratch_used);
     return array;
+  }
+
+  void reuse_scratch() {
+    scratch_used = 0;
   }
 
   template <class T>
@@ -44,9 +56,16 @@ private:
 
   explicit Arena(const Gpu &gpu) : gpu(gpu) {}
 
+  template <class T>
+  T *place(int64_t &offset, int64_t count) {
+    T *array = base ? reinterpret_cast<T *>(base + offset) : nullptr;
+    offset += ALIGNMENT * esp_ceil_div(count * static_cast<int64_t>(sizeof(T)), ALIGNMENT);
+    return array;
+  }
+
   const Gpu &gpu;
   char *base = nullptr;
-  int64_t used = 0;
+  int64_t used = 0, scratch_used = 0, most_scratch = 0;
 };
 
 #endif

@@ -1,112 +1,59 @@
-// What the boosting driver asks of a device. An engine may queue the work and report a failure
-// from a later call; collect() waits for all of it.
+// A backend keeps one table on its device for as long as its context lasts, and runs the steps of a
+// round for the boosters that it has admitted. There are three: cpu/, cuda/ and cluster/.
+//
+// A backend may queue the work, and report a failure from a later call. collect() waits for all of
+// it. The steps are this coarse so that a GPU can run many rounds without the host.
 #ifndef ESP_GBT_BACKEND_H
 #define ESP_GBT_BACKEND_H
 
-#include "gbt/loss/cox.h"
-#include "gbt/loss/lambdarank.h"
-#include "gbt/metric/metric.h"
-#include "gbt/tree/grow.h"
+#include "gbt/rows.h"
 
 ESP_BEGIN_C
 
-// The rows on which each round is measured: a separate table in the layout of the training rows, or
-// those rows themselves under other weights.
-typedef struct {
-  bool separate;
-  gbt_codes data;
-  gbt_outcome outcome;
-  const gbt_metric *metrics;
-  int32_t metric_count; // 0 if nothing is watched
-} gbt_watch;
+typedef struct gbt_backend gbt_backend;
+typedef struct gbt_steps gbt_steps;
+typedef bool gbt_round_step(gbt_backend *backend, gbt_booster *booster);
 
-// The caller's functions, which the driver runs on the host.
-typedef struct {
-  const void *data;
-  // Writes the loss's gradients and then its hessians, unweighted.
-  bool (*derive)(esp_context *context, const void *data, const double *links, double *values);
-  double (*measure)(esp_context *context, const void *data, int32_t metric, const double *links);
-  // Is told each metric of each new round. May be NULL.
-  bool (*report)(esp_context *context, const void *data, const double *values, int64_t count);
-} gbt_user;
+struct gbt_backend {
+  esp_context *context;
+  const gbt_table *table;
 
-typedef struct gbt_cluster gbt_cluster;
+  // The booster's rows, for finding its base scores. NULL on failure.
+  gbt_rows *(*rows)(gbt_backend *backend, const gbt_booster *booster);
 
-// A fit, in the host's memory.
-typedef struct {
-  gbt_params params;
-  gbt_constraints constraints;
-  gbt_objective objective;
-  gbt_layout layout;
-  gbt_codes data;
-  gbt_outcome outcome;
-  const double *base_scores; // for each output
-  gbt_watch watch;
-  gbt_user user;
-  gbt_cluster *cluster;        // if set, its workers hold the rows
-  int32_t first_round, rounds; // how many an earlier fit has grown, and how many to add
+  // Gives each booster its scores and the memory to grow trees in. They take turns with most of
+  // that memory, so one booster's rounds must be collected before another's begin.
+  bool (*admit)(gbt_backend *backend, gbt_booster *boosters, int32_t count);
 
-  // What gbt_prepare_loss() finds for some losses:
-  gbt_cox cox;
-  gbt_queries queries;
-  int32_t weight_unit;
-  double most_refitted_step; // 0 for no limit
-} gbt_task;
+  // A round, in order:
+  gbt_round_step *gradient; // of the loss, at the current scores
+  gbt_round_step *grow;     // samples the rows, and fits the round's trees to their gradients
+  gbt_round_step *refit;    // replaces the leaves' values; only for a loss that asks for it
+  gbt_round_step *update;   // adds the trees to the scores
+  gbt_round_step *evaluate; // sums the metrics' terms; only if the booster's `backend_evaluates`
 
-// Whether the loss leaves it to the engine to zero the gradients of some rows without weight.
-static inline bool gbt_skips_rows(const gbt_task *task) {
-  const int64_t listed = task->cox.count + task->queries.places;
-  return listed > 0 && listed < task->outcome.rows;
-}
+  // The trees of the rounds since the last call, and the sums from evaluate() for each round and
+  // metric. They last until the next round starts.
+  bool (*collect)(gbt_backend *backend, gbt_booster *booster, gbt_grown *grown,
+                  const esp_sum **metric_sums);
 
-// Whole rounds of trees. The roots come in order of round and output; other nodes in no fixed
-// order.
-typedef struct {
-  const gbt_node *nodes;
-  gbt_trees trees;
-  int32_t node_count;
-  uint32_t faults;
-  const esp_sum *metric_sums; // for each round that the engine measured, and each metric
-} gbt_grown;
+  // The scores of the rows that are evaluated, in the host's memory until the next call.
+  const double *(*evaluated_scores)(gbt_backend *backend, const gbt_booster *booster);
 
-typedef struct gbt_engine gbt_engine;
-struct gbt_engine {
-  // Computes the loss's gradients at the current scores.
-  bool (*derive)(gbt_engine *engine);
-  // Takes them from the host's memory instead.
-  bool (*take)(gbt_engine *engine, const gbt_gradient *gradients);
-  // Samples rows, and grows a tree for each output.
-  bool (*grow)(gbt_engine *engine);
-  // Gives their leaves the values with the least loss. Only for a loss that gbt_refits().
-  bool (*refit)(gbt_engine *engine);
-  // Adds those trees to the scores, and to those of separate watched rows, which ends the round.
-  bool (*advance)(gbt_engine *engine);
-  // Sums the terms of the metrics, which are all pointwise. NULL if the host does that as well.
-  bool (*measure)(gbt_engine *engine);
-  // The training rows' scores or the separate ones, in the host's memory until the next call.
-  const double *(*scores)(gbt_engine *engine, bool separate);
-  // Hands over the trees of the rounds since the last call. They last until the next round starts.
-  bool (*collect)(gbt_engine *engine, gbt_grown *grown);
-  int32_t most_rounds_held;
+  // These two are NULL where the rows are on other machines. The first adds a finished model to
+  // scores of the table's rows, which are in the host's memory.
+  bool (*predict)(gbt_backend *backend, const gbt_model *model, double *scores);
+  const gbt_steps *steps;
 };
 
-// The engines belong to the context. NULL on failure.
-gbt_engine *gbt_cpu_engine(esp_context *context, const gbt_task *task);
-gbt_engine *gbt_cuda_engine(esp_context *context, const gbt_task *task);
+// The `rows` of a backend whose table is in this process.
+static inline gbt_rows *gbt_local_rows(gbt_backend *backend, const gbt_booster *booster) {
+  return gbt_host_rows(backend->context, backend->table, booster);
+}
 
-// The sizes that an engine needs to plan its memory.
-typedef struct {
-  int64_t tree_leaves;    // the most that a tree can have
-  int32_t batch;          // expansions in a step
-  int32_t trees;          // grown together
-  int32_t slots;          // histograms in the pool
-  int32_t kept_slots;     // how many of them open nodes may hold
-  bool counts_rows;       // whether histograms count rows
-  bool one_batch_a_depth; // whether a whole level of every tree fits in one batch
-} gbt_capacity;
-
-// `extra_slot_bytes` is what the engine needs for each slot besides the histogram.
-gbt_capacity gbt_plan_capacity(const gbt_task *task, int64_t extra_slot_bytes);
+// Each belongs to the context, and is NULL on failure. The table must outlive it.
+gbt_backend *gbt_cpu_backend(esp_context *context, const gbt_table *table, int32_t trees_per_round);
+gbt_backend *gbt_cuda_backend(esp_context *context, const gbt_table *table);
 
 ESP_END_C
 

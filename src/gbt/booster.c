@@ -1,71 +1,70 @@
 #include "gbt/booster.h"
 
-#include "gbt/cluster/caller.h"
+#include "gbt/loss/link.h"
+#include "gbt/metric/registry.h"
 
-bool gbt_monitor_start(esp_context *context, const gbt_task *task, gbt_monitor *monitor) {
-  monitor->history = esp_vector_new(context, sizeof(double));
-  const gbt_watch *watch = &task->watch;
-  monitor->gauges = ESP_NEW(context, gbt_gauge, watch->metric_count);
-  for (int32_t k = 0; k < watch->metric_count && esp_ok(context); k++) {
-    gbt_make_gauge(context, watch->metrics[k], &task->objective, &watch->outcome,
-                   &monitor->gauges[k]);
+bool gbt_prepare_booster(esp_context *context, gbt_booster *booster) {
+  const gbt_loss *loss = booster->objective.loss;
+  if (loss->refit) {
+    // The steps that shape such a tree are not on the outcome's scale, so the limit is not for
+    // them.
+    booster->params.max_refit_step = booster->params.max_delta_step;
+    booster->params.max_delta_step = 0;
   }
-  if (task->cluster && watch->metric_count > 0 && !watch->separate) {
-    const esp_sum *weights = gbt_cluster_measure(task->cluster, watch->metric_count);
-    for (int32_t k = 0; weights && k < watch->metric_count; k++) {
-      monitor->gauges[k].total_weight = esp_sum_value(weights);
-    }
+  if (loss->prepare) booster->prepared = loss->prepare(context, &booster->outcome);
+  gbt_evaluation *evaluation = &booster->evaluation;
+  for (int32_t k = 0; k < evaluation->count && esp_ok(context); k++) {
+    gbt_prepare_evaluator(context, &booster->objective, &evaluation->outcome,
+                          &evaluation->evaluators[k]);
   }
+  evaluation->history = esp_vector_new(context, sizeof(double));
+  booster->run = 1;
+  return gbt_forest_start(context, &booster->forest);
+}
+
+bool gbt_has_only_means(const gbt_booster *booster) {
+  bool only = booster->evaluation.count > 0;
+  for (int32_t k = 0; k < booster->evaluation.count; k++)
+    only &= booster->evaluation.evaluators[k].is_mean;
+  return only;
+}
+
+static double *new_scores(esp_context *context, const gbt_booster *booster,
+                          const gbt_outcome *outcome) {
+  const int32_t width = booster->objective.score_width;
+  double *scores = ESP_NEW(context, double, width * outcome->rows);
+  if (scores) gbt_start_scores(booster->base_scores, width, outcome, scores);
+  return scores;
+}
+
+bool gbt_start_host_scores(esp_context *context, gbt_booster *booster) {
+  const gbt_evaluation *evaluation = &booster->evaluation;
+  booster->scores = new_scores(context, booster, &booster->outcome);
+  booster->evaluated_scores =
+      evaluation->table ? new_scores(context, booster, &evaluation->outcome) : booster->scores;
   return esp_ok(context);
 }
 
-bool gbt_engine_measures(const gbt_engine *engine, const gbt_task *task) {
-  bool pointwise = task->watch.metric_count > 0;
-  for (int32_t k = 0; k < task->watch.metric_count; k++) {
-    pointwise &= gbt_is_pointwise(task->watch.metrics[k], &task->objective);
-  }
-  return pointwise && engine->measure;
-}
-
-static void measure_on_host(esp_context *context, const gbt_task *task, gbt_engine *engine,
-                            const gbt_gauge *gauges, double *values) {
-  const gbt_watch *watch = &task->watch;
-  const double *links = engine->scores(engine, watch->separate);
-  for (int32_t k = 0; k < watch->metric_count && esp_ok(context); k++) {
-    values[k] = watch->metrics[k].kind == GBT_USER_METRIC
-                    ? task->user.measure(context, task->user.data, k, links)
-                    : gbt_measure(context, &gauges[k], links);
-  }
-}
-
-bool gbt_monitor_record(esp_context *context, const gbt_task *task, gbt_engine *engine,
-                        const gbt_grown *grown, int32_t done, int32_t rounds,
-                        gbt_monitor *monitor) {
-  const gbt_watch *watch = &task->watch;
-  const int64_t metrics = watch->metric_count;
-  if (metrics == 0) return true;
-  double *values = esp_vector_grow(context, monitor->history, rounds * metrics);
-  if (!values) return false;
-  if (gbt_engine_measures(engine, task)) {
-    for (int64_t i = 0; i < rounds * metrics; i++) {
-      values[i] = gbt_pointwise_metric(&monitor->gauges[i % metrics], &grown->metric_sums[i]);
-    }
-  } else {
-    measure_on_host(context, task, engine, monitor->gauges, values);
-  }
-  if (!esp_ok(context)) return false;
+bool gbt_record_metrics(esp_context *context, gbt_booster *booster, int32_t rounds) {
+  const gbt_evaluation *evaluation = &booster->evaluation;
+  gbt_early_stopping *stopping = &booster->stopping;
+  const int64_t count = (int64_t)rounds * evaluation->count;
+  const double *values =
+      (const double *)evaluation->history->items + (evaluation->history->count - count);
+  const bool maximise = evaluation->evaluators[0].metric->maximise;
   for (int32_t i = 0; i < rounds; i++) {
-    const double value = values[i * metrics];
-    const bool better = monitor->maximise ? value > monitor->best : value < monitor->best;
-    if (!better && monitor->best_round > 0) continue;
-    monitor->best = value;
-    monitor->best_round = done + i + 1;
+    const double value = values[(int64_t)i * evaluation->count];
+    const bool better = maximise ? value > stopping->best : value < stopping->best;
+    if (!better && stopping->best_round > 0) continue;
+    stopping->best = value;
+    stopping->best_round = booster->round - rounds + i + 1;
   }
-  return !task->user.report ||
-         task->user.report(context, task->user.data, values, rounds * metrics);
+  return !evaluation->report.call || esp_call(context, evaluation->report, values, count, NULL, 0);
 }
 
-int64_t gbt_monitor_allows(const gbt_monitor *monitor, int32_t done) {
-  if (monitor->patience == 0) return INT32_MAX;
-  return monitor->best_round > 0 ? (int64_t)monitor->best_round + monitor->patience - done : 1;
+int64_t gbt_rounds_allowed(const gbt_booster *booster) {
+  const gbt_early_stopping *stopping = &booster->stopping;
+  if (stopping->patience == 0) return INT32_MAX;
+  if (stopping->best_round == 0) return 1;
+  return (int64_t)stopping->best_round + stopping->patience - booster->round;
 }

@@ -1,29 +1,73 @@
-// Follows a fit's metrics round by round, and says when to stop.
+// A booster: one model in training on a table. It holds all that the model depends on, and nothing
+// of any other booster, so it can pause after any round and go on later with the same result.
 #ifndef ESP_GBT_BOOSTER_H
 #define ESP_GBT_BOOSTER_H
 
-#include "gbt/backend.h"
+#include "gbt/metric/metric.h"
+#include "gbt/tree/record.h"
+
+ESP_BEGIN_C
+
+// The rows on which each round is evaluated: those of a separate table with the layout of the
+// training table, or the training rows under other weights.
+typedef struct {
+  const gbt_table *table; // NULL for the training table
+  gbt_outcome outcome;
+  gbt_evaluator *evaluators;
+  int32_t count;       // 0 if nothing is evaluated
+  esp_vector *history; // double: each metric of each round
+  esp_callback report; // is given the metrics of new rounds, if it is set
+} gbt_evaluation;
 
 // The first metric decides. Rounds count from 1, and include those of a fit that is continued.
 typedef struct {
-  esp_vector *history; // double: each metric of each new round
-  double best;
-  int32_t best_round; // 0 before any has been measured
   int32_t patience;   // 0 never stops
-  bool maximise;
-  gbt_gauge *gauges; // for each metric
-} gbt_monitor;
+  int32_t best_round; // 0 before any has been evaluated
+  double best;
+} gbt_early_stopping;
 
-bool gbt_monitor_start(esp_context *context, const gbt_task *task, gbt_monitor *monitor);
+typedef struct {
+  // Set by the caller:
+  gbt_params params;           // with the seed
+  gbt_constraints constraints; // with the column mask
+  gbt_objective objective;
+  gbt_outcome outcome; // with the row weights; 0 leaves a row out
+  int32_t weight_unit; // of fixed-point weights, for a loss that refits; see gbt_weight_unit()
+  gbt_evaluation evaluation;
+  gbt_early_stopping stopping;
+  double *base_scores;
+  bool has_base_scores; // if not, they are found from the outcome
+  int32_t round;        // how many rounds are done, with those of a fit that is continued
 
-// Whether the engine measures the rounds itself, so that the host need not wait for each.
-bool gbt_engine_measures(const gbt_engine *engine, const gbt_task *task);
+  // Set by gbt_prepare_booster(), and by training:
+  const void *prepared; // by a joint loss
+  gbt_forest_builder forest;
+  bool imprecise; // the first round's gradients span more than the widest fixed-point format holds
+  int32_t run;    // rounds that the trainer queues before it collects their trees
 
-// Takes in the rounds after `done` that were just collected.
-bool gbt_monitor_record(esp_context *context, const gbt_task *task, gbt_engine *engine,
-                        const gbt_grown *grown, int32_t done, int32_t rounds, gbt_monitor *monitor);
+  // Set by the backend that admits it:
+  double *scores,
+      *evaluated_scores; // in its device's memory; the same unless the table is separate
+  void *workspace;
+  int32_t most_queued_rounds;
+  bool backend_evaluates; // otherwise the trainer does, on the host, after every round
+} gbt_booster;
 
-// How many rounds after `done` are sure to be wanted, whatever their metrics turn out to be.
-int64_t gbt_monitor_allows(const gbt_monitor *monitor, int32_t done);
+// The booster must not move afterwards.
+bool gbt_prepare_booster(esp_context *context, gbt_booster *booster);
+
+// Whether it has metrics, and all of them are means of a term for each row.
+bool gbt_has_only_means(const gbt_booster *booster);
+
+// Gives it scores in the host's memory, at their values before the first tree.
+bool gbt_start_host_scores(esp_context *context, gbt_booster *booster);
+
+// Takes in the metrics of the last `rounds` rounds, which are at the end of its history.
+bool gbt_record_metrics(esp_context *context, gbt_booster *booster, int32_t rounds);
+
+// How many more rounds early stopping is sure to allow, whatever their metrics turn out to be.
+int64_t gbt_rounds_allowed(const gbt_booster *booster);
+
+ESP_END_C
 
 #endif

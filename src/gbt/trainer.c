@@ -1,95 +1,90 @@
+// Gradient boosting (Friedman, 2001). Each round fits trees to the gradients of the loss at the
+// current scores, and adds them to the scores: see run_round(). The rest of this file decides how
+// many rounds to queue at a time.
 #include "gbt/trainer.h"
 
-#include "gbt/cluster/caller.h"
-#include "gbt/loss/user.h"
+#include "gbt/base_score.h"
+#include "gbt/metric/registry.h"
 
 // Rounds are queued in runs of about this length, between which R may interrupt.
 static const double SECONDS_PER_RUN = 0.1;
 
-bool gbt_prepare_loss(esp_context *context, gbt_task *task) {
-  const gbt_loss loss = task->objective.loss;
-  if (loss == GBT_COX) return gbt_cox_order(context, &task->outcome, &task->cox);
-  if (loss == GBT_LAMBDARANK) {
-    return gbt_group_queries(context, &task->outcome, INT32_MAX, &task->queries);
-  }
-  if (gbt_refits(loss)) {
-    task->weight_unit = gbt_weight_unit(&task->outcome);
-    // The grower's steps are not on the outcome's scale, so the limit is not for them.
-    task->most_refitted_step = task->params.max_delta_step;
-    task->params.max_delta_step = 0;
-  }
+static bool run_round(gbt_backend *backend, gbt_booster *booster) {
+  if (!backend->gradient(backend, booster)) return false;
+  if (!backend->grow(backend, booster)) return false;
+  if (booster->objective.loss->refit && !backend->refit(backend, booster)) return false;
+  if (!backend->update(backend, booster)) return false;
+  if (booster->backend_evaluates && !backend->evaluate(backend, booster)) return false;
+  booster->round++;
   return true;
 }
 
-gbt_engine *gbt_start_engine(esp_context *context, const gbt_task *task) {
-  if (task->cluster) return gbt_cluster_engine(context, task);
-#ifdef ESP_CUDA
-  if (context->device != ESP_CPU) return gbt_cuda_engine(context, task);
-#endif
-  return gbt_cpu_engine(context, task);
-}
-
-static bool derive(esp_context *context, gbt_engine *engine, const gbt_task *task) {
-  if (task->objective.loss != GBT_USER_LOSS) return engine->derive(engine);
-  const double *links = engine->scores(engine, false);
-  const esp_resource *mark = esp_mark(context);
-  const gbt_gradient *gradients = gbt_user_derivatives(context, task, links);
-  const bool taken = gradients && engine->take(engine, gradients);
-  esp_release_to(context, mark);
-  return taken;
-}
-
-static bool run_rounds(esp_context *context, gbt_engine *engine, const gbt_task *task,
-                       int32_t rounds, gbt_grown *grown) {
-  const bool measures = gbt_engine_measures(engine, task);
-  for (int32_t round = 0; round < rounds; round++) {
-    if (!derive(context, engine, task) || !engine->grow(engine)) return false;
-    if (gbt_refits(task->objective.loss) && !engine->refit(engine)) return false;
-    if (!engine->advance(engine)) return false;
-    if (measures && !engine->measure(engine)) return false;
+// Appends the metrics of the last `rounds` rounds to the history. Without `sums`, there is one.
+static bool evaluate(gbt_backend *backend, gbt_booster *booster, const esp_sum *sums,
+                     int32_t rounds) {
+  esp_context *context = backend->context;
+  const gbt_evaluation *evaluation = &booster->evaluation;
+  const int64_t count = (int64_t)rounds * evaluation->count;
+  if (count == 0) return true;
+  const double *scores = sums ? NULL : backend->evaluated_scores(backend, booster);
+  double *values = esp_vector_grow(context, evaluation->history, count);
+  for (int64_t i = 0; i < count && esp_ok(context); i++) {
+    const gbt_evaluator *evaluator = &evaluation->evaluators[i % evaluation->count];
+    values[i] =
+        sums ? gbt_mean_of_terms(evaluator, &sums[i]) : gbt_evaluate(context, evaluator, scores);
   }
-  return engine->collect(engine, grown);
+  return esp_ok(context) && gbt_record_metrics(context, booster, rounds);
+}
+
+static bool run_rounds(gbt_backend *backend, gbt_booster *booster, int32_t rounds) {
+  esp_context *context = backend->context;
+  for (int32_t i = 0; i < rounds; i++) {
+    if (!run_round(backend, booster)) return false;
+  }
+  gbt_grown grown;
+  const esp_sum *sums = NULL;
+  if (!backend->collect(backend, booster, &grown, &sums)) return false;
+  if (grown.faults & GBT_FAULT_NOT_FINITE) {
+    return esp_fail(context, ESP_ERROR_INPUT,
+                    "The loss's gradients overflow. Lower `learning_rate`, or rescale the outcome "
+                    "or `weights`.");
+  }
+  // Only the first round counts. In later ones the gradients spread because most rows are fitted.
+  if (booster->round == 1) booster->imprecise = grown.faults & GBT_FAULT_IMPRECISE;
+  return gbt_forest_append(context, &booster->forest, backend->table->layout.features, &grown) &&
+         evaluate(backend, booster, booster->backend_evaluates ? sums : NULL, rounds);
 }
 
 // A run never passes the round at which training stops, so no work is thrown away.
-static int32_t longest_run(const gbt_engine *engine, const gbt_task *task,
-                           const gbt_monitor *monitor, int32_t done) {
-  const bool waits = task->watch.metric_count > 0 && !gbt_engine_measures(engine, task);
-  const int64_t wanted =
-      esp_min(task->rounds - done, gbt_monitor_allows(monitor, task->first_round + done));
-  return (int32_t)esp_min(wanted, waits ? 1 : engine->most_rounds_held);
+static int32_t next_run(const gbt_booster *booster, int32_t wanted) {
+  const bool host_evaluates = booster->evaluation.count > 0 && !booster->backend_evaluates;
+  const int64_t most = host_evaluates ? 1 : esp_min(booster->run, booster->most_queued_rounds);
+  return (int32_t)esp_min(esp_min(wanted, most), gbt_rounds_allowed(booster));
 }
 
-bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result) {
-  gbt_monitor *monitor = &result->monitor;
-  if (!gbt_forest_start(context, &result->forest) || !gbt_monitor_start(context, task, monitor)) {
-    return false;
-  }
-  const esp_resource *mark = esp_mark(context);
-  gbt_engine *engine = gbt_start_engine(context, task);
-  if (!engine) return false;
-  for (int32_t done = 0, run = 1; run > 0;) {
-    const double start = esp_seconds();
-    gbt_grown grown;
-    if (!run_rounds(context, engine, task, run, &grown)) return false;
-    if (grown.faults & GBT_FAULT_NOT_FINITE) {
-      return esp_fail(
-          context, ESP_ERROR_INPUT,
-          "The loss's gradients overflow. Lower `learning_rate`, or rescale the outcome "
-          "or `weights`.");
+bool gbt_boost(gbt_backend *backend, gbt_booster *boosters, int32_t count, int32_t rounds) {
+  for (int32_t k = 0; k < count; k++) {
+    gbt_booster *booster = &boosters[k];
+    for (int32_t done = 0, run; (run = next_run(booster, rounds - done)) > 0;) {
+      const double start = esp_seconds();
+      if (!run_rounds(backend, booster, run)) return false;
+      done += run;
+      if (!esp_poll(backend->context, (k + (double)done / rounds) / count)) return false;
+      booster->run = esp_seconds() - start < SECONDS_PER_RUN / 2 ? 2 * run : run;
     }
-    // Later rounds spread the gradients for a harmless reason: most rows have been fitted.
-    if (task->first_round + done == 0) result->imprecise = grown.faults & GBT_FAULT_IMPRECISE;
-    if (!gbt_forest_append(context, &result->forest, task->layout.features, &grown) ||
-        !gbt_monitor_record(context, task, engine, &grown, task->first_round + done, run,
-                            monitor)) {
-      return false;
-    }
-    done += run;
-    if (!esp_poll(context, (double)done / task->rounds)) return false;
-    const int64_t next = esp_seconds() - start < SECONDS_PER_RUN / 2 ? 2 * (int64_t)run : run;
-    run = (int32_t)esp_min(next, longest_run(engine, task, monitor, done));
   }
-  esp_release_to(context, mark);
   return true;
+}
+
+bool gbt_start_boosters(gbt_backend *backend, gbt_booster *boosters, int32_t count) {
+  esp_context *context = backend->context;
+  for (gbt_booster *booster = boosters; booster < boosters + count; booster++) {
+    if (!gbt_prepare_booster(context, booster)) return false;
+    if (booster->has_base_scores) continue;
+    const esp_resource *mark = esp_mark(context);
+    gbt_rows *rows = backend->rows(backend, booster);
+    if (!rows || !gbt_find_base_scores(rows, booster->base_scores)) return false;
+    esp_release_to(context, mark);
+  }
+  return backend->admit(backend, boosters, count);
 }

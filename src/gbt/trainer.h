@@ -1,22 +1,16 @@
-// The boosting driver, which serves every device.
+// The trainer runs a set of boosters on a backend's table. gbt_fit() is a set of one; folds and
+// trials are larger sets.
 #ifndef ESP_GBT_TRAINER_H
 #define ESP_GBT_TRAINER_H
 
-#include "gbt/booster.h"
-#include "gbt/predict/forest.h"
+#include "gbt/backend.h"
 
-typedef struct {
-  gbt_forest_builder forest;
-  gbt_monitor monitor; // the caller sets its rule
-  bool imprecise;      // the first round's gradients span more than the widest format holds
-} gbt_boosted;
+// Finds the boosters' base scores, and has the backend admit them. They last until the caller
+// releases what the context has acquired since.
+bool gbt_start_boosters(gbt_backend *backend, gbt_booster *boosters, int32_t count);
 
-// Completes a task whose other fields are set.
-bool gbt_prepare_loss(esp_context *context, gbt_task *task);
-
-// For the task's cluster, or else the context's device.
-gbt_engine *gbt_start_engine(esp_context *context, const gbt_task *task);
-
-bool gbt_boost(esp_context *context, const gbt_task *task, gbt_boosted *result);
+// Adds `rounds` rounds to each booster, or fewer to one that stops early. A later call goes on from
+// there.
+bool gbt_boost(gbt_backend *backend, gbt_booster *boosters, int32_t count, int32_t rounds);
 
 #endif

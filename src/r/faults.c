@@ -1,7 +1,6 @@
 // The tests' handle on base/faults.h.
 #include "base/faults.h"
-#include "r/entry.h"
-#include "r/values.h"
+#include "r/call.h"
 
 static SEXP plan_fault(esp_context *context, SEXP arguments) {
   (void)context;

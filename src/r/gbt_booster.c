@@ -1,113 +1,158 @@
-// What a fit measures as it trains, and the R functions that it calls.
 #include "r/gbt_booster.h"
-#include "base/random.h"
-#include "r/entry.h"
 
-gbt_metric gbt_r_metric(SEXP metric) {
-  static const char *const kinds[GBT_METRIC_KINDS] = {
-      "deviance", "rmse", "mae", "logloss", "error", "auc", "aucpr", "ndcg", "concordance", "user"};
-  return (gbt_metric){(gbt_metric_kind)esp_r_choice(metric, "kind", kinds, GBT_METRIC_KINDS),
-                      esp_r_int(metric, "cutoff")};
+#include "gbt/loss/link.h"
+#include "r/call.h"
+#include "r/gbt_loss.h"
+#include "r/gbt_table.h"
+
+// The share of `count`, to the nearest column but at least one.
+static int32_t sampled_columns(SEXP params, const char *share, int32_t count) {
+  return (int32_t)esp_max(1, (int64_t)(esp_r_double(params, share) * count + 0.5));
 }
 
-bool gbt_r_watch(esp_context *context, SEXP list, const gbt_bins *bins, gbt_task *task,
-                 gbt_monitor *monitor) {
-  if (list == R_NilValue) return true;
-  gbt_watch *watch = &task->watch;
+static gbt_params read_params(SEXP list, int32_t columns) {
+  gbt_params params = {.learning_rate = esp_r_double(list, "learning_rate"),
+                       .reg_lambda = esp_r_double(list, "reg_lambda"),
+                       .reg_alpha = esp_r_double(list, "reg_alpha"),
+                       .min_split_loss = esp_r_double(list, "min_split_loss"),
+                       .min_child_weight = esp_r_double(list, "min_child_weight"),
+                       .max_delta_step = esp_r_double(list, "max_delta_step"),
+                       .cat_smooth = esp_r_double(list, "cat_smooth"),
+                       .cat_l2 = esp_r_double(list, "cat_l2"),
+                       .cat_penalty = esp_r_double(list, "cat_penalty"),
+                       .subsample = esp_r_double(list, "subsample"),
+                       .seed = (uint32_t)esp_r_int(list, "seed"),
+                       .max_depth = esp_r_int(list, "max_depth"),
+                       .max_leaves = esp_r_int(list, "max_leaves"),
+                       .max_thresholds = esp_r_int(list, "max_thresholds"),
+                       .min_data_in_leaf = esp_r_int(list, "min_data_in_leaf"),
+                       .max_cat_to_onehot = esp_r_int(list, "max_cat_to_onehot"),
+                       .max_cat_threshold = esp_r_int(list, "max_cat_threshold"),
+                       .min_data_per_group = esp_r_int(list, "min_data_per_group"),
+                       .loss_guided = strcmp(esp_r_string(list, "grow_policy"), "lossguide") == 0,
+                       .gradient_sampling =
+                           strcmp(esp_r_string(list, "sampling_method"), "gradient_based") == 0};
+  if (params.max_depth == 0) params.max_depth = GBT_DEEPEST;
+  params.columns = columns;
+  params.tree_columns = sampled_columns(list, "colsample_bytree", columns);
+  params.depth_columns = sampled_columns(list, "colsample_bylevel", params.tree_columns);
+  params.node_columns = sampled_columns(list, "colsample_bynode", params.depth_columns);
+  return params;
+}
+
+// `mask` is a logical vector, or R's NULL for all features. Returns how many it allows.
+static int32_t read_mask(esp_context *context, SEXP mask, int32_t features,
+                         gbt_constraints *constraints) {
+  int32_t *numbers = mask == R_NilValue ? NULL : ESP_NEW(context, int32_t, features), allowed = 0;
+  if (!numbers) return features;
+  for (int32_t j = 0; j < features; j++) numbers[j] = LOGICAL_ELT(mask, j) ? allowed++ : GBT_NONE;
+  constraints->column_numbers = numbers;
+  return allowed;
+}
+
+static gbt_constraints read_constraints(SEXP list, int32_t features) {
+  const int32_t words = (int32_t)(Rf_xlength(esp_r_field(list, "groups")) / features);
+  return (gbt_constraints){esp_r_optional_ints(list, "monotone", features),
+                           esp_r_optional_ints(list, "groups", (int64_t)words * features), words,
+                           NULL};
+}
+
+static void read_evaluation(esp_context *context, SEXP task, gbt_booster *booster) {
+  SEXP list = esp_r_field(task, "evaluation");
+  if (list == R_NilValue) return;
   SEXP codes = esp_r_field(list, "codes"), metrics = esp_r_field(list, "metrics");
-  gbt_metric *read = ESP_NEW(context, gbt_metric, LENGTH(metrics));
-  gbt_layout layout;
-  watch->separate = codes != R_NilValue;
-  if (!read || (watch->separate && !gbt_r_codes(context, codes, bins, &layout, &watch->data))) {
-    return false;
+  const gbt_bins bins = gbt_r_bins(esp_r_field(task, "bins"));
+  gbt_table *table = codes == R_NilValue ? NULL : ESP_NEW(context, gbt_table, 1);
+  gbt_evaluator *evaluators = ESP_NEW(context, gbt_evaluator, LENGTH(metrics));
+  if (!evaluators || (table && !gbt_r_table(context, codes, &bins, table))) return;
+  for (int32_t k = 0; k < LENGTH(metrics); k++)
+    evaluators[k] = gbt_r_metric(VECTOR_ELT(metrics, k));
+  const int64_t rows = table ? table->codes.rows : booster->outcome.rows;
+  booster->evaluation = (gbt_evaluation){.table = table,
+                                         .outcome = gbt_r_outcome(list, &booster->objective, rows),
+                                         .evaluators = evaluators,
+                                         .count = LENGTH(metrics),
+                                         .report = esp_r_function(esp_r_field(task, "report"))};
+  booster->stopping = (gbt_early_stopping){.patience = esp_r_int(list, "patience"),
+                                           .best_round = esp_r_int(list, "best_round"),
+                                           .best = esp_r_double(list, "best")};
+}
+
+// A fit that is continued has all of its scores so far in the offsets, so its base scores are zero.
+static void read_base_scores(esp_context *context, SEXP params, gbt_booster *booster) {
+  const int32_t width = booster->objective.score_width;
+  const double *given = esp_r_optional_doubles(params, "base_score", width);
+  booster->base_scores = ESP_NEW(context, double, width);
+  booster->has_base_scores = given || booster->round > 0;
+  if (!booster->base_scores || !given || booster->round > 0) return;
+  memcpy(booster->base_scores, given, (size_t)width * sizeof *given);
+  gbt_to_scores(&booster->objective, booster->base_scores);
+}
+
+// The unit must be that of all rows, of which a shard has only some.
+static int32_t weight_unit(SEXP shard, const gbt_outcome *outcome) {
+  if (shard == R_NilValue) return gbt_weight_unit(outcome);
+  return gbt_unit_of_weights(gbt_exponent(esp_r_double(shard, "heaviest")),
+                             esp_r_int(shard, "weighted_rows"));
+}
+
+bool gbt_r_booster(esp_context *context, SEXP task, const gbt_table *table, gbt_booster *booster) {
+  SEXP params = esp_r_field(task, "params");
+  const int32_t features = table->layout.count;
+  booster->constraints = read_constraints(esp_r_field(task, "constraints"), features);
+  booster->params = read_params(params, read_mask(context, esp_r_field(task, "column_mask"),
+                                                  features, &booster->constraints));
+  booster->objective = gbt_r_objective(esp_r_field(task, "objective"));
+  booster->objective.callback = esp_r_function(esp_r_field(task, "callback"));
+  booster->outcome = gbt_r_outcome(task, &booster->objective, table->codes.rows);
+  booster->round = esp_r_int(task, "first_round");
+  if (booster->objective.loss->refit)
+    booster->weight_unit = weight_unit(esp_r_field(task, "shard"), &booster->outcome);
+  read_base_scores(context, params, booster);
+  read_evaluation(context, task, booster);
+  return esp_ok(context);
+}
+
+static SEXP forest_list(const gbt_forest_builder *forest) {
+  const char *names[] = {"size", "levels", "feature", "left",  "bin", "missing_left",
+                         "rows", "value",  "gain",    "cover", ""};
+  SEXP list = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(list, 0, esp_r_copy(INTSXP, forest->sizes->items, forest->sizes->count));
+  SET_VECTOR_ELT(list, 1, esp_r_copy(INTSXP, forest->levels->items, forest->levels->count));
+  const int64_t nodes = forest->records->count;
+  int32_t *feature = INTEGER(esp_r_add(list, 2, INTSXP, nodes));
+  int32_t *left = INTEGER(esp_r_add(list, 3, INTSXP, nodes));
+  int32_t *bin = INTEGER(esp_r_add(list, 4, INTSXP, nodes));
+  int32_t *missing_left = LOGICAL(esp_r_add(list, 5, LGLSXP, nodes));
+  int32_t *rows = INTEGER(esp_r_add(list, 6, INTSXP, nodes));
+  double *value = REAL(esp_r_add(list, 7, REALSXP, nodes));
+  double *gain = REAL(esp_r_add(list, 8, REALSXP, nodes));
+  double *cover = REAL(esp_r_add(list, 9, REALSXP, nodes));
+  const gbt_record *records = forest->records->items;
+  for (int64_t i = 0; i < nodes; i++) {
+    feature[i] = records[i].feature;
+    left[i] = records[i].left;
+    bin[i] = records[i].bin;
+    missing_left[i] = records[i].missing_left;
+    rows[i] = records[i].rows;
+    value[i] = records[i].value;
+    gain[i] = records[i].gain;
+    cover[i] = records[i].cover;
   }
-  for (int32_t k = 0; k < LENGTH(metrics); k++) read[k] = gbt_r_metric(VECTOR_ELT(metrics, k));
-  watch->metrics = read;
-  watch->metric_count = LENGTH(metrics);
-  watch->outcome =
-      gbt_r_outcome(list, &task->objective, watch->separate ? watch->data.rows : task->data.rows);
-  *monitor = (gbt_monitor){.best = esp_r_double(list, "best"),
-                           .best_round = esp_r_int(list, "best_round"),
-                           .patience = esp_r_int(list, "patience"),
-                           .maximise = esp_r_flag(VECTOR_ELT(metrics, 0), "maximise")};
-  return true;
+  UNPROTECT(1);
+  return list;
 }
 
-// A call of an R function on some numbers, which returns `result_count` numbers.
-typedef struct {
-  SEXP function;
-  const double *numbers;
-  int64_t count;
-  double *result;
-  int64_t result_count;
-} number_call;
-
-static SEXP call_on_numbers(void *data) {
-  const number_call *call = data;
-  SEXP numbers = PROTECT(Rf_allocVector(REALSXP, call->count));
-  memcpy(REAL(numbers), call->numbers, (size_t)call->count * sizeof(double));
-  SEXP result = PROTECT(Rf_eval(PROTECT(Rf_lang2(call->function, numbers)), R_BaseEnv));
-  if (call->result_count > 0) {
-    memcpy(call->result, esp_r_doubles(result, "value", call->result_count),
-           (size_t)call->result_count * sizeof(double));
-  }
-  UNPROTECT(3);
-  return R_NilValue;
+SEXP gbt_r_trained(const gbt_booster *booster) {
+  const char *names[] = {"base_link", "forest", "imprecise", "history", "best_round", ""};
+  const esp_vector *history = booster->evaluation.history;
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(result, 0,
+                 esp_r_copy(REALSXP, booster->base_scores, booster->objective.score_width));
+  SET_VECTOR_ELT(result, 1, forest_list(&booster->forest));
+  SET_VECTOR_ELT(result, 2, Rf_ScalarLogical(booster->imprecise));
+  SET_VECTOR_ELT(result, 3, esp_r_copy(REALSXP, history->items, history->count));
+  SET_VECTOR_ELT(result, 4, Rf_ScalarInteger(booster->stopping.best_round));
+  UNPROTECT(1);
+  return result;
 }
-
-static bool user_loss(esp_context *context, const void *data, const double *links, double *values) {
-  const gbt_r_user *user = data;
-  const int64_t cells = user->task->outcome.rows * user->task->objective.outputs;
-  number_call call = {esp_r_field(user->arguments, "derive"), links, cells, values, 2 * cells};
-  return esp_r_callback(context, call_on_numbers, &call);
-}
-
-static double user_metric(esp_context *context, const void *data, int32_t metric,
-                          const double *links) {
-  const gbt_r_user *user = data;
-  SEXP metrics = esp_r_field(esp_r_field(user->arguments, "watch"), "metrics");
-  double value = NAN;
-  number_call call = {esp_r_field(VECTOR_ELT(metrics, metric), "measure"), links,
-                      user->task->watch.outcome.rows * user->task->objective.outputs, &value, 1};
-  esp_r_callback(context, call_on_numbers, &call);
-  return value;
-}
-
-static bool report(esp_context *context, const void *data, const double *values, int64_t count) {
-  const gbt_r_user *user = data;
-  number_call call = {esp_r_field(user->arguments, "report"), values, count, NULL, 0};
-  return esp_r_callback(context, call_on_numbers, &call);
-}
-
-gbt_user gbt_r_user_functions(const gbt_r_user *user) {
-  return (gbt_user){.data = user,
-                    .derive = user_loss,
-                    .measure = user_metric,
-                    .report = esp_r_field(user->arguments, "report") == R_NilValue ? NULL : report};
-}
-
-// One metric of given links.
-static SEXP gbt_metric_value(esp_context *context, SEXP arguments) {
-  const gbt_objective objective = gbt_r_objective(esp_r_field(arguments, "objective"));
-  SEXP links = esp_r_vector(arguments, "links", REALSXP, ESP_ANY_LENGTH);
-  const gbt_outcome outcome =
-      gbt_r_outcome(arguments, &objective, XLENGTH(links) / objective.outputs);
-  const gbt_metric metric = gbt_r_metric(esp_r_field(arguments, "metric"));
-  gbt_gauge gauge;
-  if (!gbt_make_gauge(context, metric, &objective, &outcome, &gauge)) return R_NilValue;
-  return Rf_ScalarReal(gbt_measure(context, &gauge, REAL_RO(links)));
-}
-
-// Uniform numbers that depend on the seed alone, apart from all that the trees draw.
-static SEXP gbt_uniforms(esp_context *context, SEXP arguments) {
-  (void)context;
-  const uint64_t key = esp_mix(~(uint64_t)(uint32_t)esp_r_int(arguments, "seed"));
-  SEXP draws = Rf_allocVector(REALSXP, esp_r_int(arguments, "count"));
-  for (int64_t i = 0; i < XLENGTH(draws); i++) {
-    REAL(draws)[i] = esp_uniform(esp_random(key, (uint64_t)i));
-  }
-  return draws;
-}
-
-ESP_R_ENTRY(gbt_metric_value)
-ESP_R_ENTRY(gbt_uniforms)

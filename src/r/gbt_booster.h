@@ -1,19 +1,15 @@
-// Reading what R/gbt-watch.R and R/gbt-train.R add to a training task.
+// A booster from the list that R's booster_task() makes, and its results for R.
 #ifndef ESP_R_GBT_BOOSTER_H
 #define ESP_R_GBT_BOOSTER_H
 
 #include "gbt/booster.h"
-#include "r/gbt.h"
+#include "r/values.h"
 
-// Sets the task's `watch` and the monitor's rule. `list` may be NULL (R's).
-bool gbt_r_watch(esp_context *context, SEXP list, const gbt_bins *bins, gbt_task *task,
-                 gbt_monitor *monitor);
+// Sets the fields that are the caller's. The booster points into `task`, whose values R has
+// checked.
+bool gbt_r_booster(esp_context *context, SEXP task, const gbt_table *table, gbt_booster *booster);
 
-typedef struct {
-  SEXP arguments; // of ffi_gbt_train
-  const gbt_task *task;
-} gbt_r_user;
-
-gbt_user gbt_r_user_functions(const gbt_r_user *user);
+// All that it has trained so far.
+SEXP gbt_r_trained(const gbt_booster *booster);
 
 #endif

@@ -2,8 +2,7 @@
 // come back from the user must prove to be unchanged. It differs between byte orders, as they do.
 #include "base/random.h"
 #include "base/threads.h"
-#include "r/entry.h"
-#include "r/values.h"
+#include "r/call.h"
 
 enum { BYTES_PER_TASK = 1 << 18 };
 

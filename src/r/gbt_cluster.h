@@ -1,19 +1,11 @@
-// What the entry point that trains shares with those of a cluster.
+// The core's link to a cluster: an R function that takes a message to every worker.
 #ifndef ESP_R_GBT_CLUSTER_H
 #define ESP_R_GBT_CLUSTER_H
 
-#include "gbt/booster.h"
-#include "r/gbt.h"
+#include "gbt/cluster/caller.h"
+#include "r/values.h"
 
-// gbt_train.c: all of a task but the user's functions and the base links. `arguments` must outlive
-// it.
-bool gbt_r_task(esp_context *context, SEXP arguments, gbt_task *task, gbt_monitor *monitor);
-
-// Completes a task that holds only some of the rows, from list(first_row, rows, weighted_rows,
-// heaviest), and the caller's from the `exchange` there too. R's NULL leaves the task alone.
-bool gbt_r_shard(esp_context *context, SEXP shard, gbt_task *task);
-
-// Forgets a failure that was a worker's, since the rounds so far are sound. R reports it.
-bool gbt_r_forgive_lost_worker(esp_context *context, const gbt_task *task);
+// The function returns a list of the replies, or NULL if a worker failed. NULL on failure.
+gbt_cluster *gbt_r_cluster(esp_context *context, SEXP function);
 
 #endif

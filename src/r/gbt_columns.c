@@ -1,7 +1,6 @@
 // The common columns of a new data frame, made ready at once. A call of an R function for each
 // would be most of the cost of predicting one row.
-#include "r/entry.h"
-#include "r/values.h"
+#include "r/call.h"
 
 static bool holds_plain_numbers(SEXP column) {
   const int32_t type = TYPEOF(column);

@@ -1,8 +1,8 @@
 // Entry points that explain predictions. Their results can be far larger than their input.
 #include "gbt/predict/leaves.h"
 #include "gbt/predict/shap/shap.h"
-#include "r/entry.h"
-#include "r/gbt.h"
+#include "r/call.h"
+#include "r/gbt_scoring.h"
 
 typedef struct {
   SEXPTYPE type;
@@ -35,10 +35,10 @@ static SEXP new_result(esp_context *context, SEXPTYPE type, double cells) {
 static SEXP gbt_leaves(esp_context *context, SEXP arguments) {
   gbt_r_scoring scoring = {0};
   PROTECT(gbt_r_prepare_scoring(context, arguments, &scoring));
-  const double cells = (double)scoring.data.rows * scoring.forest.trees;
+  const double cells = (double)scoring.table.codes.rows * scoring.forest.trees;
   SEXP leaves = PROTECT(new_result(context, INTSXP, cells));
   if (esp_ok(context) && cells > 0) {
-    gbt_find_leaves(context, &scoring.model, &scoring.layout, &scoring.data, INTEGER(leaves));
+    gbt_find_leaves(context, &scoring.model, &scoring.table, INTEGER(leaves));
   }
   UNPROTECT(2);
   return leaves;
@@ -46,16 +46,16 @@ static SEXP gbt_leaves(esp_context *context, SEXP arguments) {
 
 static SEXP explain_rows(esp_context *context, SEXP arguments, const gbt_r_scoring *scoring) {
   SEXP forest = esp_r_field(esp_r_field(arguments, "fit"), "forest");
-  const int64_t rows = scoring->data.rows, scores = rows * scoring->objective.outputs;
+  const int64_t rows = scoring->table.codes.rows, scores = rows * scoring->objective.score_width;
   const gbt_shap_task task = {.model = &scoring->model,
-                              .layout = &scoring->layout,
-                              .data = &scoring->data,
+
+                              .table = &scoring->table,
                               .features = scoring->forest.feature,
                               .covers = esp_r_doubles(forest, "cover", scoring->forest.nodes),
                               .base_scores = scoring->base_scores,
                               .offsets = esp_r_optional_doubles(arguments, "offset", scores),
                               .pairs = esp_r_flag(arguments, "pairs")};
-  const double cells = (double)gbt_shap_cell(&task, 1, 0, 0) * scoring->objective.outputs;
+  const double cells = (double)gbt_shap_cell(&task, 1, 0, 0) * scoring->objective.score_width;
   SEXP result = PROTECT(new_result(context, REALSXP, cells * (double)rows));
   if (esp_ok(context) && rows > 0) gbt_shap(context, &task, REAL(result));
   UNPROTECT(1);

@@ -2,8 +2,8 @@
 // every prediction, where the same checks in R would double the time for one row.
 #include <math.h>
 
-#include "r/entry.h"
-#include "r/values.h"
+#include "r/call.h"
+#include "r/gbt_loss.h"
 
 static bool damaged(esp_context *context, const char *field) {
   return esp_fail(context, ESP_ERROR_INPUT, "The fit is damaged: its field `%s` is invalid.",
@@ -80,14 +80,15 @@ static bool check_rounds(esp_context *context, SEXP fit, int32_t outputs) {
   return (best_round >= 0 && best_round <= trees / outputs) || damaged(context, "best_round");
 }
 
-static bool check_outputs(esp_context *context, SEXP fit, SEXP loss, int32_t outputs) {
-  static const char *const classifiers[] = {"logistic", "softmax", NULL};
-  if (outputs < 1) return damaged(context, "objective");
+static bool check_outputs(esp_context *context, SEXP fit, const gbt_objective *objective) {
+  const int32_t outputs = objective->score_width;
+  const gbt_outcome_kind outcome = objective->loss->outcome;
   const double *links = esp_r_doubles(fit, "base_link", outputs);
   for (int32_t k = 0; k < outputs; k++) {
     if (!isfinite(links[k])) return damaged(context, "base_link");
   }
-  if (is_one_of(loss, classifiers) || esp_r_field(fit, "classes") != R_NilValue) {
+  if (outcome == GBT_BINARY || outcome == GBT_CLASSES ||
+      esp_r_field(fit, "classes") != R_NilValue) {
     esp_r_vector(fit, "classes", STRSXP, esp_max(2, outputs));
   }
   return LOGICAL_ELT(esp_r_vector(fit, "ordered", LGLSXP, 1), 0) != NA_LOGICAL ||
@@ -118,11 +119,10 @@ static bool check_settings(esp_context *context, SEXP fit) {
 }
 
 static SEXP gbt_check_fields(esp_context *context, SEXP fit) {
-  SEXP objective = esp_r_field(fit, "objective");
-  SEXP loss = STRING_ELT(esp_r_vector(objective, "name", STRSXP, 1), 0);
-  const int32_t outputs = esp_r_int(objective, "outputs");
+  const gbt_objective objective = gbt_r_objective(esp_r_field(fit, "objective"));
   return Rf_ScalarLogical(
-      check_outputs(context, fit, loss, outputs) && check_rounds(context, fit, outputs) &&
+      check_outputs(context, fit, &objective) &&
+      check_rounds(context, fit, objective.trees_per_round) &&
       check_schema(context, esp_r_field(fit, "schema"), esp_r_field(fit, "bins")) &&
       check_history(context, esp_r_field(fit, "history")) && check_settings(context, fit));
 }

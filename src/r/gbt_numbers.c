@@ -1,12 +1,12 @@
-// A long outcome as doubles, checked in the same pass. R's own functions take several times longer,
-// which shows beside a fit on the GPU.
+// Entry points that make plain vectors of numbers.
 #include <float.h>
 
+#include "base/random.h"
 #include "gbt/data/predictors.h"
-#include "r/entry.h"
-#include "r/values.h"
+#include "r/call.h"
 
-// `values` are doubles, integers or logicals.
+// Doubles, integers or logicals as doubles, checked in the same pass. R's own functions take
+// several times longer, which shows beside a fit on the GPU.
 static SEXP gbt_numbers(esp_context *context, SEXP arguments) {
   (void)context;
   SEXP values = esp_r_field(arguments, "values");
@@ -34,4 +34,16 @@ static SEXP gbt_numbers(esp_context *context, SEXP arguments) {
   return result;
 }
 
+// Uniform numbers that depend on the seed alone, apart from all that the trees draw.
+static SEXP gbt_uniforms(esp_context *context, SEXP arguments) {
+  (void)context;
+  const uint64_t key = esp_mix(~(uint64_t)(uint32_t)esp_r_int(arguments, "seed"));
+  SEXP draws = Rf_allocVector(REALSXP, esp_r_int(arguments, "count"));
+  for (int64_t i = 0; i < XLENGTH(draws); i++) {
+    REAL(draws)[i] = esp_uniform(esp_random(key, (uint64_t)i));
+  }
+  return draws;
+}
+
 ESP_R_ENTRY(gbt_numbers)
+ESP_R_ENTRY(gbt_uniforms)

@@ -1,14 +1,7 @@
 // Entry points that bin a table in shards, and that cut a binned table into shards.
 #include "gbt/data/cuts.h"
-#include "r/entry.h"
-#include "r/gbt.h"
-
-static SEXP vector_of(SEXPTYPE type, const void *items, int64_t count) {
-  SEXP vector = Rf_allocVector(type, count);
-  if (count > 0 && type == REALSXP) memcpy(REAL(vector), items, (size_t)count * sizeof(double));
-  if (count > 0 && type == INTSXP) memcpy(INTEGER(vector), items, (size_t)count * sizeof(int32_t));
-  return vector;
-}
+#include "r/call.h"
+#include "r/gbt_table.h"
 
 // For each column that the table picks, list(values, counts); see gbt_tally_values().
 static SEXP gbt_tally_shard(esp_context *context, SEXP arguments) {
@@ -25,8 +18,8 @@ static SEXP gbt_tally_shard(esp_context *context, SEXP arguments) {
   const char *names[] = {"values", "counts", ""};
   for (int32_t j = 0; tallies && j < columns; j++) {
     SEXP tally = SET_VECTOR_ELT(result, j, Rf_mkNamed(VECSXP, names));
-    SET_VECTOR_ELT(tally, 0, vector_of(REALSXP, tallies[j].values, tallies[j].size));
-    SET_VECTOR_ELT(tally, 1, vector_of(INTSXP, tallies[j].counts, tallies[j].size));
+    SET_VECTOR_ELT(tally, 0, esp_r_copy(REALSXP, tallies[j].values, tallies[j].size));
+    SET_VECTOR_ELT(tally, 1, esp_r_copy(INTSXP, tallies[j].counts, tallies[j].size));
   }
   UNPROTECT(1);
   return result;
@@ -40,7 +33,7 @@ static SEXP gbt_cut_tally(esp_context *context, SEXP arguments) {
   gbt_cuts cuts = {ESP_NEW(context, double, tally.size), 0};
   if (!cuts.values) return R_NilValue;
   gbt_place_cuts(&tally, esp_r_int(arguments, "max_bin"), &cuts);
-  return vector_of(REALSXP, cuts.values, cuts.count);
+  return esp_r_copy(REALSXP, cuts.values, cuts.count);
 }
 
 // The codes of `rows` rows from `first_row` on, which counts from 0.
@@ -48,9 +41,10 @@ static SEXP gbt_slice_codes(esp_context *context, SEXP arguments) {
   const gbt_bins bins = gbt_r_bins(esp_r_field(arguments, "bins"));
   SEXP whole = esp_r_field(arguments, "codes");
   const int64_t first = esp_r_int(arguments, "first_row"), rows = esp_r_int(arguments, "rows");
-  gbt_layout layout;
-  gbt_codes data;
-  if (!gbt_r_codes(context, whole, &bins, &layout, &data)) return R_NilValue;
+  gbt_table table;
+  if (!gbt_r_table(context, whole, &bins, &table)) return R_NilValue;
+  const gbt_layout layout = table.layout;
+  const gbt_codes data = table.codes;
   const char *names[] = {"rows", "storage", "dense", "row_starts", "entries", ""};
   SEXP codes = PROTECT(Rf_mkNamed(VECSXP, names));
   SET_VECTOR_ELT(codes, 0, Rf_ScalarInteger((int32_t)rows));
@@ -67,7 +61,7 @@ static SEXP gbt_slice_codes(esp_context *context, SEXP arguments) {
     const int32_t *from = data.row_starts + first;
     int32_t *starts = INTEGER(esp_r_add(codes, 3, INTSXP, rows + 1));
     for (int64_t row = 0; row <= rows; row++) starts[row] = from[row] - from[0];
-    SET_VECTOR_ELT(codes, 4, vector_of(INTSXP, data.entries + from[0], starts[rows]));
+    SET_VECTOR_ELT(codes, 4, esp_r_copy(INTSXP, data.entries + from[0], starts[rows]));
   }
   UNPROTECT(1);
   return codes;

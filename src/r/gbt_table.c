@@ -1,69 +1,100 @@
-// A table is list(rows, sparse, values, picks): `values` is a list of columns, a matrix, or the
-// slots of a dgCMatrix, and `picks` says which of its columns each predictor is.
-#include "r/gbt.h"
+// Entry points that cut predictors into bins and encode them.
+#include "r/gbt_table.h"
 
-static bool bad_table(esp_context *context) {
-  return esp_fail(context, ESP_ERROR_INPUT, "The table of predictors is damaged.");
+#include "gbt/data/cuts.h"
+#include "r/call.h"
+
+gbt_bins gbt_r_bins(SEXP bins) {
+  SEXP counts = esp_r_vector(bins, "counts", INTSXP, ESP_ANY_LENGTH);
+  SEXP cuts = esp_r_vector(bins, "edges", REALSXP, ESP_ANY_LENGTH);
+  SEXP categorical = esp_r_vector(bins, "categorical", LGLSXP, XLENGTH(counts));
+  return (gbt_bins){LENGTH(counts), INTEGER_RO(counts), LOGICAL_RO(categorical), REAL_RO(cuts),
+                    XLENGTH(cuts)};
 }
 
-static bool read_dense(SEXP values, int64_t first, int64_t rows, gbt_column *column) {
-  if (!Rf_isVectorAtomic(values) || XLENGTH(values) < first + rows) return false;
-  column->stored = rows;
-  if (TYPEOF(values) == REALSXP) column->reals = REAL_RO(values) + first;
-  if (TYPEOF(values) == INTSXP) column->integers = INTEGER_RO(values) + first;
-  if (TYPEOF(values) == LGLSXP) column->integers = LOGICAL_RO(values) + first;
-  return column->reals || column->integers;
-}
+// `levels` has each factor's number of levels.
+static SEXP gbt_cut(esp_context *context, SEXP arguments) {
+  SEXP categorical = esp_r_vector(arguments, "categorical", LGLSXP, ESP_ANY_LENGTH);
+  const int32_t columns = LENGTH(categorical), *levels = esp_r_ints(arguments, "levels", columns);
+  gbt_predictors table;
+  if (!gbt_r_predictors(context, esp_r_field(arguments, "table"), columns, NULL, &table))
+    return R_NilValue;
+  const gbt_cuts *cuts = gbt_find_cuts(context, &table, columns, LOGICAL_RO(categorical),
+                                       esp_r_optional_doubles(arguments, "weights", table.rows),
+                                       esp_r_int(arguments, "max_bin"));
+  if (!cuts) return R_NilValue;
 
-typedef struct {
-  const int32_t *starts, *rows;
-  const double *values;
-  int64_t columns, stored;
-} compressed_columns;
-
-static compressed_columns read_slots(SEXP slots) {
-  SEXP starts = esp_r_vector(slots, "p", INTSXP, ESP_ANY_LENGTH);
-  SEXP rows = esp_r_vector(slots, "i", INTSXP, ESP_ANY_LENGTH);
-  return (compressed_columns){INTEGER_RO(starts), INTEGER_RO(rows),
-                              esp_r_doubles(slots, "x", XLENGTH(rows)), XLENGTH(starts) - 1,
-                              XLENGTH(rows)};
-}
-
-static bool read_sparse(const compressed_columns *matrix, int64_t pick, int64_t rows,
-                        gbt_column *column) {
-  if (pick >= matrix->columns) return false;
-  const int64_t begin = matrix->starts[pick], end = matrix->starts[pick + 1];
-  if (begin < 0 || end < begin || end > matrix->stored) return false;
-  for (int64_t i = begin, previous = -1; i < end; previous = matrix->rows[i++]) {
-    if (matrix->rows[i] <= previous || matrix->rows[i] >= rows) return false;
-  }
-  *column = (gbt_column){matrix->values + begin, NULL, matrix->rows + begin, end - begin, true};
-  return true;
-}
-
-bool gbt_r_predictors(esp_context *context, SEXP table, int32_t columns, const bool *wanted,
-                      gbt_predictors *result) {
-  const int64_t rows = esp_r_int(table, "rows");
-  const int32_t *picks = esp_r_ints(table, "picks", columns);
-  const bool sparse = esp_r_flag(table, "sparse");
-  SEXP values = esp_r_field(table, "values");
-  const compressed_columns slots = sparse ? read_slots(values) : (compressed_columns){0};
-  gbt_column *read = ESP_NEW(context, gbt_column, columns);
-  if (!read) return false;
+  const char *names[] = {"counts", "categorical", "edges", ""};
+  SEXP bins = PROTECT(Rf_mkNamed(VECSXP, names));
+  int32_t *counts = INTEGER(esp_r_add(bins, 0, INTSXP, columns));
+  SET_VECTOR_ELT(bins, 1, categorical);
+  int64_t total = 0;
+  for (int32_t j = 0; j < columns; j++) total += cuts[j].count;
+  double *out = REAL(esp_r_add(bins, 2, REALSXP, total));
   for (int32_t j = 0; j < columns; j++) {
-    if (wanted && !wanted[j]) continue;
-    const int64_t pick = (int64_t)picks[j] - 1;
-    bool valid = rows >= 0 && pick >= 0;
-    if (sparse) {
-      valid = valid && read_sparse(&slots, pick, rows, &read[j]);
-    } else if (TYPEOF(values) == VECSXP) {
-      valid = valid && pick < XLENGTH(values) &&
-              read_dense(VECTOR_ELT(values, pick), 0, rows, &read[j]);
-    } else {
-      valid = valid && read_dense(values, pick * rows, rows, &read[j]);
-    }
-    if (!valid) return bad_table(context);
+    counts[j] = LOGICAL_RO(categorical)[j] ? levels[j] : cuts[j].count + 1;
+    for (int32_t k = 0; k < cuts[j].count; k++) *out++ = cuts[j].values[k];
   }
-  *result = (gbt_predictors){rows, read};
+  UNPROTECT(1);
+  return bins;
+}
+
+bool gbt_r_table(esp_context *context, SEXP codes, const gbt_bins *bins, gbt_table *table) {
+  gbt_layout *layout = &table->layout;
+  gbt_codes *data = &table->codes;
+  if (!gbt_lay_out(context, bins, esp_r_ints(codes, "storage", bins->features), layout))
+    return false;
+  const int64_t rows = esp_r_int(codes, "rows");
+  table->first_row = 0;
+  table->all_rows = (int32_t)rows;
+  *data = (gbt_codes){.features = layout->features, .rows = rows, .stride = gbt_stride(rows)};
+  data->dense = RAW(esp_r_vector(codes, "dense", RAWSXP, gbt_dense_bytes(layout, rows)));
+  if (layout->sparse > 0) {
+    data->row_starts = INTEGER(esp_r_vector(codes, "row_starts", INTSXP, rows + 1));
+    data->entries = INTEGER(esp_r_vector(codes, "entries", INTSXP, data->row_starts[rows]));
+  }
   return true;
 }
+
+SEXP gbt_r_encode(esp_context *context, const gbt_predictors *table, const gbt_bins *bins,
+                  SEXP storage) {
+  gbt_layout layout;
+  if (!gbt_lay_out(context, bins, INTEGER_RO(storage), &layout)) return R_NilValue;
+  const char *names[] = {"rows", "storage", "dense", "row_starts", "entries", ""};
+  SEXP codes = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(codes, 0, Rf_ScalarInteger((int32_t)table->rows));
+  SET_VECTOR_ELT(codes, 1, storage);
+  gbt_codes data = {
+      .features = layout.features, .rows = table->rows, .stride = gbt_stride(table->rows)};
+  data.dense = RAW(esp_r_add(codes, 2, RAWSXP, gbt_dense_bytes(&layout, table->rows)));
+  if (layout.sparse > 0) {
+    data.row_starts = INTEGER(esp_r_add(codes, 3, INTSXP, table->rows + 1));
+    memset(data.row_starts, 0, (size_t)(table->rows + 1) * sizeof *data.row_starts);
+    if (gbt_count_entries(context, table, &layout, data.row_starts)) {
+      data.entries = INTEGER(esp_r_add(codes, 4, INTSXP, data.row_starts[table->rows]));
+    }
+  }
+  if (esp_ok(context)) gbt_encode(context, table, &layout, &data);
+  UNPROTECT(1);
+  return codes;
+}
+
+// `storage` is that of another table's codes, to be matched, or NULL for the best.
+static SEXP gbt_bin_rows(esp_context *context, SEXP arguments) {
+  const gbt_bins bins = gbt_r_bins(esp_r_field(arguments, "bins"));
+  gbt_predictors table;
+  if (!gbt_r_predictors(context, esp_r_field(arguments, "table"), bins.features, NULL, &table)) {
+    return R_NilValue;
+  }
+  const int32_t *given = esp_r_optional_ints(arguments, "storage", bins.features);
+  SEXP storage = PROTECT(Rf_allocVector(INTSXP, bins.features));
+  for (int32_t j = 0; j < bins.features; j++) {
+    INTEGER(storage)[j] = given ? given[j] : (int32_t)gbt_best_storage(&table, j);
+  }
+  SEXP codes = gbt_r_encode(context, &table, &bins, storage);
+  UNPROTECT(1);
+  return codes;
+}
+
+ESP_R_ENTRY(gbt_cut)
+ESP_R_ENTRY(gbt_bin_rows)

@@ -1,7 +1,6 @@
 // Entry points that describe the build and the cards.
 #include "cuda/device.h"
-#include "r/entry.h"
-#include "r/values.h"
+#include "r/call.h"
 
 static SEXP build_info(esp_context *context, SEXP arguments) {
   (void)arguments;

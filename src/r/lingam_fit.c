@@ -1,7 +1,7 @@
 // Entry points that fit causal models. With `times`, they fit that many bootstrap replicates.
 #include "lingam/direct.h"
 #include "lingam/var/var.h"
-#include "r/entry.h"
+#include "r/call.h"
 #include "r/lingam_values.h"
 
 static SEXP lingam_data_status(esp_context *context, SEXP arguments) {

@@ -1,7 +1,7 @@
 // Entry points that work from a fitted causal model.
 #include "lingam/diagnostics/independence.h"
 #include "lingam/diagnostics/shape.h"
-#include "r/entry.h"
+#include "r/call.h"
 #include "r/lingam_values.h"
 
 enum { PRODUCTS_BETWEEN_POLLS = 10000000 };

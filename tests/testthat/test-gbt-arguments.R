@@ -44,7 +44,8 @@ test_that("the table of losses is plain data that the rest of the package unders
   for (loss in loss_table()) {
     expect_true(all(vapply(loss, is.atomic, NA)))
     expect_true(loss$link %in% names(response_ranges))
-    expect_lte(length(default_loss(loss$outcome)), 1)
+    expect_true(all(strsplit(loss$metrics, " ")[[1]] %in% names(metric_table())))
+    expect_identical(loss_of(default_loss(loss$outcome))$outcome, loss$outcome)
   }
   expect_true(all(loss_owners() %in% names(loss_table())))
 })

@@ -110,12 +110,18 @@ test_that("the trials grow at most six times the final fit's rounds and nodes", 
   withr::local_seed(1)
   x <- uniform_table(300, 3)
   grown <- NULL
-  size <- function(fit) c(length(fit$forest$size), sum(fit$forest$size))
-  record <- function(fit, init) grown <<- cbind(grown, size(fit) - size(init))
+  record <- function(fits) {
+    for (fit in fits) grown <<- cbind(grown, c(length(fit$forest$size), sum(fit$forest$size)))
+  }
   package <- asNamespace("espalier")
-  exit <- bquote(.(record)(returnValue(), init))
-  suppressMessages(trace("train_trees", exit = exit, print = FALSE, where = package))
-  withr::defer(suppressMessages(untrace("train_trees", where = package)))
+  exits <- list(
+    train_folds = bquote(.(record)(returnValue()$fits)),
+    train_trees = bquote(.(record)(list(returnValue())))
+  )
+  for (name in names(exits)) {
+    suppressMessages(trace(name, exit = exits[[name]], print = FALSE, where = package))
+  }
+  withr::defer(for (name in names(exits)) suppressMessages(untrace(name, where = package)))
   for (y in list(rnorm(300), x$V1 + rnorm(300, sd = 0.2), x$V1 * x$V2 > 0.3)) {
     for (rate in list(NULL, 0.02, 0.1)) {
       grown <- NULL

@@ -7,8 +7,6 @@ gbt_cluster *gbt_cluster_new(esp_context *context) {
   cluster->message = esp_vector_new(context, sizeof(uint64_t));
   cluster->packed = esp_vector_new(context, 1);
   cluster->reply = esp_vector_new(context, sizeof(uint64_t));
-  cluster->orders = esp_vector_new(context, sizeof(gbt_order));
-  cluster->level_sets = esp_vector_new(context, sizeof(uint32_t));
   return esp_ok(context) ? cluster : NULL;
 }
 
@@ -34,25 +32,15 @@ const void *gbt_cluster_ask(gbt_cluster *cluster, int64_t reply_bytes, bool larg
   return esp_ok(context) && cluster->exchange(cluster, message) ? reply : NULL;
 }
 
-bool gbt_cluster_ask_into(gbt_cluster *cluster, void *reply, int64_t bytes, bool largest) {
-  const void *merged = gbt_cluster_ask(cluster, bytes, largest);
-  if (merged) memcpy(reply, merged, (size_t)bytes);
-  return merged != NULL;
-}
-
 bool gbt_cluster_receive(gbt_cluster *cluster, gbt_packed reply) {
   return gbt_wire_merge(reply, cluster->largest, cluster->reply) ||
          esp_fail(cluster->context, ESP_ERROR_INTERNAL, "A worker's reply has the wrong size.");
 }
 
-void gbt_cluster_put_trees(gbt_cluster *cluster, const gbt_growth *growth, int32_t nodes) {
-  const gbt_trees *trees = &growth->trees;
-  int64_t words = 0;
-  for (int32_t i = 0; i < nodes; i++) {
-    if (trees->routes[i].test != GBT_LEVEL_BITS) continue;
-    const int32_t bins = growth->features[growth->nodes[i].split.feature].bins;
-    words = esp_max(words, (int64_t)trees->routes[i].operand + gbt_level_words(bins));
-  }
+void gbt_cluster_put_trees(gbt_cluster *cluster, const gbt_model *round) {
+  const gbt_trees *trees = &round->trees;
+  const int32_t nodes = (int32_t)round->nodes;
+  const int64_t words = round->level_words;
   gbt_cluster_request(cluster, (gbt_request){GBT_ASK_TREES, 0, nodes, words});
   gbt_cluster_put(cluster, trees->roots, trees->count, sizeof *trees->roots);
   gbt_cluster_put(cluster, trees->routes, nodes, sizeof *trees->routes);
@@ -60,7 +48,7 @@ void gbt_cluster_put_trees(gbt_cluster *cluster, const gbt_growth *growth, int32
   gbt_cluster_put(cluster, trees->level_sets, words, sizeof *trees->level_sets);
 }
 
-const esp_sum *gbt_cluster_measure(gbt_cluster *cluster, int32_t metrics) {
-  gbt_cluster_request(cluster, (gbt_request){.kind = GBT_ASK_MEASURE});
+const esp_sum *gbt_cluster_evaluate(gbt_cluster *cluster, int32_t metrics) {
+  gbt_cluster_request(cluster, (gbt_request){.kind = GBT_ASK_EVALUATE});
   return gbt_cluster_ask(cluster, (1 + metrics) * (int64_t)sizeof(esp_sum), false);
 }

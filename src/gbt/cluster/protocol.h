@@ -1,28 +1,27 @@
 // A fit whose rows lie on workers.
 //
-// The caller runs the usual driver on a CPU engine that has no rows. Wherever that would sum over
-// rows, it sends every worker the same request, and adds up the replies. The sums are of integers,
-// so the model cannot depend on how the rows are divided. All decisions are the caller's: a worker
-// never searches, and knows a node only as a range of its own rows.
+// The caller runs the usual trainer, on a backend (backend.c) whose table has no rows. For every
+// sum over rows, that sends each worker the same request and adds up the replies. The sums are of
+// integers, so the model cannot depend on how the rows are divided. All decisions are the caller's:
+// a worker never searches, and knows a node only as a range of its own rows.
 //
 // A message is a series of requests, each a header and then the arrays that its kind lists. Their
 // replies come back as one, in the same order.
 #ifndef ESP_GBT_CLUSTER_PROTOCOL_H
 #define ESP_GBT_CLUSTER_PROTOCOL_H
 
-#include "gbt/backend.h"
 #include "gbt/cluster/wire.h"
+#include "gbt/tree/grow.h"
 
 typedef enum {
-  GBT_ASK_CONSTANT,   // a link for each output -> `count` exact sums of the terms numbered `step`
-  GBT_ASK_START,      // the base links
+  GBT_ASK_SUMS,       // a constant for each score -> `count` exact sums of the gbt_terms `step`
+  GBT_ASK_START,      // the base scores
   GBT_ASK_SAMPLE,     // the counts of the stage before `step`, if any -> those of this stage
-  GBT_ASK_HISTOGRAMS, // `count` orders, level sets -> pairs of counts, the histograms' sums and
-                      // counts
+  GBT_ASK_HISTOGRAMS, // `count` expansions, level sets -> their nodes' row counts and histograms
   GBT_ASK_TREES,      // roots, `count` routes and as many values, level sets
-  GBT_ASK_REFIT,      // `count` nodes of a refit -> the tallies of pass `step`
-  GBT_ASK_ADVANCE,    // nothing: the last trees are added to the scores
-  GBT_ASK_MEASURE     // nothing -> an exact sum of the weights, and one for each metric
+  GBT_ASK_REFIT,      // `count` nodes of a refit -> the totals of pass `step`
+  GBT_ASK_UPDATE,     // nothing: the last trees are added to the scores
+  GBT_ASK_EVALUATE    // nothing -> an exact sum of the weights, and one for each metric
 } gbt_request_kind;
 
 typedef struct {
@@ -31,24 +30,25 @@ typedef struct {
   int64_t level_words;
 } gbt_request;
 
-// A expansion, as far as the rows are concerned.
+// An expansion, as far as the rows are concerned.
 typedef struct {
   gbt_route route;
   int32_t parent; // GBT_NONE for a root
   int32_t first, output, depth;
   bool summed[2]; // whether the left node's histogram is wanted, and the right one's
-} gbt_order;
+} gbt_remote_expansion;
 
 // Where the parts of the reply to GBT_ASK_HISTOGRAMS start, and where it ends, in words.
 typedef struct {
   int64_t sums, counts, end;
 } gbt_histogram_reply;
 
-static inline gbt_histogram_reply gbt_lay_out_reply(const gbt_order *orders, int32_t count,
-                                                    int64_t slot_bins, bool counts_rows) {
+static inline gbt_histogram_reply gbt_lay_out_reply(const gbt_remote_expansion *expansions,
+                                                    int32_t count, int64_t slot_bins,
+                                                    bool counts_rows) {
   int64_t bins = 0;
   for (int32_t i = 0; i < count; i++)
-    bins += (orders[i].summed[0] + orders[i].summed[1]) * slot_bins;
+    bins += (expansions[i].summed[0] + expansions[i].summed[1]) * slot_bins;
   gbt_histogram_reply reply = {.sums = gbt_wire_words(2 * (int64_t)sizeof(int32_t) * count)};
   reply.counts = reply.sums + gbt_wire_words(bins * (int64_t)sizeof(gbt_pair));
   reply.end = reply.counts + (counts_rows ? gbt_wire_words(bins * (int64_t)sizeof(int32_t)) : 0);

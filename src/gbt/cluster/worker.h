@@ -2,12 +2,14 @@
 #ifndef ESP_GBT_CLUSTER_WORKER_H
 #define ESP_GBT_CLUSTER_WORKER_H
 
+#include "gbt/backend.h"
 #include "gbt/cluster/protocol.h"
 
 typedef struct gbt_worker gbt_worker;
 
-// The context and the task must last as long as the worker. NULL on failure.
-gbt_worker *gbt_worker_new(esp_context *context, gbt_task *task);
+// The backend has the shard as its table. It and the booster must last as long as the worker. NULL
+// on failure.
+gbt_worker *gbt_worker_new(gbt_backend *backend, gbt_booster *booster);
 
 // Carries out a message. The reply lasts until the next.
 bool gbt_worker_serve(gbt_worker *worker, gbt_packed message, gbt_packed *reply);

@@ -1,170 +1,170 @@
+// The backend for this machine's CPU.
 #include "gbt/cpu/state.h"
+#include "gbt/loss/registry.h"
 #include "gbt/predict/predict.h"
-#include "gbt/tree/refit.h"
+#include "gbt/refit.h"
 
-// The engine, with the memory of the losses that look beyond one row.
+enum { PARTIALS_PER_THREAD = 16 };
+
+// Writing a bin to the pool and reading it back takes as long as adding this many cells.
+static const double CELLS_PER_KEPT_BIN = 3;
+
 typedef struct {
-  gbt_cpu cpu;
-  gbt_document *documents;
-  gbt_host_refit *refit;
-} trainer;
+  gbt_backend backend;
+  gbt_groups groups;
+} cpu_backend;
 
-static bool derive(gbt_engine *engine) {
-  trainer *own = (trainer *)engine;
-  gbt_cpu *cpu = &own->cpu;
-  const gbt_task *task = cpu->task;
-  if (gbt_skips_rows(task)) {
-    memset(cpu->gradients, 0, (size_t)task->data.rows * sizeof *cpu->gradients);
-  }
-  if (task->objective.loss == GBT_COX) {
-    gbt_cox_derive(cpu->context, &task->cox, &task->outcome, cpu->scores, cpu->gradients);
-  } else if (task->objective.loss == GBT_LAMBDARANK) {
-    gbt_lambdarank_derive(cpu->context, &task->queries, task->objective.top_ranks, task->outcome.y,
-                          cpu->scores, own->documents, cpu->gradients);
-  } else {
-    gbt_cpu_derive(cpu);
-  }
-  return true;
+// The grower's passes over rows ------------------------------------------------------------------
+
+static gbt_range range_of(const gbt_node *node) {
+  return (gbt_range){node->output, node->depth, node->begin, node->rows};
 }
 
-static bool take(gbt_engine *engine, const gbt_gradient *gradients) {
-  const gbt_cpu *cpu = (gbt_cpu *)engine;
-  const int64_t cells = cpu->task->objective.outputs * cpu->task->data.rows;
-  memcpy(cpu->gradients, gradients, (size_t)cells * sizeof *gradients);
-  return true;
-}
-
-static bool refit(gbt_engine *engine) {
-  const trainer *own = (trainer *)engine;
-  return gbt_refit_trees(own->refit, &own->cpu.growth, (int32_t)own->cpu.nodes->count,
-                         own->cpu.scores);
-}
-
-static bool grow(gbt_engine *engine) {
-  gbt_cpu *cpu = (gbt_cpu *)engine;
-  return gbt_cpu_sample(cpu) && gbt_cpu_grow(cpu);
-}
-
-static bool advance(gbt_engine *engine) {
-  gbt_cpu *cpu = (gbt_cpu *)engine;
-  const gbt_watch *watch = &cpu->task->watch;
-  cpu->round++;
-  if (watch->separate) {
-    gbt_cpu_add_trees(cpu->context, &cpu->growth.trees, &cpu->task->layout, &watch->data,
-                      cpu->watched_scores);
-  }
-  return gbt_cpu_advance(cpu);
-}
-
-static const double *scores(gbt_engine *engine, bool separate) {
-  const gbt_cpu *cpu = (gbt_cpu *)engine;
-  return separate ? cpu->watched_scores : cpu->scores;
-}
-
-static bool collect(gbt_engine *engine, gbt_grown *grown) {
-  gbt_cpu *cpu = (gbt_cpu *)engine;
-  *grown = (gbt_grown){cpu->growth.nodes, cpu->growth.trees, (int32_t)cpu->nodes->count,
-                       cpu->faults, NULL};
-  cpu->nodes->count = cpu->routes->count = cpu->values->count = cpu->level_sets->count = 0;
-  cpu->faults = 0;
-  return true;
-}
-
-static gbt_histogram allocate_histograms(const gbt_cpu *cpu, int64_t bins) {
-  return (gbt_histogram){ESP_NEW(cpu->context, gbt_pair, bins),
-                         cpu->capacity.counts_rows ? ESP_NEW(cpu->context, int32_t, bins) : NULL};
-}
-
-static void allocate_scratch(gbt_cpu *cpu) {
-  esp_context *context = cpu->context;
-  const gbt_layout *layout = &cpu->task->layout;
-  const int64_t outputs = cpu->task->objective.outputs;
-  int64_t longest = 0;
-  for (int32_t j = 0; j < layout->count; j++) longest = esp_max(longest, layout->features[j].bins);
-  cpu->scratch = ESP_NEW(context, gbt_scratch, context->threads);
-  for (int32_t thread = 0; cpu->scratch && thread < context->threads; thread++) {
-    gbt_scratch *scratch = &cpu->scratch[thread];
-    scratch->exponents = ESP_NEW(context, gbt_exponents, 2 * outputs);
-    scratch->totals = ESP_NEW(context, gbt_pair, outputs);
-    for (int32_t which = 0; which < 2; which++) {
-      scratch->histograms[which] = allocate_histograms(cpu, esp_min(layout->bins, GBT_GROUP_BINS));
+static bool partition(gbt_grower *grower) {
+  gbt_cpu *cpu = (gbt_cpu *)grower;
+  gbt_cpu_partition(cpu);
+  int32_t count = 0;
+  for (int32_t i = 0; i < grower->expansion_count; i++) {
+    const gbt_expansion *expansion = &grower->expansions[i];
+    gbt_fill_nodes(&grower->growth, expansion);
+    for (int32_t which = 0; which < gbt_summed_nodes(expansion); which++) {
+      cpu->ranges[count++] = range_of(&grower->growth.nodes[gbt_expansion_node(expansion, which)]);
     }
-    scratch->below = ESP_NEW(context, gbt_pair, longest);
-    scratch->below_rows = ESP_NEW(context, int32_t, longest);
-    scratch->scores = ESP_NEW(context, double, longest);
-    scratch->levels = ESP_NEW(context, gbt_ranked_level, longest);
   }
+  gbt_cpu_sum_partials(cpu, cpu->ranges, count);
+  return true;
 }
 
-static void allocate_rows(gbt_cpu *cpu) {
-  esp_context *context = cpu->context;
-  const int64_t outputs = cpu->task->objective.outputs, cells = outputs * cpu->task->data.rows;
-  cpu->scores = ESP_NEW(context, double, cells);
-  cpu->watched_scores = ESP_NEW(context, double, outputs * cpu->task->watch.data.rows);
+static void histogram(const gbt_grower *grower, const gbt_node *node, int32_t group,
+                      gbt_histogram bins, int32_t thread) {
+  gbt_cpu_histogram((const gbt_cpu *)grower, range_of(node), group, bins, thread);
+}
+
+// A round ----------------------------------------------------------------------------------------
+
+static bool gradient(gbt_backend *backend, gbt_booster *booster) {
+  return gbt_host_gradients(backend->context, &booster->objective, &booster->outcome,
+                            booster->prepared, booster->scores, gbt_cpu_turn(booster)->gradients);
+}
+
+static bool grow(gbt_backend *backend, gbt_booster *booster) {
+  gbt_cpu *cpu = gbt_cpu_turn(booster);
+  gbt_cpu_sample(cpu);
+  return esp_ok(backend->context) && gbt_grow_trees(&cpu->grower, cpu->totals);
+}
+
+static bool refit(gbt_backend *backend, gbt_booster *booster) {
+  (void)backend;
+  const gbt_cpu *cpu = gbt_cpu_turn(booster);
+  const gbt_model round = gbt_round_trees(&cpu->grower);
+  return gbt_refit_trees(cpu->rows, &cpu->grower.growth, &round, booster->scores);
+}
+
+static bool update(gbt_backend *backend, gbt_booster *booster) {
+  gbt_cpu *cpu = gbt_cpu_turn(booster);
+  if (booster->evaluation.table) {
+    gbt_cpu_add_trees(backend->context, &cpu->grower.growth.trees, booster->evaluation.table,
+                      booster->evaluated_scores);
+  }
+  return gbt_cpu_update(cpu);
+}
+
+static bool collect(gbt_backend *backend, gbt_booster *booster, gbt_grown *grown,
+                    const esp_sum **metric_sums) {
+  (void)backend, (void)metric_sums;
+  *grown = gbt_collect_trees(&gbt_cpu_turn(booster)->grower);
+  return true;
+}
+
+static const double *evaluated_scores(gbt_backend *backend, const gbt_booster *booster) {
+  (void)backend;
+  return booster->evaluated_scores;
+}
+
+// Memory -----------------------------------------------------------------------------------------
+
+static int32_t least_kept_rows(const gbt_table *table) {
+  const gbt_layout *layout = &table->layout;
+  const gbt_codes *codes = &table->codes;
+  const double sparse_cells = layout->sparse > 0 ? codes->row_starts[codes->rows] : 0;
+  const double cells_per_row =
+      layout->narrow + layout->wide + sparse_cells / (double)esp_max(1, codes->rows);
+  return (int32_t)esp_clamp(CELLS_PER_KEPT_BIN * layout->bins / cells_per_row, 0, INT32_MAX);
+}
+
+static gbt_cpu *new_workspace(esp_context *context, const gbt_groups *groups,
+                              const gbt_booster *booster) {
+  const gbt_table *table = groups->table;
+  const int64_t trees = booster->objective.trees_per_round, cells = trees * table->codes.rows;
+  gbt_cpu *cpu = ESP_NEW(context, gbt_cpu, 1);
+  if (!cpu) return NULL;
+  *cpu =
+      (gbt_cpu){.grower = {partition, histogram, least_kept_rows(table)},
+                .context = context,
+                .table = table,
+                .trees = (int32_t)trees,
+                .most_partials = context->threads > 1 ? PARTIALS_PER_THREAD * context->threads : 0};
+  gbt_init_grower(context, groups, booster, &cpu->grower);
+  const gbt_capacity *capacity = &cpu->grower.capacity;
+  cpu->rows = gbt_host_rows(context, table, booster);
   cpu->gradients = ESP_NEW(context, gbt_gradient, cells);
   cpu->pairs = ESP_NEW(context, gbt_pair, cells);
   cpu->row_lists = ESP_NEW(context, int32_t, 2 * cells);
-  cpu->exponents = ESP_NEW(context, gbt_exponents, 2 * outputs);
-  cpu->totals = ESP_NEW(context, gbt_pair, outputs + 1);
-  cpu->importance_factors = ESP_NEW(context, gbt_gradient, outputs);
-}
-
-static void allocate_growth(gbt_cpu *cpu) {
-  esp_context *context = cpu->context;
-  const gbt_task *task = cpu->task;
-  const int32_t outputs = task->objective.outputs;
-  const int64_t batch = cpu->capacity.batch;
-  cpu->growth = (gbt_growth){
-      .params = task->params,
-      .constraints = task->constraints,
-      .features = task->layout.features,
-      .feature_count = task->layout.count,
-      .slot_bins = task->layout.bins,
-      .pool = allocate_histograms(cpu, (int64_t)cpu->capacity.slots * task->layout.bins),
-      .tree_params = ESP_NEW(context, gbt_tree_params, outputs),
-      .ranks = ESP_NEW(context, int32_t, (int64_t)outputs * task->layout.count),
-      .trees = {.roots = ESP_NEW(context, int32_t, outputs), .count = outputs, .outputs = outputs}};
+  cpu->exponents = ESP_NEW(context, gbt_exponents, 2 * trees);
+  cpu->totals = ESP_NEW(context, gbt_pair, trees + 1);
+  cpu->importance_factors = ESP_NEW(context, gbt_gradient, trees);
+  cpu->first_chunks = ESP_NEW(context, int32_t, capacity->batch);
+  cpu->ranges = ESP_NEW(context, gbt_range, 2 * (int64_t)capacity->batch);
   cpu->partials = ESP_NEW(context, gbt_partial, cpu->most_partials);
-  cpu->partial_pool = allocate_histograms(cpu, (int64_t)cpu->most_partials * cpu->partial_bins);
-  cpu->nodes = esp_vector_new(context, sizeof(gbt_node));
-  cpu->routes = esp_vector_new(context, sizeof(gbt_route));
-  cpu->values = esp_vector_new(context, sizeof(double));
-  cpu->level_sets = esp_vector_new(context, sizeof(uint32_t));
-  cpu->open = esp_vector_new(context, sizeof(int32_t));
-  cpu->leaves = ESP_NEW(context, int32_t, outputs);
-  cpu->free_slots = ESP_NEW(context, int32_t, cpu->capacity.slots);
-  cpu->expansions = ESP_NEW(context, gbt_expansion, batch);
-  cpu->first_chunks = ESP_NEW(context, int32_t, batch);
-  cpu->best = ESP_NEW(context, gbt_split, 2 * batch * cpu->group_count);
+  cpu->partial_pool = gbt_new_histogram(
+      context, (int64_t)cpu->most_partials * groups->most_dense_bins, capacity->counts_rows);
+  cpu->scratch = ESP_NEW(context, gbt_scratch, context->threads);
+  for (int32_t thread = 0; cpu->scratch && thread < context->threads; thread++) {
+    cpu->scratch[thread].exponents = ESP_NEW(context, gbt_exponents, 2 * trees);
+    cpu->scratch[thread].totals = ESP_NEW(context, gbt_pair, trees);
+  }
+  return esp_ok(context) ? cpu : NULL;
 }
 
-gbt_engine *gbt_cpu_engine(esp_context *context, const gbt_task *task) {
-  trainer *own = ESP_NEW(context, trainer, 1);
-  if (!own) return NULL;
-  own->documents = ESP_NEW(context, gbt_document, 2 * task->queries.places);
-  if (gbt_refits(task->objective.loss)) own->refit = gbt_host_refit_new(context, task);
-  gbt_cpu *cpu = &own->cpu;
-  cpu->engine = (gbt_engine){.derive = derive,
-                             .take = take,
-                             .grow = grow,
-                             .refit = refit,
-                             .advance = advance,
-                             .scores = scores,
-                             .collect = collect,
-                             .most_rounds_held = 1};
-  cpu->context = context;
-  cpu->task = task;
-  cpu->round = task->first_round;
-  if (!gbt_cpu_make_groups(cpu)) return NULL;
-  cpu->capacity = gbt_plan_capacity(task, 2 * (int64_t)sizeof(gbt_split) * cpu->group_count);
-  allocate_scratch(cpu);
-  allocate_rows(cpu);
-  allocate_growth(cpu);
-  if (!esp_ok(context)) return NULL;
-  const int32_t outputs = task->objective.outputs;
-  gbt_start_scores(task->base_scores, outputs, &task->outcome, cpu->scores);
-  if (task->watch.separate) {
-    gbt_start_scores(task->base_scores, outputs, &task->watch.outcome, cpu->watched_scores);
+static bool can_share_workspace(const gbt_groups *groups, const gbt_booster *a,
+                                const gbt_booster *b) {
+  const gbt_capacity first = gbt_plan_grower(groups, a), second = gbt_plan_grower(groups, b);
+  return a->objective.loss == b->objective.loss &&
+         a->objective.trees_per_round == b->objective.trees_per_round &&
+         first.batch == second.batch && first.slots == second.slots &&
+         first.kept_slots == second.kept_slots && first.counts_rows == second.counts_rows;
+}
+
+static bool admit(gbt_backend *backend, gbt_booster *boosters, int32_t count) {
+  const gbt_groups *groups = &((cpu_backend *)backend)->groups;
+  for (int32_t k = 0; k < count && gbt_start_host_scores(backend->context, &boosters[k]); k++) {
+    const bool shares = k > 0 && can_share_workspace(groups, &boosters[k - 1], &boosters[k]);
+    boosters[k].workspace =
+        shares ? boosters[k - 1].workspace : new_workspace(backend->context, groups, &boosters[k]);
+    boosters[k].most_queued_rounds = 1;
   }
-  return &cpu->engine;
+  return esp_ok(backend->context);
+}
+
+static bool predict(gbt_backend *backend, const gbt_model *model, double *scores) {
+  return gbt_cpu_add_trees(backend->context, &model->trees, backend->table, scores);
+}
+
+gbt_backend *gbt_cpu_backend(esp_context *context, const gbt_table *table,
+                             int32_t trees_per_round) {
+  cpu_backend *own = ESP_NEW(context, cpu_backend, 1);
+  if (!own || !gbt_make_groups(context, table, trees_per_round, &own->groups)) return NULL;
+  own->backend = (gbt_backend){.context = context,
+                               .table = table,
+                               .rows = gbt_local_rows,
+                               .admit = admit,
+                               .gradient = gradient,
+                               .grow = grow,
+                               .refit = refit,
+                               .update = update,
+                               .collect = collect,
+                               .evaluated_scores = evaluated_scores,
+                               .predict = predict,
+                               .steps = &gbt_cpu_steps};
+  return &own->backend;
 }

@@ -1,151 +1,190 @@
-// The plan and choose steps, and the loop over all steps.
-#include "gbt/cpu/state.h"
+#include "gbt/cpu/grow.h"
+
+#include "base/threads.h"
+
+// One thread's memory.
+typedef struct gbt_grower_scratch {
+  gbt_search_scratch search;
+  gbt_histogram histograms[2]; // of a group, for nodes that do not keep theirs
+} thread_scratch;
+
+// Plan -------------------------------------------------------------------------------------------
 
 // Returns the first of `count` new nodes, or GBT_NONE.
-static int32_t reserve_nodes(gbt_cpu *cpu, int32_t count) {
-  const int64_t first = cpu->nodes->count;
+static int32_t reserve_nodes(gbt_grower *grower, int32_t count) {
+  const int64_t first = grower->nodes->count;
   if (first + count > INT32_MAX) {
-    esp_fail(cpu->context, ESP_ERROR_INPUT, "A round has too many nodes. Lower `max_depth`.");
+    esp_fail(grower->context, ESP_ERROR_INPUT, "A round has too many nodes. Lower `max_depth`.");
   }
-  esp_vector_grow(cpu->context, cpu->nodes, count);
-  esp_vector_grow(cpu->context, cpu->routes, count);
-  esp_vector_grow(cpu->context, cpu->values, count);
-  cpu->growth.nodes = cpu->nodes->items;
-  cpu->growth.trees.routes = cpu->routes->items;
-  cpu->growth.trees.values = cpu->values->items;
-  return esp_ok(cpu->context) ? (int32_t)first : GBT_NONE;
+  esp_vector_grow(grower->context, grower->nodes, count);
+  esp_vector_grow(grower->context, grower->routes, count);
+  esp_vector_grow(grower->context, grower->values, count);
+  grower->growth.nodes = grower->nodes->items;
+  grower->growth.trees.routes = grower->routes->items;
+  grower->growth.trees.values = grower->values->items;
+  return esp_ok(grower->context) ? (int32_t)first : GBT_NONE;
 }
 
-static void add_expansion(gbt_cpu *cpu, gbt_expansion expansion) {
+static void add_expansion(gbt_grower *grower, gbt_expansion expansion) {
   for (int32_t which = 0; which < gbt_summed_nodes(&expansion); which++) {
-    expansion.slots[which] = cpu->free_slots[--cpu->free_count];
+    expansion.slots[which] = grower->free_slots[--grower->free_count];
   }
-  cpu->expansions[cpu->expansion_count++] = expansion;
+  grower->expansions[grower->expansion_count++] = expansion;
 }
 
-static void free_slot(gbt_cpu *cpu, gbt_node *node) {
-  if (node->slot != GBT_NONE) cpu->free_slots[cpu->free_count++] = node->slot;
+static void free_slot(gbt_grower *grower, gbt_node *node) {
+  if (node->slot != GBT_NONE) grower->free_slots[grower->free_count++] = node->slot;
   node->slot = GBT_NONE;
 }
 
-static void start_trees(gbt_cpu *cpu, int32_t first_output, int32_t trees) {
-  gbt_growth *growth = &cpu->growth;
-  cpu->open->count = cpu->next_open = cpu->expansion_count = cpu->kept_count = 0;
+static void start_trees(gbt_grower *grower, const gbt_pair *totals, int32_t first_output,
+                        int32_t trees) {
+  gbt_growth *growth = &grower->growth;
+  grower->open->count = grower->next_open = grower->expansion_count = grower->kept_count = 0;
   // Low slots come off the stack first, so the rest of the pool is never touched.
-  cpu->free_count = cpu->capacity.slots;
-  for (int32_t i = 0; i < cpu->free_count; i++) cpu->free_slots[i] = cpu->free_count - 1 - i;
-  const int32_t first = reserve_nodes(cpu, trees);
-  const int32_t rows = (int32_t)cpu->totals[cpu->task->objective.outputs].g;
+  grower->free_count = grower->capacity.slots;
+  for (int32_t i = 0; i < grower->free_count; i++)
+    grower->free_slots[i] = grower->free_count - 1 - i;
+  const int32_t first = reserve_nodes(grower, trees);
+  const int32_t rows = (int32_t)totals[growth->trees.count].g;
   for (int32_t i = 0; first != GBT_NONE && i < trees; i++) {
     const int32_t output = first_output + i;
-    cpu->leaves[output] = 1;
-    add_expansion(cpu, gbt_root_expansion(growth, first + i, output, cpu->totals[output], rows));
+    grower->leaves[output] = 1;
+    add_expansion(grower, gbt_root_expansion(growth, first + i, output, totals[output], rows));
   }
 }
 
-static void split_node(gbt_cpu *cpu, int32_t index) {
-  const int32_t first = reserve_nodes(cpu, 2);
+static void split_node(gbt_grower *grower, int32_t index) {
+  const int32_t first = reserve_nodes(grower, 2);
   if (first == GBT_NONE) return;
-  const gbt_expansion expansion = gbt_expand(&cpu->growth, index, first);
-  gbt_node *parent = &cpu->growth.nodes[index];
-  cpu->kept_count -= parent->slot != GBT_NONE;
-  cpu->leaves[parent->output]++;
-  if (!expansion.subtract) free_slot(cpu, parent);
-  add_expansion(cpu, expansion);
+  const gbt_expansion expansion = gbt_expand(&grower->growth, index, first);
+  gbt_node *parent = &grower->growth.nodes[index];
+  grower->kept_count -= parent->slot != GBT_NONE;
+  grower->leaves[parent->output]++;
+  if (!expansion.subtract) free_slot(grower, parent);
+  add_expansion(grower, expansion);
 }
 
-static void split_best_node(gbt_cpu *cpu, int32_t output) {
-  int32_t *open = cpu->open->items, *best = NULL;
-  for (int64_t i = 0; i < cpu->open->count; i++) {
-    if (cpu->growth.nodes[open[i]].output != output) continue;
-    if (!best || gbt_splits_sooner(&cpu->growth, open[i], *best)) best = &open[i];
+static void split_best_node(gbt_grower *grower, int32_t output) {
+  int32_t *open = grower->open->items, *best = NULL;
+  for (int64_t i = 0; i < grower->open->count; i++) {
+    if (grower->growth.nodes[open[i]].output != output) continue;
+    if (!best || gbt_splits_sooner(&grower->growth, open[i], *best)) best = &open[i];
   }
   if (!best) return;
   const int32_t index = *best;
-  *best = open[--cpu->open->count];
-  split_node(cpu, index);
+  *best = open[--grower->open->count];
+  split_node(grower, index);
 }
 
-static void plan(gbt_cpu *cpu, int32_t first_output, int32_t trees) {
-  const int32_t max_leaves = cpu->growth.params.max_leaves;
-  cpu->expansion_count = 0;
+static void plan(gbt_grower *grower, int32_t first_output, int32_t trees) {
+  const int32_t max_leaves = grower->growth.params.max_leaves;
+  grower->expansion_count = 0;
   if (max_leaves > 0) {
     for (int32_t output = first_output; output < first_output + trees; output++) {
-      if (cpu->leaves[output] < max_leaves) split_best_node(cpu, output);
+      if (grower->leaves[output] < max_leaves) split_best_node(grower, output);
     }
     return;
   }
-  while (cpu->next_open < cpu->open->count && cpu->expansion_count < cpu->capacity.batch) {
-    split_node(cpu, ((const int32_t *)cpu->open->items)[cpu->next_open++]);
+  while (grower->next_open < grower->open->count &&
+         grower->expansion_count < grower->capacity.batch) {
+    split_node(grower, ((const int32_t *)grower->open->items)[grower->next_open++]);
   }
 }
 
-// Counts the rows of the expansions' nodes, and does the summing that the search does not.
-static bool fill_jobs(gbt_cpu *cpu) {
-  if (cpu->task->cluster) return gbt_cluster_fill_jobs(cpu);
-  gbt_cpu_partition(cpu);
-  for (int32_t i = 0; i < cpu->expansion_count; i++)
-    gbt_fill_nodes(&cpu->growth, &cpu->expansions[i]);
-  gbt_cpu_sum_partials(cpu);
-  return true;
+// Search -----------------------------------------------------------------------------------------
+
+static bool keeps_histogram(const gbt_grower *grower, const gbt_node *node) {
+  return node->depth + 1 < grower->growth.params.max_depth && node->rows >= grower->least_kept_rows;
+}
+
+// Bins that nothing reads after the search stay in the thread's own memory. A factor's are read
+// again, for the level set.
+static gbt_histogram place_bins(const gbt_grower *grower, const gbt_node *node,
+                                const gbt_group *group, gbt_histogram own) {
+  const bool fits = grower->histogram && group->bins <= GBT_GROUP_BINS;
+  return fits && !group->has_factor && !keeps_histogram(grower, node)
+             ? own
+             : gbt_slot(&grower->growth, node->slot, group->first_bin);
+}
+
+static gbt_split *best_in_group(const gbt_grower *grower, int64_t expansion, int32_t group) {
+  return grower->best + 2 * (expansion * grower->groups->count + group);
 }
 
 static void search_group(void *data, int64_t task, int32_t thread) {
-  const gbt_cpu *cpu = data;
-  const int64_t index = task / cpu->group_count;
-  const int32_t group = (int32_t)(task % cpu->group_count);
-  const gbt_expansion *expansion = &cpu->expansions[index];
+  const gbt_grower *grower = data;
+  const gbt_growth *growth = &grower->growth;
+  const int64_t index = task / grower->groups->count;
+  const int32_t g = (int32_t)(task % grower->groups->count);
+  const gbt_expansion *expansion = &grower->expansions[index];
+  const gbt_group *group = &grower->groups->groups[g];
   if (!expansion->searched) return;
-  gbt_scratch *scratch = &cpu->scratch[thread];
-  gbt_histogram histograms[2];
-  gbt_cpu_histograms(cpu, expansion, group, scratch, histograms);
+  thread_scratch *scratch = &grower->scratch[thread];
+  gbt_histogram smaller = {NULL, NULL};
   for (int32_t which = 0; which < expansion->count; which++) {
-    const int32_t node = gbt_expansion_node(expansion, which);
-    gbt_cpu_best(cpu, index, group)[node - expansion->first] = gbt_cpu_search(
-        cpu, &cpu->growth.nodes[node], &cpu->groups[group], histograms[which], scratch);
+    const int32_t number = gbt_expansion_node(expansion, which);
+    const gbt_node *node = &growth->nodes[number];
+    const gbt_histogram bins = place_bins(grower, node, group, scratch->histograms[which]);
+    if (which >= gbt_summed_nodes(expansion)) {
+      const gbt_histogram parent = gbt_slot(growth, node->slot, group->first_bin);
+      gbt_combine_bins(scratch->search.simd, growth, group, node->output, GBT_SUBTRACT, bins,
+                       parent, smaller);
+    } else if (grower->histogram) {
+      grower->histogram(grower, node, g, bins, thread);
+    }
+    best_in_group(grower, index, g)[number - expansion->first] =
+        gbt_cpu_search(growth, node, group, bins, &scratch->search);
+    smaller = bins;
   }
 }
 
-static void search(void *data) {
-  gbt_cpu *cpu = data;
-  const gbt_growth *growth = &cpu->growth;
+void gbt_search_nodes(gbt_grower *grower) {
+  const gbt_growth *growth = &grower->growth;
   double work = 0;
-  for (const gbt_expansion *expansion = cpu->expansions;
-       expansion < cpu->expansions + cpu->expansion_count; expansion++) {
+  for (int32_t i = 0; i < grower->expansion_count; i++) {
+    const gbt_expansion *expansion = &grower->expansions[i];
     const double cells =
-        cpu->task->cluster ? 0 : (double)expansion->total_rows * growth->params.tree_columns;
+        grower->histogram ? (double)expansion->total_rows * growth->params.tree_columns : 0;
     if (expansion->searched) work += 0.3 * cells + 3.0 * growth->slot_bins;
   }
-  esp_parallel(cpu->context, (int64_t)cpu->expansion_count * cpu->group_count, work, search_group,
-               cpu);
+  esp_parallel(grower->context, (int64_t)grower->expansion_count * grower->groups->count, work,
+               search_group, grower);
 }
 
-static void choose_split(gbt_cpu *cpu, int32_t expansion, int32_t side) {
-  const int32_t index = cpu->expansions[expansion].first + side;
-  gbt_node *node = &cpu->growth.nodes[index];
+// Choose -----------------------------------------------------------------------------------------
+
+gbt_split gbt_best_split(const gbt_grower *grower, int32_t expansion, int32_t side) {
   gbt_split best = gbt_no_split();
-  for (int32_t group = 0; group < cpu->group_count; group++) {
-    gbt_keep_better(&best, gbt_cpu_best(cpu, expansion, group)[side]);
+  for (int32_t group = 0; group < grower->groups->count; group++) {
+    gbt_keep_better(&best, best_in_group(grower, expansion, group)[side]);
   }
-  if (!gbt_accept_split(&cpu->growth, node, best)) return;
-  int32_t *entry = esp_vector_grow(cpu->context, cpu->open, 1);
+  return best;
+}
+
+static void choose_split(gbt_grower *grower, int32_t expansion, int32_t side) {
+  const int32_t index = grower->expansions[expansion].first + side;
+  gbt_node *node = &grower->growth.nodes[index];
+  const gbt_split best = gbt_best_split(grower, expansion, side);
+  if (!gbt_accept_split(&grower->growth, node, best)) return;
+  int32_t *entry = esp_vector_grow(grower->context, grower->open, 1);
   if (entry) *entry = index;
-  const gbt_feature *feature = &cpu->growth.features[best.feature];
+  const gbt_feature *feature = &grower->growth.features[best.feature];
   if (!feature->categorical) return;
-  node->level_set = (uint32_t)cpu->level_sets->count;
-  esp_vector_grow(cpu->context, cpu->level_sets, gbt_level_words(feature->bins));
-  cpu->growth.trees.level_sets = cpu->level_sets->items;
-  if (cpu->level_sets->count > UINT32_MAX) {
-    esp_fail(cpu->context, ESP_ERROR_INPUT,
+  node->level_set = (uint32_t)grower->level_sets->count;
+  esp_vector_grow(grower->context, grower->level_sets, gbt_level_words(feature->bins));
+  grower->growth.trees.level_sets = grower->level_sets->items;
+  if (grower->level_sets->count > UINT32_MAX) {
+    esp_fail(grower->context, ESP_ERROR_INPUT,
              "A round's level sets are too large. Lower `max_depth`.");
   }
 }
 
 static void write_level_sets(void *data, int64_t task, int32_t thread) {
   (void)thread;
-  const gbt_cpu *cpu = data;
-  const gbt_growth *growth = &cpu->growth;
-  const gbt_expansion *expansion = &cpu->expansions[task];
+  const gbt_grower *grower = data;
+  const gbt_growth *growth = &grower->growth;
+  const gbt_expansion *expansion = &grower->expansions[task];
   for (const gbt_node *node = growth->nodes + expansion->first;
        node < growth->nodes + expansion->first + expansion->count; node++) {
     if (node->split.kind <= GBT_UP_TO_BIN_AND_MISSING) continue;
@@ -161,41 +200,122 @@ static void write_level_sets(void *data, int64_t task, int32_t thread) {
   }
 }
 
-static void choose(gbt_cpu *cpu) {
-  const int64_t earlier_words = cpu->level_sets->count;
-  for (int32_t i = 0; i < cpu->expansion_count; i++) {
-    for (int32_t side = 0; cpu->expansions[i].searched && side < cpu->expansions[i].count; side++) {
-      choose_split(cpu, i, side);
+static void choose(gbt_grower *grower) {
+  const int64_t earlier_words = grower->level_sets->count;
+  for (int32_t i = 0; i < grower->expansion_count; i++) {
+    for (int32_t side = 0; grower->expansions[i].searched && side < grower->expansions[i].count;
+         side++) {
+      choose_split(grower, i, side);
     }
   }
-  const int64_t words = cpu->level_sets->count - earlier_words;
-  if (words > 0 && esp_ok(cpu->context)) {
-    esp_parallel(cpu->context, cpu->expansion_count, 64.0 * (double)words, write_level_sets, cpu);
+  const int64_t words = grower->level_sets->count - earlier_words;
+  if (words > 0 && esp_ok(grower->context)) {
+    esp_parallel(grower->context, grower->expansion_count, 64.0 * (double)words, write_level_sets,
+                 grower);
   }
-  for (int32_t i = 0; i < cpu->expansion_count; i++) {
+  for (int32_t i = 0; i < grower->expansion_count; i++) {
     // The larger node first: its histogram saves more if the pool can keep only one.
-    for (int32_t which = cpu->expansions[i].count - 1; which >= 0; which--) {
-      gbt_node *node = &cpu->growth.nodes[gbt_expansion_node(&cpu->expansions[i], which)];
-      if (node->split.score > GBT_NO_SCORE && gbt_cpu_keeps_histogram(cpu, node) &&
-          cpu->kept_count < cpu->capacity.kept_slots) {
-        cpu->kept_count++;
+    for (int32_t which = grower->expansions[i].count - 1; which >= 0; which--) {
+      gbt_node *node = &grower->growth.nodes[gbt_expansion_node(&grower->expansions[i], which)];
+      if (node->split.score > GBT_NO_SCORE && keeps_histogram(grower, node) &&
+          grower->kept_count < grower->capacity.kept_slots) {
+        grower->kept_count++;
       } else {
-        free_slot(cpu, node);
+        free_slot(grower, node);
       }
     }
   }
 }
 
-bool gbt_cpu_grow(gbt_cpu *cpu) {
-  const int32_t outputs = cpu->task->objective.outputs;
-  for (int32_t first = 0; first < outputs; first += cpu->capacity.trees) {
-    const int32_t trees = (int32_t)esp_min(cpu->capacity.trees, outputs - first);
-    start_trees(cpu, first, trees);
-    while (cpu->expansion_count > 0 && esp_poll(cpu->context, ESP_NO_PROGRESS) && fill_jobs(cpu)) {
-      search(cpu);
-      choose(cpu);
-      if (esp_ok(cpu->context)) plan(cpu, first, trees);
+// A round ----------------------------------------------------------------------------------------
+
+void gbt_prepare_trees(gbt_grower *grower, int32_t round, const gbt_exponents *exponents) {
+  const gbt_growth *growth = &grower->growth;
+  for (int32_t k = 0; k < growth->trees.count; k++, exponents += 2) {
+    const gbt_scale scale = gbt_choose_scale(exponents, grower->groups->table->all_rows);
+    const uint64_t key = gbt_tree_key(&growth->params, round, k);
+    growth->tree_params[k] = gbt_make_tree_params(&growth->params, exponents, scale, key);
+    grower->faults |= scale.faults;
+    int32_t *ranks = growth->ranks + (int64_t)k * growth->feature_count;
+    for (int32_t j = 0; j < growth->feature_count; j++) ranks[j] = gbt_draw_rank(growth, k, j);
+  }
+}
+
+bool gbt_grow_trees(gbt_grower *grower, const gbt_pair *totals) {
+  esp_context *context = grower->context;
+  const int32_t count = grower->growth.trees.count;
+  for (int32_t first = 0; first < count; first += grower->capacity.trees) {
+    const int32_t trees = (int32_t)esp_min(grower->capacity.trees, count - first);
+    start_trees(grower, totals, first, trees);
+    while (grower->expansion_count > 0 && esp_poll(context, ESP_NO_PROGRESS) &&
+           grower->partition(grower)) {
+      gbt_search_nodes(grower);
+      choose(grower);
+      if (esp_ok(context)) plan(grower, first, trees);
     }
   }
-  return esp_ok(cpu->context);
+  return esp_ok(context);
+}
+
+gbt_model gbt_round_trees(const gbt_grower *grower) {
+  return (gbt_model){grower->growth.trees, grower->nodes->count, grower->level_sets->count};
+}
+
+gbt_grown gbt_collect_trees(gbt_grower *grower) {
+  const gbt_grown grown = {grower->growth.nodes, grower->growth.trees,
+                           (int32_t)grower->nodes->count, grower->faults};
+  grower->nodes->count = grower->routes->count = grower->values->count = 0;
+  grower->level_sets->count = grower->faults = 0;
+  return grown;
+}
+
+// Memory -----------------------------------------------------------------------------------------
+
+gbt_capacity gbt_plan_grower(const gbt_groups *groups, const gbt_booster *booster) {
+  return gbt_plan_capacity(groups->table, &booster->params, booster->objective.trees_per_round,
+                           2 * (int64_t)sizeof(gbt_split) * groups->count);
+}
+
+void gbt_use_grower(gbt_grower *grower, const gbt_booster *booster) {
+  grower->growth.params = booster->params;
+  grower->growth.constraints = booster->constraints;
+}
+
+bool gbt_init_grower(esp_context *context, const gbt_groups *groups, const gbt_booster *booster,
+                     gbt_grower *grower) {
+  const gbt_layout *layout = &groups->table->layout;
+  const gbt_capacity capacity = gbt_plan_grower(groups, booster);
+  const int32_t trees = booster->objective.trees_per_round;
+  grower->context = context;
+  grower->groups = groups;
+  grower->capacity = capacity;
+  grower->growth = (gbt_growth){
+      .features = layout->features,
+      .feature_count = layout->count,
+      .slot_bins = layout->bins,
+      .pool =
+          gbt_new_histogram(context, (int64_t)capacity.slots * layout->bins, capacity.counts_rows),
+      .tree_params = ESP_NEW(context, gbt_tree_params, trees),
+      .ranks = ESP_NEW(context, int32_t, (int64_t)trees * layout->count),
+      .trees = {.roots = ESP_NEW(context, int32_t, trees), .count = trees, .outputs = trees}};
+  grower->expansions = ESP_NEW(context, gbt_expansion, capacity.batch);
+  grower->nodes = esp_vector_new(context, sizeof(gbt_node));
+  grower->routes = esp_vector_new(context, sizeof(gbt_route));
+  grower->values = esp_vector_new(context, sizeof(double));
+  grower->level_sets = esp_vector_new(context, sizeof(uint32_t));
+  grower->open = esp_vector_new(context, sizeof(int32_t));
+  grower->leaves = ESP_NEW(context, int32_t, trees);
+  grower->free_slots = ESP_NEW(context, int32_t, capacity.slots);
+  grower->best = ESP_NEW(context, gbt_split, 2 * (int64_t)capacity.batch * groups->count);
+  grower->scratch = ESP_NEW(context, thread_scratch, context->threads);
+  for (int32_t thread = 0; grower->scratch && thread < context->threads; thread++) {
+    thread_scratch *scratch = &grower->scratch[thread];
+    scratch->search = gbt_new_search_scratch(context, layout);
+    for (int32_t which = 0; which < 2; which++) {
+      scratch->histograms[which] =
+          gbt_new_histogram(context, esp_min(layout->bins, GBT_GROUP_BINS), capacity.counts_rows);
+    }
+  }
+  gbt_use_grower(grower, booster);
+  return esp_ok(context);
 }

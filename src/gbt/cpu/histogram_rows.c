@@ -176,10 +176,10 @@ static void add_sparse(const gbt_codes *data, const gbt_histogram_task *sum) {
 
 void gbt_cpu_add_rows(const gbt_cpu *cpu, const gbt_histogram_task *sum, gbt_scratch *scratch) {
   if (sum->group->row_bytes == 0) {
-    add_sparse(&cpu->task->data, sum);
+    add_sparse(&cpu->table->codes, sum);
   } else if (sum->group->bins > GBT_GROUP_BINS) {
-    add_column(&cpu->growth, sum);
+    add_column(&cpu->grower.growth, sum);
   } else {
-    add_dense_on[cpu->context->simd](&cpu->growth, sum, scratch);
+    add_dense_on[cpu->context->simd](&cpu->grower.growth, sum, scratch);
   }
 }

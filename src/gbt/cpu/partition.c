@@ -6,9 +6,9 @@
 // Inlined with a constant width and kind of test, which leaves a loop without branches.
 ESP_INLINE void test_dense(gbt_route route, uint16_t width, bool has_set, const gbt_cpu *cpu,
                            const int32_t *rows, int32_t count, bool *restrict goes_left) {
-  const gbt_codes *data = &cpu->task->data;
+  const gbt_codes *data = &cpu->table->codes;
   const uint8_t *codes = data->dense + route.column * data->stride;
-  const uint32_t *level_sets = cpu->growth.trees.level_sets;
+  const uint32_t *level_sets = cpu->grower.growth.trees.level_sets;
   route.test = has_set ? GBT_LEVEL_BITS : route.test & 1;
 #pragma GCC unroll 4
   for (int32_t i = 0; i < count; i++) {
@@ -27,7 +27,8 @@ static void test_rows(const gbt_cpu *cpu, gbt_route route, const int32_t *rows, 
     test_dense(route, 2, true, cpu, rows, count, goes_left);
   } else {
     for (int32_t i = 0; i < count; i++) {
-      goes_left[i] = gbt_goes_left(route, cpu->growth.trees.level_sets, &cpu->task->data, rows[i]);
+      goes_left[i] =
+          gbt_goes_left(route, cpu->grower.growth.trees.level_sets, &cpu->table->codes, rows[i]);
     }
   }
 }
@@ -46,9 +47,9 @@ static int32_t divide(const int32_t *rows, int32_t count, gbt_scratch *scratch) 
 
 static gbt_expansion *expansion_of_chunk(const gbt_cpu *cpu, int64_t *chunk) {
   const int32_t index =
-      gbt_lower_bound(cpu->first_chunks, cpu->expansion_count, (int32_t)*chunk + 1) - 1;
+      gbt_lower_bound(cpu->first_chunks, cpu->grower.expansion_count, (int32_t)*chunk + 1) - 1;
   *chunk -= cpu->first_chunks[index];
-  return &cpu->expansions[index];
+  return &cpu->grower.expansions[index];
 }
 
 static void partition_chunk(void *data, int64_t chunk, int32_t thread) {
@@ -72,11 +73,11 @@ static void partition_chunk(void *data, int64_t chunk, int32_t thread) {
 void gbt_cpu_partition(gbt_cpu *cpu) {
   int32_t chunks = 0;
   double rows = 0;
-  for (int32_t i = 0; i < cpu->expansion_count; i++) {
+  for (int32_t i = 0; i < cpu->grower.expansion_count; i++) {
     cpu->first_chunks[i] = chunks;
-    if (cpu->expansions[i].count == 1) continue;
-    chunks += (int32_t)esp_ceil_div(cpu->expansions[i].total_rows, GBT_CHUNK_ROWS);
-    rows += cpu->expansions[i].total_rows;
+    if (cpu->grower.expansions[i].count == 1) continue;
+    chunks += (int32_t)esp_ceil_div(cpu->grower.expansions[i].total_rows, GBT_CHUNK_ROWS);
+    rows += cpu->grower.expansions[i].total_rows;
   }
   esp_parallel(cpu->context, chunks, 1.5 * rows, partition_chunk, cpu);
 }

@@ -8,8 +8,12 @@ typedef struct {
 } chunk;
 
 static chunk chunk_of(const gbt_cpu *cpu, int64_t task) {
-  const int64_t rows = cpu->task->data.rows, begin = task * GBT_CHUNK_ROWS;
-  return (chunk){begin, esp_min(begin + GBT_CHUNK_ROWS, rows), rows, cpu->task->objective.outputs};
+  const int64_t rows = cpu->table->codes.rows, begin = task * GBT_CHUNK_ROWS;
+  return (chunk){begin, esp_min(begin + GBT_CHUNK_ROWS, rows), rows, cpu->trees};
+}
+
+static void each_chunk(gbt_cpu *cpu, esp_task *task) {
+  esp_parallel_rows(cpu->context, cpu->table->codes.rows, GBT_CHUNK_ROWS, cpu->trees, task, cpu);
 }
 
 static void count_exponents(void *data, int64_t task, int32_t thread) {
@@ -46,7 +50,7 @@ static void merge_exponents(gbt_exponents *whole, gbt_exponents *part) {
 }
 
 static void gather_exponents(const gbt_cpu *cpu, gbt_exponents *exponents) {
-  const int64_t count = 2 * (int64_t)cpu->task->objective.outputs;
+  const int64_t count = 2 * (int64_t)cpu->trees;
   memset(exponents, 0, (size_t)count * sizeof *exponents);
   for (int32_t thread = 0; thread < cpu->context->threads; thread++) {
     for (int64_t i = 0; i < count; i++)
@@ -61,15 +65,15 @@ static void count_buckets(void *data, int64_t task, int32_t thread) {
   for (int64_t row = own.begin; row < own.end; row++) {
     const int32_t bucket =
         gbt_importance_bucket(cpu->gradients + row, own.rows, own.outputs, cpu->importance_factors);
-    buckets[bucket] += gbt_weight(&cpu->task->outcome, row) > 0;
+    buckets[bucket] += gbt_weight(&cpu->booster->outcome, row) > 0;
   }
 }
 
 static void bucket_rows(gbt_cpu *cpu, const gbt_exponents *exponents, uint32_t *buckets) {
-  for (int64_t k = 0; k < cpu->task->objective.outputs; k++) {
+  for (int64_t k = 0; k < cpu->trees; k++) {
     cpu->importance_factors[k] = gbt_importance_factors(exponents + 2 * k);
   }
-  gbt_cpu_each_chunk(cpu, count_buckets);
+  each_chunk(cpu, count_buckets);
   memset(buckets, 0, GBT_BUCKETS * sizeof *buckets);
   for (int32_t thread = 0; thread < cpu->context->threads; thread++) {
     for (int32_t bucket = 0; bucket < GBT_BUCKETS; bucket++) {
@@ -83,7 +87,7 @@ static void draw_rows(void *data, int64_t task, int32_t thread) {
   gbt_cpu *cpu = data;
   const chunk own = chunk_of(cpu, task);
   const gbt_sampler sampler = cpu->sampler;
-  const gbt_outcome outcome = cpu->task->outcome;
+  const gbt_outcome outcome = cpu->booster->outcome;
   int32_t *kept = cpu->scratch[thread].sides[0], count = 0;
   for (int64_t row = own.begin; row < own.end; row++) {
     kept[count] = (int32_t)row;
@@ -120,29 +124,13 @@ static void quantise_rows(void *data, int64_t task, int32_t thread) {
   for (int32_t k = 0; k < own.outputs; k++) {
     const int64_t first = k * own.rows + own.begin;
     quantise_on[cpu->context->simd](cpu->gradients + first, own.end - own.begin,
-                                    cpu->growth.tree_params[k].scale, cpu->pairs + first,
+                                    cpu->grower.growth.tree_params[k].scale, cpu->pairs + first,
                                     &cpu->scratch[thread].totals[k]);
   }
 }
 
-// Sets the trees' tree_params, and ranks their columns.
-static void prepare_trees(gbt_cpu *cpu, const gbt_exponents *exponents) {
-  const gbt_params *params = &cpu->task->params;
-  const gbt_growth *growth = &cpu->growth;
-  for (int32_t k = 0; k < cpu->task->objective.outputs; k++, exponents += 2) {
-    const gbt_scale scale = gbt_choose_scale(exponents, cpu->task->data.rows + params->other_rows);
-    const uint64_t key = gbt_tree_key(params, cpu->round, k);
-    growth->tree_params[k] = gbt_make_tree_params(params, exponents, scale, key);
-    cpu->faults |= scale.faults;
-    int32_t *ranks = growth->ranks + (int64_t)k * growth->feature_count;
-    for (int32_t j = 0; j < growth->feature_count; j++) {
-      ranks[j] = gbt_column_rank(params, key, j, growth->feature_count);
-    }
-  }
-}
-
 static void gather_totals(const gbt_cpu *cpu, gbt_pair *totals) {
-  const int32_t outputs = cpu->task->objective.outputs;
+  const int32_t outputs = cpu->trees;
   for (int32_t k = 0; k < outputs; k++) {
     totals[k] = (gbt_pair){0, 0};
     for (int32_t thread = 0; thread < cpu->context->threads; thread++) {
@@ -154,38 +142,36 @@ static void gather_totals(const gbt_cpu *cpu, gbt_pair *totals) {
 }
 
 void gbt_cpu_sample_stage(gbt_cpu *cpu, gbt_stage stage, const void *before, void *after) {
-  const gbt_params *params = &cpu->task->params;
+  const gbt_params *params = &cpu->booster->params;
   switch (stage) {
   case GBT_COUNT_EXPONENTS:
-    gbt_cpu_each_chunk(cpu, count_exponents);
+    each_chunk(cpu, count_exponents);
     gather_exponents(cpu, after);
     break;
   case GBT_COUNT_BUCKETS:
     bucket_rows(cpu, before, after);
     break;
   case GBT_DRAW:
-    cpu->sampler =
-        gbt_make_sampler(params, cpu->round, cpu->task->objective.outputs, cpu->importance_factors,
-                         before ? gbt_importance_threshold(before, params->subsample) : 0);
+    cpu->sampler = gbt_make_sampler(
+        params, cpu->booster->round, cpu->table->first_row, cpu->trees, cpu->importance_factors,
+        before ? gbt_importance_threshold(before, params->subsample) : 0);
     cpu->sampled_rows = 0;
-    gbt_cpu_each_chunk(cpu, draw_rows);
+    each_chunk(cpu, draw_rows);
     gather_exponents(cpu, after);
     break;
   case GBT_QUANTISE:
-    prepare_trees(cpu, before);
-    gbt_cpu_each_chunk(cpu, quantise_rows);
+    gbt_prepare_trees(&cpu->grower, cpu->booster->round, before);
+    each_chunk(cpu, quantise_rows);
     gather_totals(cpu, after);
   }
 }
 
-bool gbt_cpu_sample(gbt_cpu *cpu) {
+void gbt_cpu_sample(gbt_cpu *cpu) {
   uint32_t buckets[GBT_BUCKETS];
   void *const counts[] = {cpu->exponents, buckets, cpu->exponents, cpu->totals};
   const void *before = NULL;
-  for (gbt_stage stage = gbt_first_stage(&cpu->task->params); stage <= GBT_QUANTISE; stage++) {
+  for (gbt_stage stage = gbt_first_stage(&cpu->booster->params); stage <= GBT_QUANTISE; stage++) {
     gbt_cpu_sample_stage(cpu, stage, before, counts[stage]);
-    if (cpu->task->cluster && !gbt_cluster_sample(cpu, stage, before, counts[stage])) return false;
     before = counts[stage];
   }
-  return true;
 }

@@ -1,9 +1,17 @@
-// A node's best split on the features of one group.
-#include "gbt/cpu/state.h"
+// For a number, one pass makes the running sums of the bins, and a vector loop scores them all.
+#include "gbt/cpu/search.h"
+
+gbt_search_scratch gbt_new_search_scratch(esp_context *context, const gbt_layout *layout) {
+  int64_t longest = 0;
+  for (int32_t j = 0; j < layout->count; j++) longest = esp_max(longest, layout->features[j].bins);
+  return (gbt_search_scratch){context->simd, ESP_NEW(context, gbt_pair, longest),
+                              ESP_NEW(context, int32_t, longest), ESP_NEW(context, double, longest),
+                              ESP_NEW(context, gbt_ranked_level, longest)};
+}
 
 // Running sums at the non-empty bins, which are few in a small node. Returns how many there are.
 ESP_INLINE int32_t accumulate(gbt_histogram histogram, int32_t bins, bool counted,
-                              gbt_scratch *scratch) {
+                              gbt_search_scratch *scratch) {
   gbt_packed_pair *restrict below = (gbt_packed_pair *)scratch->below, sum = {0, 0};
   int32_t *restrict below_rows = scratch->below_rows, rows = 0;
   int64_t count = 0;
@@ -23,7 +31,7 @@ ESP_INLINE int32_t drawn_bin(gbt_thresholds drawn, int32_t bins, int32_t place) 
 
 // The same at the drawn bins.
 ESP_INLINE int32_t accumulate_drawn(gbt_histogram histogram, int32_t bins, gbt_thresholds drawn,
-                                    gbt_scratch *scratch) {
+                                    gbt_search_scratch *scratch) {
   gbt_pair below = {0, 0};
   int32_t rows = 0, count = 0;
   for (int32_t bin = 1; bin < bins; count++) {
@@ -48,7 +56,7 @@ ESP_INLINE int32_t listed_bin(gbt_histogram histogram, int32_t bins, gbt_thresho
 
 // Scores every listed bin with `extra` added on the left. Returns the best score.
 ESP_INLINE double score_bins(gbt_criterion criterion, bool bounded, bool counted,
-                             const gbt_scratch *scratch, int32_t count, gbt_pair extra,
+                             const gbt_search_scratch *scratch, int32_t count, gbt_pair extra,
                              int32_t extra_rows) {
   const gbt_pair *below = scratch->below;
   const int32_t *below_rows = scratch->below_rows;
@@ -68,7 +76,8 @@ ESP_INLINE double score_bins(gbt_criterion criterion, bool bounded, bool counted
 }
 
 ESP_INLINE void search_numeric(const gbt_criterion *criterion, int32_t feature, int32_t bins,
-                               gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best) {
+                               gbt_histogram histogram, gbt_search_scratch *scratch,
+                               gbt_split *best) {
   const bool counted = criterion->min_rows > 0;
   const int32_t count = criterion->thresholds.step > 1
                             ? accumulate_drawn(histogram, bins, criterion->thresholds, scratch)
@@ -95,13 +104,14 @@ ESP_INLINE void search_numeric(const gbt_criterion *criterion, int32_t feature, 
 }
 ESP_VECTORISE(search_numeric,
               (const gbt_criterion *criterion, int32_t feature, int32_t bins,
-               gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best),
+               gbt_histogram histogram, gbt_search_scratch *scratch, gbt_split *best),
               (criterion, feature, bins, histogram, scratch, best));
 
-// Lends a sparse feature's zero bin the rows that no other bin has, for the length of the search.
-static void search_sparse(const gbt_cpu *cpu, const gbt_criterion *criterion, int32_t index,
-                          gbt_histogram histogram, gbt_scratch *scratch, gbt_split *best) {
-  const gbt_feature *feature = &cpu->growth.features[index];
+// Sparse storage leaves the zero bin empty. It is filled by subtraction for the search, and emptied
+// again so that the histogram can still be subtracted from.
+static void search_sparse(const gbt_growth *growth, const gbt_criterion *criterion, int32_t index,
+                          gbt_histogram histogram, gbt_search_scratch *scratch, gbt_split *best) {
+  const gbt_feature *feature = &growth->features[index];
   gbt_packed_pair stored = {0, 0};
 #pragma GCC unroll 4
   for (int32_t bin = 0; bin < feature->bins; bin++)
@@ -113,7 +123,7 @@ static void search_sparse(const gbt_cpu *cpu, const gbt_criterion *criterion, in
     zero_rows -= histogram.counts[bin];
   histogram.sums[feature->zero_bin] = zeros;
   if (histogram.counts) histogram.counts[feature->zero_bin] = zero_rows;
-  search_numeric_on[cpu->context->simd](criterion, index, feature->bins, histogram, scratch, best);
+  search_numeric_on[scratch->simd](criterion, index, feature->bins, histogram, scratch, best);
   gbt_clear_bin(histogram, feature->zero_bin);
 }
 
@@ -165,9 +175,8 @@ static void search_sorted_levels(const gbt_growth *growth, const gbt_node *node,
   }
 }
 
-gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_group *group,
-                         gbt_histogram bins, gbt_scratch *scratch) {
-  const gbt_growth *growth = &cpu->growth;
+gbt_split gbt_cpu_search(const gbt_growth *growth, const gbt_node *node, const gbt_group *group,
+                         gbt_histogram bins, gbt_search_scratch *scratch) {
   gbt_split best = gbt_no_split();
   if (!gbt_may_split(growth, node)) return best;
   for (int32_t k = 0; k < group->count; k++) {
@@ -183,10 +192,9 @@ gbt_split gbt_cpu_search(const gbt_cpu *cpu, const gbt_node *node, const gbt_gro
         gbt_try_one_level(&criterion, index, histogram, level, &best);
       }
     } else if (feature->width == 0) {
-      search_sparse(cpu, &criterion, index, histogram, scratch, &best);
+      search_sparse(growth, &criterion, index, histogram, scratch, &best);
     } else {
-      search_numeric_on[cpu->context->simd](&criterion, index, feature->bins, histogram, scratch,
-                                            &best);
+      search_numeric_on[scratch->simd](&criterion, index, feature->bins, histogram, scratch, &best);
     }
   }
   return best;

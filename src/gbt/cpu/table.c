@@ -1,10 +1,8 @@
-#include "gbt/cpu/state.h"
+#include "gbt/cpu/table.h"
 
-enum { ROWS_PER_TASK = 1024, PARTIALS_PER_THREAD = 16 };
-enum { FEW_ROWS_PER_THREAD = 1 << 14, LEAST_GROUP_BYTES = 8 };
+#include "base/threads.h"
 
-// Writing a bin to the pool and reading it back takes as long as adding this many cells.
-static const double CELLS_PER_KEPT_BIN = 3;
+enum { ROWS_PER_TASK = 1024, FEW_ROWS_PER_THREAD = 1 << 14, LEAST_GROUP_BYTES = 8 };
 
 // Rows of a power of two bytes never straddle cache lines.
 static int32_t padded(int32_t bytes) {
@@ -13,9 +11,9 @@ static int32_t padded(int32_t bytes) {
   return size <= bytes + bytes / 2 + 1 ? size : bytes + bytes % 2;
 }
 
-static void add_group(gbt_cpu *cpu, int32_t first, int32_t count) {
-  const gbt_layout *layout = &cpu->task->layout;
-  const gbt_codes *data = &cpu->task->data;
+static void add_group(esp_context *context, gbt_groups *all, int32_t first, int32_t count) {
+  const gbt_layout *layout = &all->table->layout;
+  const gbt_codes *data = &all->table->codes;
   gbt_group group = {.features = layout->order + first, .count = count};
   const gbt_feature *head = &layout->features[group.features[0]];
   group.first_bin = head->first_bin;
@@ -28,30 +26,30 @@ static void add_group(gbt_cpu *cpu, int32_t first, int32_t count) {
     group.has_factor |= feature->categorical;
   }
   if (group.row_bytes > 0) {
-    cpu->partial_bins = (int32_t)esp_max(cpu->partial_bins, group.bins);
+    all->most_dense_bins = (int32_t)esp_max(all->most_dense_bins, group.bins);
     group.row_bytes = padded(group.row_bytes);
     // The gather reads a whole GBT_GROUP_BYTES from the last row too.
-    group.codes =
-        count == 1 ? data->dense + head->column * data->stride
-                   : ESP_NEW(cpu->context, uint8_t, data->rows * group.row_bytes + GBT_GROUP_BYTES);
+    group.codes = count == 1
+                      ? data->dense + head->column * data->stride
+                      : ESP_NEW(context, uint8_t, data->rows * group.row_bytes + GBT_GROUP_BYTES);
   }
-  cpu->groups[cpu->group_count++] = group;
+  all->groups[all->count++] = group;
 }
 
 // Threads share a node by groups or by rows. Each further group gathers the rows again, but sharing
 // by rows needs whole histograms merged, which costs more where a thread has few rows.
-static int32_t group_bytes(const gbt_task *task, int32_t threads) {
+static int32_t group_bytes(const gbt_table *table, int32_t trees_per_round, int32_t threads) {
   int32_t bytes = GBT_GROUP_BYTES;
-  if (task->data.rows > (int64_t)FEW_ROWS_PER_THREAD * threads) return bytes;
+  if (table->codes.rows > (int64_t)FEW_ROWS_PER_THREAD * threads) return bytes;
   while (bytes > LEAST_GROUP_BYTES &&
-         2 * esp_ceil_div(task->layout.row_bytes, bytes) * task->objective.outputs < threads) {
+         2 * esp_ceil_div(table->layout.row_bytes, bytes) * trees_per_round < threads) {
     bytes /= 2;
   }
   return bytes;
 }
 
-static void add_dense_groups(gbt_cpu *cpu, int32_t most_bytes) {
-  const gbt_layout *layout = &cpu->task->layout;
+static void add_dense_groups(esp_context *context, gbt_groups *all, int32_t most_bytes) {
+  const gbt_layout *layout = &all->table->layout;
   const int32_t dense = layout->narrow + layout->wide;
   for (int32_t first = 0, next = 0; first < dense; first = next) {
     for (int32_t bytes = 0, bins = 0; next < dense; next++) {
@@ -59,21 +57,21 @@ static void add_dense_groups(gbt_cpu *cpu, int32_t most_bytes) {
       bins += layout->features[layout->order[next]].bins;
       if (next > first && (bytes > most_bytes || bins > GBT_GROUP_BINS)) break;
     }
-    add_group(cpu, first, next - first);
+    add_group(context, all, first, next - first);
   }
 }
 
 // Every sparse group reads all of a node's rows, so there are only enough to occupy the threads.
-static void add_sparse_groups(gbt_cpu *cpu) {
-  const gbt_layout *layout = &cpu->task->layout;
+static void add_sparse_groups(esp_context *context, gbt_groups *all) {
+  const gbt_layout *layout = &all->table->layout;
   int32_t first = layout->narrow + layout->wide;
   if (layout->sparse == 0) return;
   const int32_t first_bin = layout->features[layout->order[first]].first_bin;
-  const int64_t share = esp_ceil_div(layout->bins - first_bin, cpu->context->threads);
+  const int64_t share = esp_ceil_div(layout->bins - first_bin, context->threads);
   for (int32_t next = first, bins = 0; next < layout->count;) {
     bins += layout->features[layout->order[next++]].bins;
     if (bins >= share || next == layout->count) {
-      add_group(cpu, first, next - first);
+      add_group(context, all, first, next - first);
       first = next;
       bins = 0;
     }
@@ -82,10 +80,10 @@ static void add_sparse_groups(gbt_cpu *cpu) {
 
 static void transpose(void *data, int64_t task, int32_t thread) {
   (void)thread;
-  const gbt_cpu *cpu = data;
-  const gbt_codes *binned = &cpu->task->data;
+  const gbt_groups *all = data;
+  const gbt_codes *binned = &all->table->codes;
   const int64_t begin = task * ROWS_PER_TASK, end = esp_min(begin + ROWS_PER_TASK, binned->rows);
-  for (const gbt_group *group = cpu->groups; group < cpu->groups + cpu->group_count; group++) {
+  for (const gbt_group *group = all->groups; group < all->groups + all->count; group++) {
     const int64_t bytes = group->row_bytes;
     for (int32_t k = 0; bytes > 0 && group->count > 1 && k < group->count; k++) {
       const gbt_feature *feature = &binned->features[group->features[k]];
@@ -100,25 +98,15 @@ static void transpose(void *data, int64_t task, int32_t thread) {
   }
 }
 
-static int32_t least_kept_rows(const gbt_task *task) {
-  const gbt_codes *data = &task->data;
-  const double sparse_cells = task->layout.sparse > 0 ? data->row_starts[data->rows] : 0;
-  const double cells_per_row =
-      task->layout.narrow + task->layout.wide + sparse_cells / (double)esp_max(1, data->rows);
-  return (int32_t)esp_clamp(CELLS_PER_KEPT_BIN * task->layout.bins / cells_per_row, 0, INT32_MAX);
-}
-
-bool gbt_cpu_make_groups(gbt_cpu *cpu) {
-  esp_context *context = cpu->context;
-  const gbt_layout *layout = &cpu->task->layout;
-  const int32_t bytes = group_bytes(cpu->task, context->threads);
-  const int64_t narrow_groups = esp_ceil_div(layout->narrow, bytes);
-  cpu->groups = ESP_NEW(context, gbt_group, narrow_groups + layout->wide + context->threads);
-  if (!cpu->groups) return false;
-  cpu->least_kept_rows = least_kept_rows(cpu->task);
-  add_dense_groups(cpu, bytes);
-  add_sparse_groups(cpu);
-  cpu->most_partials = context->threads > 1 ? PARTIALS_PER_THREAD * context->threads : 0;
-  return esp_parallel_polled(context, esp_ceil_div(cpu->task->data.rows, ROWS_PER_TASK),
-                             (double)ROWS_PER_TASK * layout->row_bytes, transpose, cpu);
+bool gbt_make_groups(esp_context *context, const gbt_table *table, int32_t trees_per_round,
+                     gbt_groups *groups) {
+  const gbt_layout *layout = &table->layout;
+  const int32_t bytes = group_bytes(table, trees_per_round, context->threads);
+  const int64_t most = esp_ceil_div(layout->narrow, bytes) + layout->wide + context->threads;
+  *groups = (gbt_groups){.table = table, .groups = ESP_NEW(context, gbt_group, most)};
+  if (!groups->groups) return false;
+  add_dense_groups(context, groups, bytes);
+  add_sparse_groups(context, groups);
+  return esp_parallel_polled(context, esp_ceil_div(table->codes.rows, ROWS_PER_TASK),
+                             (double)ROWS_PER_TASK * layout->row_bytes, transpose, groups);
 }

@@ -1,61 +1,85 @@
-// The gradients of the losses that look at one row, a thread to a row.
+// The gradients of the losses that look at one row, a thread to a row. Each loss gets a kernel of
+// its own, so that a simple one does not pay for the registers of another.
 #include "gbt/cuda/state.cuh"
+#include "gbt/loss/registry.h"
 
 namespace {
 
 constexpr int32_t THREADS = 256;
 
-__global__ void derive_pointwise(const State state) {
-  const gbt_outcome &outcome = state.outcome;
-  for (int32_t output = 0; output < state.objective.outputs; output++) {
-    const double shape = gbt_shape(&state.objective, output);
-    for (int64_t row = grid_thread(); row < outcome.rows; row += grid_threads()) {
-      const int64_t cell = output * outcome.rows + row;
-      state.gradients[cell] = gbt_pointwise(state.objective.loss, shape, state.scores[cell],
-                                            outcome.y[row], gbt_weight(&outcome, row));
-    }
+template <gbt_loss_id LOSS>
+__global__ void row_gradients(const gbt_objective objective, const gbt_outcome outcome,
+                              const double *scores, gbt_gradient *gradients) {
+  for (int64_t row = grid_thread(); row < outcome.rows; row += grid_threads()) {
+    const double weight = gbt_weight(&outcome, row);
+    gbt_block_gradients(LOSS, &objective,
+                        {scores + row, outcome.y + row, &weight, gradients + row, outcome.rows, 1});
   }
 }
 
-__global__ void derive_aft(const State state) {
-  for (int64_t row = grid_thread(); row < state.outcome.rows; row += grid_threads()) {
-    state.gradients[row] =
-        gbt_aft_derivative(&state.objective, &state.outcome, row, state.scores[row]);
+const decltype(&row_gradients<GBT_LOSS_squared>) ROW_KERNELS[GBT_LOSSES] = {
+#define GBT_LOSS(name, ...) row_gradients<GBT_LOSS_##name>,
+#include "gbt/loss/list.h"
+#undef GBT_LOSS
+};
+
+struct JointKernels {
+  gbt_loss_id loss;
+  void (*lay_out)(Workspace &workspace, Arena &arena);
+  void (*queue)(const Workspace &workspace);
+};
+
+// A joint loss that is not listed here has its gradients computed on the host.
+const JointKernels JOINT_KERNELS[] = {
+    {GBT_LOSS_cox, gbt_cuda_lay_out_cox, gbt_cuda_cox_gradient},
+    {GBT_LOSS_lambdarank, gbt_cuda_lay_out_lambdarank, gbt_cuda_lambdarank_gradient}};
+
+const JointKernels *joint_kernels(const Workspace &workspace) {
+  for (const JointKernels &kernels : JOINT_KERNELS) {
+    if (kernels.loss == workspace.state.objective.id) return &kernels;
   }
+  return nullptr;
 }
 
-__global__ void derive_softmax(const State state) {
-  const int64_t rows = state.outcome.rows;
-  const int32_t classes = state.objective.outputs;
-  for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
-    const double *links = state.scores + row;
-    double largest = links[0], total = 0;
-    for (int32_t k = 1; k < classes; k++) {
-      largest = links[k * rows] > largest ? links[k * rows] : largest;
-    }
-    for (int32_t k = 0; k < classes; k++) total += esp_exp(links[k * rows] - largest);
-    const double y = state.outcome.y[row], weight = gbt_weight(&state.outcome, row);
-    for (int32_t k = 0; k < classes; k++) {
-      state.gradients[k * rows + row] =
-          gbt_softmax(esp_exp(links[k * rows] - largest), total, y == k, weight);
-    }
+void gradients_on_host(const Workspace &workspace) {
+  const Gpu &gpu = workspace.gpu;
+  const gbt_booster &booster = *workspace.booster;
+  const int64_t score_cells = booster.outcome.rows * booster.objective.score_width;
+  const int64_t cells = booster.outcome.rows * booster.objective.trees_per_round;
+  const esp_resource *mark = esp_mark(gpu.context);
+  double *scores = ESP_NEW(gpu.context, double, score_cells);
+  gbt_gradient *gradients = ESP_NEW(gpu.context, gbt_gradient, cells);
+  if (gpu.download(scores, booster.scores, score_cells) &&
+      gbt_host_gradients(gpu.context, &booster.objective, &booster.outcome, booster.prepared,
+                         scores, gradients)) {
+    gpu.upload(workspace.state.gradients, gradients, cells);
   }
+  esp_release_to(gpu.context, mark);
 }
 
 } // namespace
 
-gbt_outcome gbt_cuda_clone_outcome(Arena &arena, const gbt_objective &objective,
-                                   const gbt_outcome &outcome) {
-  return {outcome.rows,
-          arena.clone(outcome.y, outcome.rows * (gbt_is_censored(objective.loss) ? 2 : 1)),
+gbt_outcome gbt_cuda_clone_outcome(Arena &arena, const gbt_loss *loss, const gbt_outcome &outcome) {
+  return {outcome.rows, arena.clone(outcome.y, outcome.rows * (gbt_is_censored(loss) ? 2 : 1)),
           arena.clone(outcome.weights, outcome.rows), nullptr, nullptr};
 }
 
-void gbt_cuda_derive(const Engine &engine) {
-  const State &state = engine.state;
-  const gbt_loss loss = state.objective.loss;
-  engine.gpu.launch(loss == GBT_SOFTMAX ? derive_softmax
-                    : loss == GBT_AFT   ? derive_aft
-                                        : derive_pointwise,
-                    {engine.gpu.blocks_for(state.data.rows, THREADS), THREADS}, state);
+void gbt_cuda_lay_out_gradient(Workspace &workspace, Arena &arena) {
+  State &state = workspace.state;
+  state.gradients = arena.scratch<gbt_gradient>(state.codes.rows * state.objective.trees_per_round);
+  if (const JointKernels *kernels = joint_kernels(workspace)) kernels->lay_out(workspace, arena);
+}
+
+void gbt_cuda_gradient(const Workspace &workspace) {
+  const Gpu &gpu = workspace.gpu;
+  const State &state = workspace.state;
+  if (!gbt_is_joint(state.objective.loss)) {
+    gpu.launch(ROW_KERNELS[state.objective.id],
+               {gpu.blocks_for(state.codes.rows, THREADS), THREADS}, state.objective, state.outcome,
+               state.scores, state.gradients);
+  } else if (const JointKernels *kernels = joint_kernels(workspace)) {
+    kernels->queue(workspace);
+  } else {
+    gradients_on_host(workspace);
+  }
 }

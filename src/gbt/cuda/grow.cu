@@ -1,12 +1,13 @@
-// The plan and choose steps. Nodes, slots and expansions are handed out by atomics, in an order
-// that varies between runs and does not show in the finished trees.
+// The plan and choose steps, and the loop over all steps. Nodes, slots and expansions are handed
+// out by atomics, in an order that varies between runs and does not show in the finished trees.
 #include "gbt/cuda/histogram.cuh"
 #include "gbt/cuda/search.cuh"
 #include "gbt/cuda/tile.cuh"
 
 namespace {
 
-constexpr int32_t THREADS = 256;
+constexpr int32_t THREADS = 256, STEPS_PER_POLL = 8;
+constexpr int64_t MOST_RECORDED_STEPS = 256;
 
 // Roots ------------------------------------------------------------------------------------------
 
@@ -47,8 +48,7 @@ __global__ void __launch_bounds__(THREADS)
   for (int64_t i = grid_thread(); i < trees * features; i += grid_threads()) {
     const int64_t output = first_output + i / features;
     const int32_t feature = static_cast<int32_t>(i % features);
-    const int32_t rank = gbt_column_rank(&growth.params, growth.tree_params[output].key, feature,
-                                         growth.feature_count);
+    const int32_t rank = gbt_draw_rank(&growth, static_cast<int32_t>(output), feature);
     growth.ranks[output * features + feature] = rank;
     if (rank < growth.params.tree_columns) {
       state.columns[output * growth.params.tree_columns + rank] = feature;
@@ -222,34 +222,75 @@ WorkList<Item> lay_out_list(Arena &arena, int64_t room) {
   return {arena.take<Item>(room), arena.take<int64_t>(room), arena.take<int64_t>(1)};
 }
 
+// Once the trees are complete, further steps find nothing to do.
+void queue_steps(const Workspace &workspace, int32_t first_output, int32_t trees, int64_t steps) {
+  const Gpu &gpu = workspace.gpu;
+  const State &state = workspace.state;
+  const int32_t expansions = state.growth.params.max_leaves > 0 ? trees : state.capacity.batch;
+  for (int64_t step = 0; step < steps; step++) {
+    gbt_cuda_sum_narrow(workspace);
+    gbt_cuda_sum_wide(workspace);
+    gbt_cuda_search_sorted(workspace);
+    gbt_cuda_search(workspace);
+    gpu.launch(choose, {gpu.blocks_for(2 * expansions, 1, 2), THREADS}, state, first_output, trees);
+    gbt_cuda_partition(workspace);
+  }
+}
+
 } // namespace
 
-void gbt_cuda_lay_out_plan(Engine &engine, Arena &arena) {
-  State &state = engine.state;
+void gbt_cuda_lay_out_grow(Workspace &workspace, Arena &arena) {
+  State &state = workspace.state;
   const gbt_capacity &capacity = state.capacity;
-  const int64_t outputs = state.objective.outputs;
+  const int64_t outputs = state.objective.trees_per_round;
   const int64_t pool_bins = int64_t{capacity.slots} * state.growth.slot_bins;
   state.progress = arena.zeroed<Progress>(1);
-  state.growth.pool = {arena.take<gbt_pair>(pool_bins),
-                       capacity.counts_rows ? arena.take<int32_t>(pool_bins) : nullptr};
+  state.growth.pool = {arena.scratch<gbt_pair>(pool_bins),
+                       capacity.counts_rows ? arena.scratch<int32_t>(pool_bins) : nullptr};
   state.growth.ranks = arena.take<int32_t>(outputs * state.growth.feature_count);
   state.columns = arena.take<int32_t>(outputs * state.growth.params.tree_columns);
   state.leaves = arena.take<int32_t>(outputs);
-  state.open = arena.take<int32_t>(2 * capacity.tree_leaves * capacity.trees);
+  state.open = arena.scratch<int32_t>(2 * capacity.tree_leaves * capacity.trees);
   state.free_slots = arena.take<int32_t>(capacity.slots);
   state.expansions = lay_out_list<gbt_expansion>(arena, capacity.batch);
   state.histogram_tasks = lay_out_list<HistogramTask>(arena, 2 * capacity.batch);
 }
 
-void gbt_cuda_start_trees(const Engine &engine, int32_t first_output, int32_t trees) {
-  const int64_t bins = int64_t{trees} * engine.state.growth.slot_bins;
-  engine.gpu.launch(start_trees, {engine.gpu.blocks_for(bins, THREADS, 2) + 1, THREADS},
-                    engine.state, first_output, trees);
+void gbt_cuda_start_trees(const Workspace &workspace, int32_t first_output, int32_t trees) {
+  const int64_t bins = int64_t{trees} * workspace.state.growth.slot_bins;
+  workspace.gpu.launch(start_trees, {workspace.gpu.blocks_for(bins, THREADS, 2) + 1, THREADS},
+                       workspace.state, first_output, trees);
 }
 
-void gbt_cuda_choose(const Engine &engine, int32_t first_output, int32_t trees) {
-  const int32_t expansions =
-      engine.state.growth.params.max_leaves > 0 ? trees : engine.state.capacity.batch;
-  engine.gpu.launch(choose, {engine.gpu.blocks_for(2 * expansions, 1, 2), THREADS}, engine.state,
-                    first_output, trees);
+void gbt_cuda_record_grow(Workspace &workspace) {
+  const State &state = workspace.state;
+  const int64_t splits = state.capacity.tree_leaves - 1;
+  const int64_t steps =
+      state.growth.params.max_leaves > 0 ? splits : esp_min(state.growth.params.max_depth, splits);
+  if (!state.capacity.one_batch_a_depth || steps > MOST_RECORDED_STEPS) return;
+  workspace.growing = Graph::record(workspace.gpu, [&] {
+    gbt_cuda_sample(workspace);
+    gbt_cuda_start_trees(workspace, 0, state.objective.trees_per_round);
+    queue_steps(workspace, 0, state.objective.trees_per_round, steps);
+  });
+}
+
+void gbt_cuda_grow(const Workspace &workspace) {
+  const Gpu &gpu = workspace.gpu;
+  const State &state = workspace.state;
+  if (workspace.growing) {
+    workspace.growing->replay(gpu);
+    return;
+  }
+  gbt_cuda_sample(workspace);
+  const int32_t count = state.objective.trees_per_round;
+  for (int32_t first = 0; first < count && gpu.ok(); first += state.capacity.trees) {
+    const int32_t trees = static_cast<int32_t>(esp_min(state.capacity.trees, count - first));
+    gbt_cuda_start_trees(workspace, first, trees);
+    int64_t planned = 0;
+    do {
+      queue_steps(workspace, first, trees, STEPS_PER_POLL);
+    } while (gpu.download(&planned, state.expansions.cursor, 1) && planned != 0 &&
+             esp_poll(gpu.context, ESP_NO_PROGRESS));
+  }
 }

@@ -1,7 +1,7 @@
 // How the histogram kernels share out their work, and the format of their sums.
 //
 // Shared memory adds quickly only in 32 bits. So g and h are each cut into two 16-bit limbs, and a
-// block flushes its table to the 64-bit histogram before a word can wrap.
+// block flushes them to the 64-bit histogram before a word can wrap.
 #ifndef ESP_GBT_CUDA_HISTOGRAM_CUH
 #define ESP_GBT_CUDA_HISTOGRAM_CUH
 
@@ -25,14 +25,14 @@ static __device__ __forceinline__ bool sums_whole(const State &state,
   return expansion.total_rows <= state.whole_rows;
 }
 
-// Hands a expansion whose rows are counted on to the histogram kernels.
+// Hands an expansion whose rows are counted on to the histogram kernels.
 static __device__ __forceinline__ void queue_histograms(const State &state,
                                                         const gbt_expansion &expansion) {
   gbt_fill_nodes(&state.growth, &expansion);
   for (int32_t which = 0; which < gbt_summed_nodes(&expansion); which++) {
     const bool right = gbt_expansion_node(&expansion, which) != expansion.first;
     const int32_t rows = right ? expansion.rows[1] : expansion.rows[0];
-    const int64_t list = gbt_row_list(expansion.output, expansion.depth, state.data.rows);
+    const int64_t list = gbt_row_list(expansion.output, expansion.depth, state.codes.rows);
     state.histogram_tasks.append({list + expansion.begin + (right ? expansion.rows[0] : 0), rows,
                                   expansion.output, which ? expansion.slots[1] : expansion.slots[0],
                                   sums_whole(state, expansion)},
@@ -90,7 +90,7 @@ static __device__ __forceinline__ void clear_shared_words(int32_t words) {
   __syncthreads();
 }
 
-static inline int32_t table_words_per_bin(const State &state) {
+static inline int32_t words_per_bin(const State &state) {
   return LIMBS + state.capacity.counts_rows;
 }
 

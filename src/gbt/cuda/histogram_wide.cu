@@ -1,4 +1,4 @@
-// Histograms of the wide and the sparse features. Wide features are summed in wide_groups that fit
+// Histograms of the wide and the sparse features. Wide features are summed in groups that fit
 // in shared memory together. Where bins far outnumber rows, cells go straight to the histogram.
 #include "gbt/cuda/histogram.cuh"
 
@@ -37,7 +37,7 @@ __device__ __forceinline__ void for_each_cell(const State &state, const WideGrou
     for (int32_t place = group.first; place < group.first + group.count; place++) {
       if (!gbt_tree_uses(&state.growth, output, state.order[place])) continue;
       const gbt_feature feature = state.growth.features[state.order[place]];
-      const uint8_t *column = state.data.dense + feature.column * state.data.stride;
+      const uint8_t *column = state.codes.dense + feature.column * state.codes.stride;
       int32_t codes[ROWS_IN_FLIGHT];
 #pragma unroll
       for (int32_t k = 0; k < ROWS_IN_FLIGHT; k++) {
@@ -51,17 +51,17 @@ __device__ __forceinline__ void for_each_cell(const State &state, const WideGrou
   }
 }
 
-// The table is [word][bin], with the limbs and then the count.
+// Shared memory is laid out as [word][bin], with the limbs and then the count.
 __device__ __forceinline__ void sum_in_shared(const State &state, const WideGroup &group,
                                               const HistogramTask &piece, gbt_histogram histogram) {
-  uint32_t *table = reinterpret_cast<uint32_t *>(dynamic_shared);
+  uint32_t *shared = reinterpret_cast<uint32_t *>(dynamic_shared);
   const bool counted = state.capacity.counts_rows;
   const auto add = [&](const int32_t *list, int32_t count, int32_t plane) {
     const int2 *pairs = state.plane(piece.output, plane);
     for_each_cell(
         state, group, piece.output, list, count, [&](int32_t row) { return pairs[row]; },
         [&](int32_t bin, int2 pair) {
-          uint32_t *words = table + (bin - group.first_bin);
+          uint32_t *words = shared + (bin - group.first_bin);
 #pragma unroll
           for (int32_t limb = 0; limb < LIMBS; limb++) {
             atomicAdd(&words[limb * group.bins], limb_of(pair, limb));
@@ -75,8 +75,8 @@ __device__ __forceinline__ void sum_in_shared(const State &state, const WideGrou
 #pragma unroll
       for (int32_t k = 0; k <= LIMBS; k++) {
         if (k == LIMBS && !counted) break;
-        words[k] = table[k * group.bins + bin];
-        table[k * group.bins + bin] = 0;
+        words[k] = shared[k * group.bins + bin];
+        shared[k * group.bins + bin] = 0;
       }
       add_to_bin(histogram, group.first_bin + bin,
                  {join_limbs(words[0], words[1], plane), join_limbs(words[2], words[3], plane)},
@@ -109,10 +109,10 @@ __global__ void __launch_bounds__(SUM_THREADS) sum_sparse(const State state) {
          i += SUM_THREADS / LANES_PER_SPARSE_ROW) {
       const int32_t row = state.row_lists[piece.first + i];
       const gbt_pair pair = whole_pair(state, piece.output, row);
-      const int64_t begin = state.data.row_starts[row], end = state.data.row_starts[row + 1];
+      const int64_t begin = state.codes.row_starts[row], end = state.codes.row_starts[row + 1];
       for (int64_t at = begin + threadIdx.x % LANES_PER_SPARSE_ROW; at < end;
            at += LANES_PER_SPARSE_ROW) {
-        add_to_bin(histogram, state.data.entries[at], pair, 1);
+        add_to_bin(histogram, state.codes.entries[at], pair, 1);
       }
     }
   });
@@ -120,13 +120,13 @@ __global__ void __launch_bounds__(SUM_THREADS) sum_sparse(const State state) {
 
 } // namespace
 
-void gbt_cuda_lay_out_bands(Engine &engine, Arena &arena) {
-  State &state = engine.state;
-  const gbt_layout &layout = engine.task->layout;
-  WideGroup *wide_groups = ESP_NEW(engine.gpu.context, WideGroup, layout.wide);
+void gbt_cuda_lay_out_wide(Workspace &workspace, Arena &arena) {
+  State &state = workspace.state;
+  const gbt_layout &layout = workspace.table->layout;
+  WideGroup *wide_groups = ESP_NEW(workspace.gpu.context, WideGroup, layout.wide);
   if (!wide_groups) return;
   const int32_t fitting =
-      (engine.gpu.shared_bytes - STATIC_SHARED_BYTES) / 4 / table_words_per_bin(state);
+      (workspace.gpu.shared_bytes - STATIC_SHARED_BYTES) / 4 / words_per_bin(state);
   state.wide_group_count = state.wide_group_bins = 0;
   for (int32_t place = layout.narrow; place < layout.narrow + layout.wide; place++) {
     const gbt_feature &feature = layout.features[layout.order[place]];
@@ -143,11 +143,12 @@ void gbt_cuda_lay_out_bands(Engine &engine, Arena &arena) {
   state.wide_groups = arena.clone(wide_groups, state.wide_group_count);
 }
 
-void gbt_cuda_sum_bands(const Engine &engine) {
-  const State &state = engine.state;
-  const uint32_t blocks = engine.gpu.multiprocessors;
+void gbt_cuda_sum_wide(const Workspace &workspace) {
+  const State &state = workspace.state;
+  const uint32_t blocks = workspace.gpu.multiprocessors;
   const size_t bytes =
-      sizeof(uint4) * esp_ceil_div(state.wide_group_bins * table_words_per_bin(state), 4);
-  if (state.wide_group_count > 0) engine.gpu.launch(sum_wide, {blocks, SUM_THREADS, bytes}, state);
-  if (state.data.row_starts) engine.gpu.launch(sum_sparse, {blocks, SUM_THREADS}, state);
+      sizeof(uint4) * esp_ceil_div(state.wide_group_bins * words_per_bin(state), 4);
+  if (state.wide_group_count > 0)
+    workspace.gpu.launch(sum_wide, {blocks, SUM_THREADS, bytes}, state);
+  if (state.codes.row_starts) workspace.gpu.launch(sum_sparse, {blocks, SUM_THREADS}, state);
 }

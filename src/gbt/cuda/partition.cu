@@ -12,7 +12,7 @@ __device__ __forceinline__ void partition_tile(const State &state, gbt_expansion
   gbt_expansion expansion = *shared_expansion;
   const int32_t count = min(TILE_ROWS, expansion.total_rows - first);
   const int32_t *from = state.row_lists +
-                        gbt_row_list(expansion.output, expansion.depth - 1, state.data.rows) +
+                        gbt_row_list(expansion.output, expansion.depth - 1, state.codes.rows) +
                         expansion.begin + first;
   int32_t rows[TILE_ITEMS];
 #pragma unroll
@@ -21,13 +21,13 @@ __device__ __forceinline__ void partition_tile(const State &state, gbt_expansion
   uint32_t codes[TILE_ITEMS];
   // The commonest case apart, so that its loads are all in flight at once.
   if (expansion.route.width == 1) {
-    const uint8_t *column = state.data.dense + expansion.route.column * state.data.stride;
+    const uint8_t *column = state.codes.dense + expansion.route.column * state.codes.stride;
 #pragma unroll
     for (int32_t item = 0; item < TILE_ITEMS; item++) codes[item] = column[rows[item]];
   } else {
 #pragma unroll
     for (int32_t item = 0; item < TILE_ITEMS; item++) {
-      codes[item] = gbt_route_code(expansion.route, &state.data, rows[item]);
+      codes[item] = gbt_route_code(expansion.route, &state.codes, rows[item]);
     }
   }
   bool left[TILE_ITEMS];
@@ -42,8 +42,8 @@ __device__ __forceinline__ void partition_tile(const State &state, gbt_expansion
       divide_tile(left, count, reinterpret_cast<int64_t *>(shared_expansion->rows));
   expansion.rows[0] = division.earlier_marked + division.marked;
   expansion.rows[1] = division.earlier_others + count - division.marked;
-  int32_t *to = state.row_lists + gbt_row_list(expansion.output, expansion.depth, state.data.rows) +
-                expansion.begin;
+  int32_t *to = state.row_lists +
+                gbt_row_list(expansion.output, expansion.depth, state.codes.rows) + expansion.begin;
 #pragma unroll
   for (int32_t item = 0; item < TILE_ITEMS; item++) {
     if (!expansion.searched || tile_place(item) >= count) break;
@@ -87,6 +87,7 @@ __global__ void __launch_bounds__(TILE_THREADS, 4) partition(const State state) 
 
 } // namespace
 
-void gbt_cuda_partition(const Engine &engine) {
-  engine.gpu.launch(partition, {4U * engine.gpu.multiprocessors, TILE_THREADS}, engine.state);
+void gbt_cuda_partition(const Workspace &workspace) {
+  workspace.gpu.launch(partition, {4U * workspace.gpu.multiprocessors, TILE_THREADS},
+                       workspace.state);
 }

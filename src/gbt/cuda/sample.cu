@@ -23,8 +23,8 @@ __device__ __forceinline__ void merge_exponents(const uint32_t *counts, gbt_expo
 
 __global__ void count_exponents(const State state) {
   __shared__ uint32_t counts[2][GBT_EXPONENTS];
-  const int64_t rows = state.data.rows;
-  for (int64_t output = blockIdx.y; output < state.objective.outputs; output += gridDim.y) {
+  const int64_t rows = state.codes.rows;
+  for (int64_t output = blockIdx.y; output < state.objective.trees_per_round; output += gridDim.y) {
     for (int32_t i = threadIdx.x; i < GBT_EXPONENTS; i += THREADS) counts[0][i] = counts[1][i] = 0;
     __syncthreads();
 #pragma unroll 4
@@ -40,7 +40,8 @@ __global__ void count_exponents(const State state) {
 
 __global__ void find_importance_factors(const State state) {
   if (grid_thread() < GBT_BUCKETS) state.buckets[threadIdx.x] = 0;
-  for (int64_t output = grid_thread(); output < state.objective.outputs; output += grid_threads()) {
+  for (int64_t output = grid_thread(); output < state.objective.trees_per_round;
+       output += grid_threads()) {
     state.importance_factors[output] = gbt_importance_factors(&state.exponents[2 * output]);
   }
 }
@@ -49,11 +50,11 @@ __global__ void count_buckets(const State state) {
   __shared__ uint32_t buckets[GBT_BUCKETS];
   if (threadIdx.x < GBT_BUCKETS) buckets[threadIdx.x] = 0;
   __syncthreads();
-  const int64_t rows = state.data.rows;
+  const int64_t rows = state.codes.rows;
   for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
     if (!(gbt_weight(&state.outcome, row) > 0)) continue;
-    const int32_t bucket = gbt_importance_bucket(state.gradients + row, rows,
-                                                 state.objective.outputs, state.importance_factors);
+    const int32_t bucket = gbt_importance_bucket(
+        state.gradients + row, rows, state.objective.trees_per_round, state.importance_factors);
     atomicAdd(&buckets[bucket], 1U);
   }
   __syncthreads();
@@ -71,28 +72,25 @@ __global__ void draw_rows(const State state) {
                     : 0;
   }
   __syncthreads();
-  const gbt_sampler sampler = gbt_make_sampler(
-      &params, state.progress->round, state.objective.outputs, state.importance_factors, threshold);
-  for (int64_t row = grid_thread(); row < state.data.rows; row += grid_threads()) {
+  const gbt_sampler sampler =
+      gbt_make_sampler(&params, state.progress->round, state.first_row,
+                       state.objective.trees_per_round, state.importance_factors, threshold);
+  for (int64_t row = grid_thread(); row < state.codes.rows; row += grid_threads()) {
     gbt_draw_row(&sampler, &state.outcome, row, state.gradients);
   }
 }
 
 __device__ __forceinline__ void store_planes(const State &state, int32_t output, int64_t row,
                                              gbt_pair pair, bool wide) {
-  const int64_t low = wide ? (int64_t{1} << PLANE_BITS) - 1 : -1;
-  state.plane(output, 0)[row] =
-      make_int2(static_cast<int32_t>(pair.g & low), static_cast<int32_t>(pair.h & low));
-  if (!wide) return;
-  state.plane(output, 1)[row] = make_int2(static_cast<int32_t>(pair.g >> PLANE_BITS),
-                                          static_cast<int32_t>(pair.h >> PLANE_BITS));
+  state.plane(output, 0)[row] = plane_of(pair, wide, false);
+  if (wide) state.plane(output, 1)[row] = plane_of(pair, wide, true);
 }
 
-// Also lists the rows that are in play. Returns the sum of this thread's rows.
+// Also lists the rows that are sampled. Returns the sum of this thread's rows.
 __device__ __forceinline__ gbt_pair quantise_tile(const State &state, int32_t output, int64_t first,
                                                   gbt_scale scale) {
-  const int32_t rows = static_cast<int32_t>(esp_min(TILE_ROWS, state.data.rows - first));
-  const gbt_gradient *gradients = state.gradients + output * state.data.rows + first;
+  const int32_t rows = static_cast<int32_t>(esp_min(TILE_ROWS, state.codes.rows - first));
+  const gbt_gradient *gradients = state.gradients + output * state.codes.rows + first;
   gbt_gradient own[TILE_ITEMS];
 #pragma unroll
   for (int32_t item = 0; item < TILE_ITEMS; item++) {
@@ -109,7 +107,7 @@ __device__ __forceinline__ gbt_pair quantise_tile(const State &state, int32_t ou
     total = gbt_add(total, pair);
   }
   const Division division = divide_tile(sampled, rows, &state.sampled_rows[output]);
-  int32_t *list = state.row_lists + gbt_row_list(output, 0, state.data.rows);
+  int32_t *list = state.row_lists + gbt_row_list(output, 0, state.codes.rows);
 #pragma unroll
   for (int32_t item = 0; item < TILE_ITEMS; item++) {
     if (!sampled[item]) continue;
@@ -130,12 +128,11 @@ __global__ void __launch_bounds__(THREADS) quantise(const State state) {
   __shared__ Reduce::TempStorage storage;
   __shared__ gbt_scale scale;
   const gbt_params &params = state.growth.params;
-  for (int32_t output = blockIdx.y; output < state.objective.outputs; output += gridDim.y) {
-    if (threadIdx.x == 0)
-      scale = gbt_choose_scale(&state.exponents[2 * output], state.data.rows + params.other_rows);
+  for (int32_t output = blockIdx.y; output < state.objective.trees_per_round; output += gridDim.y) {
+    if (threadIdx.x == 0) scale = gbt_choose_scale(&state.exponents[2 * output], state.all_rows);
     __syncthreads();
     gbt_pair total = {0, 0};
-    for (int64_t tile = blockIdx.x; tile * TILE_ROWS < state.data.rows; tile += gridDim.x) {
+    for (int64_t tile = blockIdx.x; tile * TILE_ROWS < state.codes.rows; tile += gridDim.x) {
       total = gbt_add(total, quantise_tile(state, output, tile * TILE_ROWS, scale));
     }
     total = Reduce(storage).Reduce(total, AddPairs());
@@ -151,20 +148,21 @@ __global__ void __launch_bounds__(THREADS) quantise(const State state) {
 }
 
 // Rows along x and outputs along y.
-Shape shape_for_outputs(const Engine &engine) {
-  const uint32_t busy = 4 * engine.gpu.multiprocessors;
-  const uint32_t outputs = esp_min(engine.state.objective.outputs, busy);
-  const uint32_t tiles = esp_min(esp_ceil_div(engine.state.data.rows, TILE_ROWS), busy / outputs);
+Shape shape_for_outputs(const Workspace &workspace) {
+  const uint32_t busy = 4 * workspace.gpu.multiprocessors;
+  const uint32_t outputs = esp_min(workspace.state.objective.trees_per_round, busy);
+  const uint32_t tiles =
+      esp_min(esp_ceil_div(workspace.state.codes.rows, TILE_ROWS), busy / outputs);
   return {dim3(tiles, outputs), THREADS};
 }
 
 } // namespace
 
-void gbt_cuda_lay_out_sample(Engine &engine, Arena &arena) {
-  State &state = engine.state;
-  const int64_t outputs = state.objective.outputs, cells = outputs * state.data.rows;
-  state.planes = arena.take<int2>(2 * cells);
-  state.row_lists = arena.take<int32_t>(2 * cells);
+void gbt_cuda_lay_out_sample(Workspace &workspace, Arena &arena) {
+  State &state = workspace.state;
+  const int64_t outputs = state.objective.trees_per_round, cells = outputs * state.codes.rows;
+  state.planes = arena.scratch<int2>(2 * cells);
+  state.row_lists = arena.scratch<int32_t>(2 * cells);
   state.exponents = arena.zeroed<gbt_exponents>(2 * outputs);
   state.importance_factors = arena.take<gbt_gradient>(outputs);
   state.totals = arena.zeroed<gbt_pair>(outputs);
@@ -173,25 +171,26 @@ void gbt_cuda_lay_out_sample(Engine &engine, Arena &arena) {
   state.growth.tree_params = arena.take<gbt_tree_params>(outputs);
 }
 
-void gbt_cuda_sample_stage(const Engine &engine, gbt_stage stage) {
-  const Gpu &gpu = engine.gpu;
-  const State &state = engine.state;
-  const Shape by_row = {gpu.blocks_for(state.data.rows, THREADS), THREADS};
+void gbt_cuda_sample_stage(const Workspace &workspace, gbt_stage stage) {
+  const Gpu &gpu = workspace.gpu;
+  const State &state = workspace.state;
+  const Shape by_row = {gpu.blocks_for(state.codes.rows, THREADS), THREADS};
   if (stage == GBT_COUNT_BUCKETS) {
-    gpu.launch(find_importance_factors, {gpu.blocks_for(state.objective.outputs, THREADS), THREADS},
-               state);
-    gpu.zero(state.exponents, 2 * int64_t{state.objective.outputs});
+    gpu.launch(find_importance_factors,
+               {gpu.blocks_for(state.objective.trees_per_round, THREADS), THREADS}, state);
+    gpu.zero(state.exponents, 2 * int64_t{state.objective.trees_per_round});
     gpu.launch(count_buckets, by_row, state);
     return;
   }
   if (stage == GBT_DRAW && (state.growth.params.subsample < 1 || state.outcome.weights))
     gpu.launch(draw_rows, by_row, state);
-  gpu.launch(stage == GBT_QUANTISE ? quantise : count_exponents, shape_for_outputs(engine), state);
+  gpu.launch(stage == GBT_QUANTISE ? quantise : count_exponents, shape_for_outputs(workspace),
+             state);
 }
 
-void gbt_cuda_sample(const Engine &engine) {
-  for (int32_t stage = gbt_first_stage(&engine.state.growth.params); stage <= GBT_QUANTISE;
+void gbt_cuda_sample(const Workspace &workspace) {
+  for (int32_t stage = gbt_first_stage(&workspace.state.growth.params); stage <= GBT_QUANTISE;
        stage++) {
-    gbt_cuda_sample_stage(engine, static_cast<gbt_stage>(stage));
+    gbt_cuda_sample_stage(workspace, static_cast<gbt_stage>(stage));
   }
 }

@@ -88,7 +88,7 @@ __device__ __forceinline__ void search_feature(const gbt_growth &growth,
   if (gbt_sorts_levels(&growth.params, &feature)) return;
   const int32_t lane = threadIdx.x % WARP;
   const bool tried = gbt_node_tries(&growth, searched.node, index, rank);
-  // The histogram of a node on the last level but one is never subtracted from.
+  // The histogram of a node one above the greatest depth is never subtracted from.
   const bool needed_later = searched.node->depth + 1 < growth.params.max_depth;
   if (!tried && !needed_later) return;
   Bins bins = searched.bins(growth, feature);
@@ -135,15 +135,15 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR) search(con
 
 } // namespace
 
-void gbt_cuda_lay_out_search(Engine &engine, Arena &arena) {
-  State &state = engine.state;
+void gbt_cuda_lay_out_search(Workspace &workspace, Arena &arena) {
+  State &state = workspace.state;
   state.plain =
       lay_out_candidates(state, arena, esp_ceil_div(state.growth.params.tree_columns, WARPS),
-                         BLOCKS_PER_MULTIPROCESSOR * engine.gpu.multiprocessors);
+                         BLOCKS_PER_MULTIPROCESSOR * workspace.gpu.multiprocessors);
 }
 
-void gbt_cuda_search(const Engine &engine) {
-  const State &state = engine.state;
-  engine.gpu.launch(gbt_is_bounded(&state.growth) ? search<true> : search<false>,
-                    {blocks_for_candidates(state, state.plain), THREADS}, state);
+void gbt_cuda_search(const Workspace &workspace) {
+  const State &state = workspace.state;
+  workspace.gpu.launch(gbt_is_bounded(&state.growth) ? search<true> : search<false>,
+                       {blocks_for_candidates(state, state.plain), THREADS}, state);
 }

@@ -76,7 +76,7 @@ static __device__ __forceinline__ gbt_split best_in_block(const gbt_split &own) 
   return best;
 }
 
-// A step's nodes are numbered two to a expansion. NULL for a number that has no node to search.
+// A step's nodes are numbered two to an expansion. NULL for a number that has no node to search.
 static __device__ __forceinline__ gbt_node *searched_node(const State &state, int32_t number) {
   const gbt_expansion *expansion = &state.expansions.items[number / 2];
   if (!expansion->searched || number % 2 >= expansion->count) return nullptr;

@@ -157,13 +157,13 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
 
 } // namespace
 
-void gbt_cuda_lay_out_sorted_search(Engine &engine, Arena &arena) {
-  State &state = engine.state;
-  const gbt_layout &layout = engine.task->layout;
-  int32_t *features = ESP_NEW(engine.gpu.context, int32_t, layout.count);
+void gbt_cuda_lay_out_sorted_search(Workspace &workspace, Arena &arena) {
+  State &state = workspace.state;
+  const gbt_layout &layout = workspace.table->layout;
+  int32_t *features = ESP_NEW(workspace.gpu.context, int32_t, layout.count);
   if (!features) return;
   const int64_t level_bytes = sizeof(gbt_ranked_level);
-  const int64_t fitting = (engine.gpu.shared_bytes - STATIC_SHARED_BYTES) / level_bytes;
+  const int64_t fitting = (workspace.gpu.shared_bytes - STATIC_SHARED_BYTES) / level_bytes;
   state.sorted_count = state.sort_room = state.most_levels = 0;
   for (int32_t j = 0; j < layout.count; j++) {
     if (!gbt_sorts_levels(&state.growth.params, &layout.features[j])) continue;
@@ -173,17 +173,17 @@ void gbt_cuda_lay_out_sorted_search(Engine &engine, Arena &arena) {
   }
   const int64_t affordable = MOST_SPILLED_BYTES / (1 + state.most_levels * level_bytes);
   const int64_t blocks =
-      esp_max(1, esp_min(BLOCKS_PER_MULTIPROCESSOR * engine.gpu.multiprocessors, affordable));
+      esp_max(1, esp_min(BLOCKS_PER_MULTIPROCESSOR * workspace.gpu.multiprocessors, affordable));
   state.sorted_features = arena.clone(features, state.sorted_count);
-  state.sort_spill = arena.take<gbt_ranked_level>(blocks * state.most_levels);
+  state.sort_spill = arena.scratch<gbt_ranked_level>(blocks * state.most_levels);
   state.sorted = lay_out_candidates(state, arena, state.sorted_count, static_cast<int32_t>(blocks));
 }
 
-void gbt_cuda_search_sorted(const Engine &engine) {
-  const State &state = engine.state;
+void gbt_cuda_search_sorted(const Workspace &workspace) {
+  const State &state = workspace.state;
   if (state.sorted_count == 0) return;
-  engine.gpu.launch(search_sorted,
-                    {blocks_for_candidates(state, state.sorted), THREADS,
-                     state.sort_room * sizeof(gbt_ranked_level)},
-                    state);
+  workspace.gpu.launch(search_sorted,
+                       {blocks_for_candidates(state, state.sorted), THREADS,
+                        state.sort_room * sizeof(gbt_ranked_level)},
+                       state);
 }

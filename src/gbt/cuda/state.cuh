@@ -1,13 +1,19 @@
-// The CUDA engine's state, shared by its steps. gbt/grow.h describes the steps.
+// A booster's workspace on the card. Each step of gbt/tree/grow.h is in the file of its name.
 //
 // Every count that shapes a step lives on the card, so the launches of a round are the same
 // whatever the trees turn out to be, and the host queues many rounds without waiting.
+//
+// The large arrays are an arena's scratch memory. Nothing in them outlasts the collection of the
+// trees, so boosters take turns with the same bytes.
 #ifndef ESP_GBT_CUDA_STATE_CUH
 #define ESP_GBT_CUDA_STATE_CUH
 
 #include "cuda/arena.cuh"
+#include "cuda/graph.cuh"
 #include "cuda/work_list.cuh"
-#include "gbt/backend.h"
+#include "gbt/loss/cox.h"
+#include "gbt/loss/lambdarank.h"
+#include "gbt/steps.h"
 
 // What has been grown since the host last collected it.
 struct GrownCounts {
@@ -45,18 +51,27 @@ struct Candidates {
   gbt_split *splits;
   int32_t most_parts, wanted_items;
 
-  __device__ __forceinline__ int32_t parts(int32_t nodes) const {
+  __host__ __device__ __forceinline__ int32_t parts(int32_t nodes) const {
     return min(most_parts, (wanted_items + nodes - 1) / max(nodes, 1));
   }
 };
 
-// A fixed-point value is low + 2^PLANE_BITS * high. Narrow values need only the first plane.
+// The rows' pairs lie in two arrays, or planes, of 32-bit halves: a value is low + 2^PLANE_BITS *
+// high. The narrow format needs only the first plane.
 constexpr int32_t PLANE_BITS = GBT_NARROW_BITS;
+
+ESP_INLINE int2 plane_of(gbt_pair pair, bool wide, bool high) {
+  const int64_t mask = wide && !high ? (int64_t{1} << PLANE_BITS) - 1 : -1;
+  const int32_t shift = high ? PLANE_BITS : 0;
+  return make_int2(static_cast<int32_t>(pair.g >> shift & mask),
+                   static_cast<int32_t>(pair.h >> shift & mask));
+}
 
 // The argument of every kernel. All pointers are to the card's memory.
 struct State {
   gbt_growth growth;
-  gbt_codes data;
+  gbt_codes codes;
+  int32_t first_row, all_rows;
   gbt_outcome outcome;
   gbt_objective objective;
   gbt_capacity capacity;
@@ -97,55 +112,89 @@ struct State {
   gbt_ranked_level *sort_spill;
 
   __device__ __forceinline__ int2 *plane(int32_t output, int32_t which) const {
-    return planes + (2 * static_cast<int64_t>(output) + which) * data.rows;
+    return planes + (2 * static_cast<int64_t>(output) + which) * codes.rows;
   }
 };
 
-struct Engine {
-  gbt_engine operations;
-  Gpu gpu;
-  const gbt_task *task;
-  State state;
-  int32_t group_width;
+// The rows on which the rounds are evaluated.
+struct Evaluation {
+  gbt_codes codes; // of a separate table
+  gbt_outcome outcome;
+  esp_sum *sums;  // for each round since the last collection, and each metric
+  int32_t rounds; // how many those are
 };
 
-// Each step has a function that queues its kernels, and may have one that claims its memory.
+// On the host.
+struct Workspace {
+  Gpu gpu;
+  const gbt_table *table;
+  gbt_booster *booster;
+  State state;
+  int32_t group_width;
+  const Graph *growing; // the launches of grow(); NULL where their number is not known in advance
+  Evaluation evaluation;
+  gbt_refit refit;
+  gbt_cox cox;
+  gbt_queries queries;
+};
+
+static inline Workspace &workspace_of(const gbt_booster *booster) {
+  return *static_cast<Workspace *>(booster->workspace);
+}
+
+// Each step has a function that queues its kernels, and may have one that lays out its memory.
 
 // Without its offsets, which the scores hold.
-gbt_outcome gbt_cuda_clone_outcome(Arena &arena, const gbt_objective &objective,
-                                   const gbt_outcome &outcome);
-void gbt_cuda_derive(const Engine &engine);
+gbt_outcome gbt_cuda_clone_outcome(Arena &arena, const gbt_loss *loss, const gbt_outcome &outcome);
+void gbt_cuda_lay_out_gradient(Workspace &workspace, Arena &arena);
+void gbt_cuda_gradient(const Workspace &workspace);
 
-// Draws the round's rows, and sets the planes, the roots' row lists and the trees' tree_params.
-void gbt_cuda_lay_out_sample(Engine &engine, Arena &arena);
-void gbt_cuda_sample(const Engine &engine);
-void gbt_cuda_sample_stage(const Engine &engine, gbt_stage stage);
+// The joint losses that have kernels.
+void gbt_cuda_lay_out_cox(Workspace &workspace, Arena &arena);
+void gbt_cuda_cox_gradient(const Workspace &workspace);
+void gbt_cuda_lay_out_lambdarank(Workspace &workspace, Arena &arena);
+void gbt_cuda_lambdarank_gradient(const Workspace &workspace);
 
-// `start_trees` plans the roots of some outputs' trees; `choose` also plans their next step.
-void gbt_cuda_lay_out_plan(Engine &engine, Arena &arena);
-void gbt_cuda_start_trees(const Engine &engine, int32_t first_output, int32_t trees);
-void gbt_cuda_choose(const Engine &engine, int32_t first_output, int32_t trees);
+// Draws the round's rows, and sets the planes, the roots' row lists and the trees' parameters.
+void gbt_cuda_lay_out_sample(Workspace &workspace, Arena &arena);
+void gbt_cuda_sample(const Workspace &workspace);
+void gbt_cuda_sample_stage(const Workspace &workspace, gbt_stage stage);
 
-void gbt_cuda_partition(const Engine &engine);
+// `start_trees` plans the roots of some of a round's trees. `grow` queues all steps of all of them.
+void gbt_cuda_lay_out_grow(Workspace &workspace, Arena &arena);
+void gbt_cuda_start_trees(const Workspace &workspace, int32_t first_output, int32_t trees);
+void gbt_cuda_record_grow(Workspace &workspace);
+void gbt_cuda_grow(const Workspace &workspace);
 
-void gbt_cuda_lay_out_slices(Engine &engine, Arena &arena);
-void gbt_cuda_fill_slices(const Engine &engine);
-void gbt_cuda_sum_slices(const Engine &engine);
+void gbt_cuda_partition(const Workspace &workspace);
 
-// The histograms of the features that are not narrow.
-void gbt_cuda_lay_out_bands(Engine &engine, Arena &arena);
-void gbt_cuda_sum_bands(const Engine &engine);
+// The histograms of the narrow features. The boosters of a set read one copy of their codes, in
+// groups as wide as the least that any of them asks for.
+int32_t gbt_cuda_group_width(const Workspace &workspace);
+uint8_t *gbt_cuda_lay_out_groups(const gbt_table &table, int32_t width, Arena &arena);
+void gbt_cuda_use_groups(Workspace &workspace, uint8_t *codes, int32_t width);
+void gbt_cuda_pack_groups(const Workspace &workspace);
+void gbt_cuda_sum_narrow(const Workspace &workspace);
+
+// The histograms of the wide and the sparse features.
+void gbt_cuda_lay_out_wide(Workspace &workspace, Arena &arena);
+void gbt_cuda_sum_wide(const Workspace &workspace);
 
 // The first pair serves the factors whose levels are sorted, and the second all other features.
-void gbt_cuda_lay_out_sorted_search(Engine &engine, Arena &arena);
-void gbt_cuda_search_sorted(const Engine &engine);
-void gbt_cuda_lay_out_search(Engine &engine, Arena &arena);
-void gbt_cuda_search(const Engine &engine);
+void gbt_cuda_lay_out_sorted_search(Workspace &workspace, Arena &arena);
+void gbt_cuda_search_sorted(const Workspace &workspace);
+void gbt_cuda_lay_out_search(Workspace &workspace, Arena &arena);
+void gbt_cuda_search(const Workspace &workspace);
 
-// These serve prediction too.
-gbt_codes gbt_cuda_clone_data(Arena &arena, const gbt_layout *layout, const gbt_codes *data);
-void gbt_cuda_add_trees(const Gpu &gpu, const gbt_trees &trees, const gbt_codes &data,
-                        double *scores);
+void gbt_cuda_lay_out_refit(Workspace &workspace, Arena &arena);
+void gbt_cuda_refit(const Workspace &workspace);
+
+void gbt_cuda_update(const Workspace &workspace);
+
+void gbt_cuda_lay_out_evaluate(Workspace &workspace, Arena &arena);
+void gbt_cuda_evaluate(Workspace &workspace);
+
+extern const gbt_steps gbt_cuda_steps;
 
 // Shared memory that kernels keep back for their static variables.
 constexpr int32_t STATIC_SHARED_BYTES = 4096;

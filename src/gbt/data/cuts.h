@@ -6,12 +6,12 @@
 #include "gbt/data/predictors.h"
 
 typedef struct {
-  double *values; // ascending; a value at or below an cut falls in the bin before it
+  double *values; // ascending; a value at or below a cut falls in the bin before it
   int32_t count;
 } gbt_cuts;
 
 // Finds at most max_bin - 1 cuts for each column that is not categorical. Rows of weight zero
-// have no say. `weights` may be NULL.
+// are ignored. `weights` may be NULL.
 gbt_cuts *gbt_find_cuts(esp_context *context, const gbt_predictors *table, int32_t columns,
                         const int32_t *categorical, const double *weights, int32_t max_bin);
 
@@ -24,7 +24,7 @@ typedef struct {
   int64_t size;
 } gbt_value_counts;
 
-// Where a shard lies in the whole table, and how many rows of that have a say.
+// Where a shard lies in the whole table, and how many rows of that have weight.
 typedef struct {
   int64_t first_row, weighted_rows;
 } gbt_shard_place;

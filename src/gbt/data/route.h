@@ -4,6 +4,8 @@
 
 #include "gbt/data/table.h"
 
+enum { GBT_DEEPEST = 255 };
+
 // The first two values are also the lowest code that goes left.
 typedef enum { GBT_MISSING_LEFT, GBT_MISSING_RIGHT, GBT_LEVEL_BITS, GBT_LEVEL_LIST } gbt_test;
 
@@ -55,7 +57,7 @@ ESP_INLINE bool gbt_goes_left(gbt_route route, const uint32_t *level_sets, const
   return gbt_code_goes_left(route, level_sets, gbt_route_code(route, data, row));
 }
 
-// Trees ready to walk. Tree t belongs to output t % outputs.
+// Trees ready to walk. Tree t adds to score t % outputs.
 typedef struct {
   gbt_route *routes;
   double *values;
@@ -63,6 +65,12 @@ typedef struct {
   int32_t *roots;
   int32_t count, outputs;
 } gbt_trees;
+
+// Trees with the lengths of their arrays, as copying them needs.
+typedef struct {
+  gbt_trees trees;
+  int64_t nodes, level_words;
+} gbt_model;
 
 ESP_INLINE int32_t gbt_find_leaf(const gbt_trees *trees, int32_t tree, const gbt_codes *data,
                                  int64_t row) {

@@ -1,4 +1,9 @@
-// A table as bin numbers, or "codes". Code 0 is missing; a factor's codes are R's own.
+// The table: the predictors as bin numbers, or "codes". It is made once, never changes, and serves
+// every booster that trains on it.
+//
+// Boosting asks of a number only which side of a threshold it is on. So each column is cut into at
+// most max_bin bins (cuts.h), and a cell shrinks to one byte. Code 0 is missing, and a factor's
+// codes are R's own.
 #ifndef ESP_GBT_DATA_TABLE_H
 #define ESP_GBT_DATA_TABLE_H
 
@@ -6,6 +11,8 @@
 #include "gbt/data/predictors.h"
 
 ESP_BEGIN_C
+
+enum { GBT_NONE = -1 };
 
 typedef enum { GBT_DENSE, GBT_SPARSE, GBT_UNUSED } gbt_storage;
 
@@ -19,8 +26,8 @@ typedef struct {
   bool categorical;
 } gbt_feature;
 
-// A histogram holds the one-byte features, then the wider ones, then the sparse ones. `order` lists
-// them so, each kind in the table's own order.
+// A histogram holds the narrow features, whose codes are one byte, then the wide ones, then the
+// sparse ones. `order` lists them so, each kind in the table's own order.
 typedef struct {
   gbt_feature *features;
   const double *cuts;
@@ -38,6 +45,13 @@ typedef struct {
   int32_t *row_starts;
   int32_t *entries;
 } gbt_codes;
+
+// On a cluster the codes are those of one shard. Otherwise `first_row` is 0 and `all_rows` theirs.
+typedef struct {
+  gbt_layout layout;
+  gbt_codes codes;
+  int32_t first_row, all_rows;
+} gbt_table;
 
 ESP_INLINE int64_t gbt_stride(int64_t rows) {
   // An odd number of cache lines keeps a row's codes out of each other's cache sets.

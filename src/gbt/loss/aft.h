@@ -1,18 +1,26 @@
-// The accelerated failure time model: log(time) = link + scale * error. A row's time lies between
-// `lower` and `upper`, which are equal for an event, and 0 or infinite on a side that is open.
-#ifndef ESP_GBT_LOSS_AFT_H
+// The accelerated failure time model: log(time) = score + scale * error. The loss is minus the log
+// of the probability that the time lies between `lower` and `upper`, or of its density where they
+// are equal. A side that is open has a bound of 0 or infinity.
+#ifdef GBT_LOSS
+GBT_LOSS(aft, ROW, .label = "AFT", .outcome = GBT_CENSORED, .link = GBT_LOG, .max_delta_step = 2,
+         .parameter = "aft_loss_distribution_scale", .option = "aft_loss_distribution",
+         .choices = (const char *const[]){"normal", "logistic", "extreme", NULL},
+         .response_shift = gbt_aft_median_shift, .metrics = "deviance concordance",
+         .export_name = "survival:aft")
+#elif !defined(ESP_GBT_LOSS_AFT_H)
 #define ESP_GBT_LOSS_AFT_H
 
-#include "base/math.h"
+#include "gbt/loss/loss.h"
 
-typedef enum { GBT_AFT_NORMAL, GBT_AFT_LOGISTIC, GBT_AFT_EXTREME, GBT_AFT_ERRORS } gbt_aft_error;
+// In the order of the descriptor's choices.
+typedef enum { GBT_AFT_NORMAL, GBT_AFT_LOGISTIC, GBT_AFT_EXTREME } gbt_aft_error;
 
-// Minus the log-likelihood, and its gradients by the link.
+// Minus the log-likelihood, and its derivatives by the score.
 typedef struct {
   double loss, g, h;
 } gbt_aft_terms;
 
-// The log of the density at a point, with minus its first and second gradients.
+// The log of the density at a point, with minus its first and second derivatives.
 typedef struct {
   double log, slope, curvature;
 } gbt_density;
@@ -84,12 +92,12 @@ ESP_INLINE gbt_aft_terms gbt_aft_interval(gbt_aft_error error, double low, doubl
   return terms;
 }
 
-// The gradients of a censored row that is absurdly far from its link would cancel to nothing, so
-// they are taken as if it were at a limit. `exact` forgoes that, for the sake of the loss.
-ESP_INLINE gbt_aft_terms gbt_aft(gbt_aft_error error, double scale, double link, double lower,
+// For a censored row very far from its score, the two terms of the gradient cancel to nothing. So
+// the distance is capped, unless `exact` is set, as it is for the deviance.
+ESP_INLINE gbt_aft_terms gbt_aft(gbt_aft_error error, double scale, double score, double lower,
                                  double upper, bool exact) {
   const double log_lower = esp_log(lower), log_upper = lower == upper ? log_lower : esp_log(upper);
-  const double low = (log_lower - link) / scale, high = (log_upper - link) / scale;
+  const double low = (log_lower - score) / scale, high = (log_upper - score) / scale;
   const double limit = exact ? (double)INFINITY : error == GBT_AFT_EXTREME ? 12 : 1000;
   gbt_aft_terms terms = {0, 0, 0};
   if (high - low < 1e-5) {
@@ -110,8 +118,25 @@ ESP_INLINE gbt_aft_terms gbt_aft(gbt_aft_error error, double scale, double link,
   return terms;
 }
 
-ESP_INLINE double gbt_aft_median(gbt_aft_error error) {
-  return error == GBT_AFT_EXTREME ? -0.36651292058166432701 : 0; // log(log(2))
+ESP_INLINE void gbt_aft_gradients(const gbt_objective *objective, gbt_block block) {
+  for (int32_t i = 0; i < block.count; i++) {
+    const gbt_aft_terms terms =
+        gbt_aft((gbt_aft_error)objective->option, gbt_parameter(objective, 0), block.scores[i],
+                block.y[i], block.y[block.stride + i], false);
+    gbt_set_gradient(block, 0, i, gbt_make_gradient(terms.g, terms.h));
+  }
+}
+
+ESP_INLINE double gbt_aft_deviance(const gbt_objective *objective, gbt_row row) {
+  const gbt_aft_terms terms = gbt_aft((gbt_aft_error)objective->option, gbt_parameter(objective, 0),
+                                      *row.scores, row.y[0], row.y[row.stride], true);
+  return 2 * terms.loss;
+}
+
+// The response is the median time. Only the extreme-value error has a median other than zero.
+static inline double gbt_aft_median_shift(const gbt_objective *objective) {
+  const double log_log_2 = -0.36651292058166432701;
+  return objective->option == GBT_AFT_EXTREME ? gbt_parameter(objective, 0) * log_log_2 : 0;
 }
 
 #endif

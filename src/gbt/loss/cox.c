@@ -6,13 +6,14 @@
 
 enum { ITEMS_PER_TASK = 1 << 10 };
 
-bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *cox) {
+const void *gbt_cox_prepare(esp_context *context, const gbt_outcome *outcome) {
+  gbt_cox *cox = ESP_NEW(context, gbt_cox, 1);
   int32_t *rows = ESP_NEW(context, int32_t, outcome->rows);
   int32_t *first_tied = ESP_NEW(context, int32_t, outcome->rows);
   int32_t *last_tied = ESP_NEW(context, int32_t, outcome->rows);
   const esp_resource *mark = esp_mark(context);
   double *keys = ESP_NEW(context, double, outcome->rows);
-  if (!keys) return false;
+  if (!keys) return NULL;
   int32_t count = 0;
   for (int64_t row = 0; row < outcome->rows; row++) {
     const bool has_weight = gbt_weight(outcome, row) > 0;
@@ -21,7 +22,7 @@ bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *co
   }
   const int32_t *ranks = esp_ranks(context, keys, outcome->rows);
   const int32_t *order = esp_order(context, ranks, outcome->rows);
-  if (!order) return false;
+  if (!order) return NULL;
   for (int32_t i = count - 1; i >= 0; i--) {
     rows[i] = order[i];
     first_tied[i] = ranks[order[i]];
@@ -30,7 +31,7 @@ bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *co
   esp_release_to(context, mark);
   *cox = (gbt_cox){count, rows, first_tied, last_tied,
                    ESP_NEW(context, double, gbt_cox_scratch(count))};
-  return esp_ok(context);
+  return esp_ok(context) ? cox : NULL;
 }
 
 static gbt_cox_pass *add_scan(gbt_cox_pass *next, gbt_cox_pass pass, gbt_cox_scan scan) {
@@ -62,7 +63,7 @@ int32_t gbt_cox_passes(const gbt_cox *cox, gbt_cox_pass *passes) {
 typedef struct {
   const gbt_cox *cox;
   const gbt_outcome *outcome;
-  const double *links;
+  const double *scores;
   gbt_gradient *gradients;
   gbt_cox_pass pass;
 } cox_job;
@@ -72,7 +73,7 @@ static void run_items(void *data, int64_t task, int32_t thread) {
   const cox_job job = *(const cox_job *)data;
   const int64_t end = esp_min((task + 1) * ITEMS_PER_TASK, job.pass.items);
   for (int64_t item = task * ITEMS_PER_TASK; item < end; item++) {
-    gbt_cox_item(job.cox, &job.pass, job.outcome, job.links, item, job.gradients);
+    gbt_cox_item(job.cox, &job.pass, job.outcome, job.scores, item, job.gradients);
   }
 }
 
@@ -88,21 +89,27 @@ static gbt_cox_pass run_passes(esp_context *context, cox_job job, int32_t until)
   return passes[0];
 }
 
-void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
-                    const double *links, gbt_gradient *gradients) {
-  run_passes(context, (cox_job){cox, outcome, links, gradients, {0}}, -1);
+bool gbt_cox_gradients(esp_context *context, const gbt_objective *objective,
+                       const gbt_outcome *outcome, const void *prepared, const double *scores,
+                       gbt_gradient *gradients) {
+  (void)objective;
+  const gbt_cox *cox = prepared;
+  if (cox->count < outcome->rows) memset(gradients, 0, (size_t)outcome->rows * sizeof *gradients);
+  run_passes(context, (cox_job){cox, outcome, scores, gradients, {0}}, -1);
+  return true;
 }
 
-// In the saturated model, the events at each time hold all of the risk.
-double gbt_cox_deviance(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
-                        const double *links) {
+// Twice the distance from the saturated model, in which the events at each time hold all the risk.
+double gbt_cox_deviance(esp_context *context, const gbt_outcome *outcome, const void *prepared,
+                        const double *scores) {
+  const gbt_cox *cox = prepared;
   const gbt_cox_pass pass =
-      run_passes(context, (cox_job){cox, outcome, links, NULL, {0}}, GBT_COX_HAZARD);
+      run_passes(context, (cox_job){cox, outcome, scores, NULL, {0}}, GBT_COX_HAZARD);
   esp_sum sum = {0};
   double events = 0;
   for (int64_t place = 0; place < cox->count; place++) {
     const double weight = gbt_event_weight(outcome, cox->rows[place]);
-    esp_sum_add(&sum, -weight * gbt_cox_log_risk(&pass, links[cox->rows[place]]));
+    esp_sum_add(&sum, -weight * gbt_cox_log_risk(&pass, scores[cox->rows[place]]));
     events += weight;
     if (place < cox->last_tied[place] || events == 0) continue;
     esp_sum_add(&sum, events * esp_log(gbt_cox_risk_set(cox, &pass, place) / events));

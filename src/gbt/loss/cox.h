@@ -1,10 +1,19 @@
-// Cox's partial likelihood, with Breslow's rule for ties.
+// Cox's partial likelihood, with Breslow's rule for ties. With risk r = weight * exp(score), and
+// R(t) the sum of r over the rows whose time is at least t, a row at time t has
 //
-// With the rows in order of falling time, a risk set is a prefix, and the cumulative hazard a
-// suffix. Risks span too many powers of two for fixed point, so these sums are doubles, added along
-// a tree of fixed shape. The work is a list of passes, each of independent items, which both
-// devices run as it stands.
-#ifndef ESP_GBT_LOSS_COX_H
+//   g = r H1 - event      H1 = the sum of event / R    over the events up to t
+//   h = r H1 - r^2 H2     H2 = the sum of event / R^2  likewise
+//
+// where `event` is a row's weight, or 0 if it is censored. In order of falling time, R is a prefix
+// sum, and H1 and H2 are suffix sums. Risks span too many powers of two for fixed point, so the
+// sums are of doubles, added along a tree of fixed shape. The work is a list of passes, each of
+// independent items, which both devices run in the same order.
+#ifdef GBT_LOSS
+GBT_LOSS(cox, JOINT, .label = "Cox", .outcome = GBT_RIGHT_CENSORED, .link = GBT_LOG,
+         .start = GBT_START_AT_ZERO, .max_delta_step = 2, .score_is_risk = true,
+         .metrics = "deviance concordance", .export_name = "survival:cox",
+         .prepare = gbt_cox_prepare, .gradients = gbt_cox_gradients, .deviance = gbt_cox_deviance)
+#elif !defined(ESP_GBT_LOSS_COX_H)
 #define ESP_GBT_LOSS_COX_H
 
 #include "gbt/loss/loss.h"
@@ -13,7 +22,7 @@ ESP_BEGIN_C
 
 enum { GBT_SCAN_RUN = 64, GBT_COX_MOST_PASSES = 4 + 4 * 6 };
 
-// The arrays have a place for each row of positive weight, latest first.
+// The rows of positive weight, latest time first, with the range of places that tie with each.
 typedef struct {
   int64_t count;
   const int32_t *rows, *first_tied, *last_tied;
@@ -70,12 +79,12 @@ typedef struct {
   int64_t items, layer_count;
   double *layer; // of a scan, for the last two steps
   double *scans[GBT_COX_SCANS];
-  const double *peak; // the largest link
+  const double *peak; // the largest score
 } gbt_cox_pass;
 
 // Relative to the largest, and bounded so that the square of a risk set's sum stays in range.
-ESP_INLINE double gbt_cox_log_risk(const gbt_cox_pass *pass, double link) {
-  return esp_clamp(link - *pass->peak, -300, 0);
+ESP_INLINE double gbt_cox_log_risk(const gbt_cox_pass *pass, double score) {
+  return esp_clamp(score - *pass->peak, -300, 0);
 }
 
 ESP_INLINE double gbt_cox_risk_set(const gbt_cox *cox, const gbt_cox_pass *pass, int64_t place) {
@@ -86,9 +95,9 @@ ESP_INLINE double gbt_event_weight(const gbt_outcome *outcome, int64_t row) {
   return outcome->y[outcome->rows + row] < (double)INFINITY ? gbt_weight(outcome, row) : 0;
 }
 
-// Rows of weight zero keep the gradients that they have.
+// One item of a pass. Rows of weight zero have no item, so the caller clears their gradients.
 ESP_INLINE void gbt_cox_item(const gbt_cox *cox, const gbt_cox_pass *pass,
-                             const gbt_outcome *outcome, const double *links, int64_t item,
+                             const gbt_outcome *outcome, const double *scores, int64_t item,
                              gbt_gradient *gradients) {
   if (pass->step >= GBT_COX_LARGEST) {
     gbt_scan_run(pass->layer, pass->layer_count, item, pass->step == GBT_COX_LARGEST);
@@ -96,14 +105,14 @@ ESP_INLINE void gbt_cox_item(const gbt_cox *cox, const gbt_cox_pass *pass,
   }
   const int64_t row = cox->rows[item], last = cox->count - 1;
   if (pass->step == GBT_COX_LINK) {
-    pass->scans[GBT_PEAKS][item] = links[row];
+    pass->scans[GBT_PEAKS][item] = scores[row];
   } else if (pass->step == GBT_COX_HAZARD) {
     const double risk_set = gbt_cox_risk_set(cox, pass, item);
     const double hazard = gbt_event_weight(outcome, row) / risk_set;
     pass->scans[GBT_HAZARDS][last - item] = hazard;
     pass->scans[GBT_SQUARES][last - item] = hazard / risk_set;
   } else {
-    const double risk = gbt_weight(outcome, row) * esp_exp(gbt_cox_log_risk(pass, links[row]));
+    const double risk = gbt_weight(outcome, row) * esp_exp(gbt_cox_log_risk(pass, scores[row]));
     if (pass->step == GBT_COX_RISK) {
       pass->scans[GBT_RISKS][item] = risk;
       return;
@@ -116,18 +125,16 @@ ESP_INLINE void gbt_cox_item(const gbt_cox *cox, const gbt_cox_pass *pass,
   }
 }
 
-// Orders the rows and makes room for the scratch, in the host's memory.
-bool gbt_cox_order(esp_context *context, const gbt_outcome *outcome, gbt_cox *cox);
-
 // Lists the passes in order, and returns their number.
 int32_t gbt_cox_passes(const gbt_cox *cox, gbt_cox_pass *passes);
 
-// On the host.
-void gbt_cox_derive(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
-                    const double *links, gbt_gradient *gradients);
-// The sum over the rows.
-double gbt_cox_deviance(esp_context *context, const gbt_cox *cox, const gbt_outcome *outcome,
-                        const double *links);
+// Returns a gbt_cox.
+const void *gbt_cox_prepare(esp_context *context, const gbt_outcome *outcome);
+bool gbt_cox_gradients(esp_context *context, const gbt_objective *objective,
+                       const gbt_outcome *outcome, const void *prepared, const double *scores,
+                       gbt_gradient *gradients);
+double gbt_cox_deviance(esp_context *context, const gbt_outcome *outcome, const void *prepared,
+                        const double *scores);
 
 ESP_END_C
 

@@ -1,6 +1,5 @@
 #include "gbt/loss/lambdarank.h"
 
-#include "base/sum.h"
 #include "base/threads.h"
 
 enum { QUERIES_PER_TASK = 16 };
@@ -12,7 +11,6 @@ struct query_job {
                 gbt_document *spare);
   const gbt_queries *queries;
   const double *y, *scores;
-  gbt_document *scratch;
   int32_t top;
   double *gains;
   gbt_gradient *gradients;
@@ -29,7 +27,7 @@ static void rank_queries(void *data, int64_t task, int32_t thread) {
   const int64_t end = esp_min((task + 1) * QUERIES_PER_TASK, queries->count);
   for (int32_t query = (int32_t)task * QUERIES_PER_TASK; query < end; query++) {
     const int64_t start = queries->starts[query], size = size_of(queries, query);
-    gbt_document *from = job->scratch + 2 * start, *to = from + size;
+    gbt_document *from = queries->documents + 2 * start, *to = from + size;
     for (int64_t i = 0; i < size; i++) {
       from[i] = gbt_make_document(job->scores, job->y, queries->rows[start + i]);
     }
@@ -66,18 +64,13 @@ static void discount_gains(const query_job *job, int32_t query, const gbt_docume
   job->gains[query] = total;
 }
 
-static void find_gains(esp_context *context, const gbt_queries *queries, const double *y,
-                       const double *scores, int32_t cutoff, double *gains) {
-  const esp_resource *mark = esp_mark(context);
-  gbt_document *scratch = ESP_NEW(context, gbt_document, 2 * queries->places);
-  if (!scratch) return;
-  visit_queries(context,
-                (query_job){discount_gains, queries, y, scores, scratch, cutoff, gains, NULL});
-  esp_release_to(context, mark);
+void gbt_discounted_gains(esp_context *context, const gbt_queries *queries, const double *y,
+                          const double *scores, int32_t cutoff, double *gains) {
+  visit_queries(context, (query_job){discount_gains, queries, y, scores, cutoff, gains, NULL});
 }
 
-bool gbt_group_queries(esp_context *context, const gbt_outcome *outcome, int32_t cutoff,
-                       gbt_queries *queries) {
+const gbt_queries *gbt_group_queries(esp_context *context, const gbt_outcome *outcome,
+                                     int32_t cutoff) {
   int32_t count = 0, longest = 0;
   for (int64_t row = 0; row < outcome->rows; row++) {
     count = (int32_t)esp_max(count, outcome->queries[row]);
@@ -86,7 +79,7 @@ bool gbt_group_queries(esp_context *context, const gbt_outcome *outcome, int32_t
   int32_t *rows = ESP_NEW(context, int32_t, outcome->rows);
   int32_t *owners = ESP_NEW(context, int32_t, outcome->rows);
   double *weights = ESP_NEW(context, double, count), *ideals = ESP_NEW(context, double, count);
-  if (!esp_ok(context)) return false;
+  if (!esp_ok(context)) return NULL;
   // Counted two ahead, so that placing the rows leaves each query's start in its own entry.
   for (int64_t row = 0; row < outcome->rows; row++) {
     starts[outcome->queries[row] + 1] += gbt_weight(outcome, row) > 0;
@@ -109,12 +102,18 @@ bool gbt_group_queries(esp_context *context, const gbt_outcome *outcome, int32_t
     weights[query] = total / (double)esp_max(1, starts[query + 1] - starts[query]);
   }
   double *discounts = ESP_NEW(context, double, longest);
-  if (!discounts) return false;
+  gbt_document *documents = ESP_NEW(context, gbt_document, 2 * (int64_t)starts[count]);
+  gbt_queries *queries = ESP_NEW(context, gbt_queries, 1);
+  if (!queries) return NULL;
   for (int32_t k = 0; k < longest; k++) discounts[k] = esp_log(2) / esp_log(k + 2.0);
-  *queries = (gbt_queries){starts[count], count,   longest, rows,     owners,
-                           starts,        weights, ideals,  discounts};
-  find_gains(context, queries, outcome->y, outcome->y, cutoff, ideals);
-  return esp_ok(context);
+  *queries = (gbt_queries){starts[count], count,   longest, rows,      owners,
+                           starts,        weights, ideals,  discounts, documents};
+  gbt_discounted_gains(context, queries, outcome->y, outcome->y, cutoff, ideals);
+  return queries;
+}
+
+const void *gbt_lambdarank_prepare(esp_context *context, const gbt_outcome *outcome) {
+  return gbt_group_queries(context, outcome, INT32_MAX);
 }
 
 static void add_pairs(const query_job *job, int32_t query, const gbt_document *ranked,
@@ -126,22 +125,14 @@ static void add_pairs(const query_job *job, int32_t query, const gbt_document *r
   }
 }
 
-void gbt_lambdarank_derive(esp_context *context, const gbt_queries *queries, int32_t top,
-                           const double *y, const double *links, gbt_document *scratch,
-                           gbt_gradient *gradients) {
-  visit_queries(context, (query_job){add_pairs, queries, y, links, scratch, top, NULL, gradients});
-}
-
-double gbt_ndcg(esp_context *context, const gbt_queries *queries, int32_t cutoff, const double *y,
-                const double *links) {
-  double *gains = ESP_NEW(context, double, queries->count);
-  find_gains(context, queries, y, links, cutoff, gains);
-  if (!esp_ok(context)) return NAN;
-  esp_sum total = {0}, weight = {0};
-  for (int32_t query = 0; query < queries->count; query++) {
-    const double ideal = queries->ideals[query];
-    esp_sum_add(&total, queries->weights[query] * (ideal > 0 ? gains[query] / ideal : 1));
-    esp_sum_add(&weight, queries->weights[query]);
-  }
-  return esp_sum_value(&total) / esp_sum_value(&weight);
+bool gbt_lambdarank_gradients(esp_context *context, const gbt_objective *objective,
+                              const gbt_outcome *outcome, const void *prepared,
+                              const double *scores, gbt_gradient *gradients) {
+  const gbt_queries *queries = prepared;
+  // Rows of weight zero are in no query, so their gradients must be cleared.
+  if (queries->places < outcome->rows)
+    memset(gradients, 0, (size_t)outcome->rows * sizeof *gradients);
+  visit_queries(context, (query_job){add_pairs, queries, outcome->y, scores, objective->option,
+                                     NULL, gradients});
+  return true;
 }

@@ -1,7 +1,15 @@
 // LambdaRank (Burges, 2010): the logistic loss of each pair of rows in a query, weighted by the
-// change in NDCG if they swapped ranks. A row gathers its own pairs in order of rank, so no two
-// threads add to one sum.
-#ifndef ESP_GBT_LOSS_LAMBDARANK_H
+// change in NDCG if the two swapped ranks. For rows i and j with gains G = 2^relevance - 1,
+//
+//   change = (G[i] - G[j]) |discount[rank i] - discount[rank j]| / the query's ideal DCG
+//
+// A row sums its own pairs in order of rank, so no two threads add to one sum.
+#ifdef GBT_LOSS
+GBT_LOSS(lambdarank, JOINT, .outcome = GBT_RELEVANCE, .link = GBT_IDENTITY,
+         .start = GBT_START_AT_ZERO, .option = "lambdarank_truncation_level", .metrics = "ndcg",
+         .export_name = "reg:squarederror", .prepare = gbt_lambdarank_prepare,
+         .gradients = gbt_lambdarank_gradients)
+#elif !defined(ESP_GBT_LOSS_LAMBDARANK_H)
 #define ESP_GBT_LOSS_LAMBDARANK_H
 
 #include "gbt/loss/loss.h"
@@ -12,14 +20,15 @@ ESP_BEGIN_C
 typedef struct {
   int64_t places;
   int32_t count, longest;
-  const int32_t *rows, *owners; // for each place: its row and its query
-  const int32_t *starts;        // for each query, and the end
-  const double *weights;        // for each query: the mean of its rows'
-  const double *ideals;         // for each query: the greatest discounted gain
-  const double *discounts;      // for each rank
+  const int32_t *rows, *owners;   // for each place: its row and its query
+  const int32_t *starts;          // for each query, and the end
+  const double *weights;          // for each query: the mean of its rows'
+  const double *ideals;           // for each query: the greatest discounted gain
+  const double *discounts;        // for each rank
+  struct gbt_document *documents; // scratch: two for each place
 } gbt_queries;
 
-typedef struct __attribute__((aligned(16))) {
+typedef struct __attribute__((aligned(16))) gbt_document {
   double score;
   int32_t row;
   uint32_t gain;
@@ -73,22 +82,22 @@ ESP_INLINE gbt_gradient gbt_lambda(const gbt_queries *queries, int32_t query,
     h += fabs(change) * (wins * loses);
   }
   const double ideal = queries->ideals[query];
-  return gbt_weighted(g / 2, h, ideal > 0 ? queries->weights[query] / ideal : 0);
+  return gbt_weighted(gbt_make_gradient(g / 2, h), ideal > 0 ? queries->weights[query] / ideal : 0);
 }
 
-// In the host's memory. The ideal gains count the ranks up to `cutoff`.
-bool gbt_group_queries(esp_context *context, const gbt_outcome *outcome, int32_t cutoff,
-                       gbt_queries *queries);
+// The ideal gains count the ranks up to `cutoff`. NULL on failure.
+const gbt_queries *gbt_group_queries(esp_context *context, const gbt_outcome *outcome,
+                                     int32_t cutoff);
 
-// On the host. `scratch` holds two documents for each place. Rows of weight zero keep the
-// gradients that they have.
-void gbt_lambdarank_derive(esp_context *context, const gbt_queries *queries, int32_t top,
-                           const double *y, const double *links, gbt_document *scratch,
-                           gbt_gradient *gradients);
+// Writes each query's discounted gain over the ranks up to `cutoff`.
+void gbt_discounted_gains(esp_context *context, const gbt_queries *queries, const double *y,
+                          const double *scores, int32_t cutoff, double *gains);
 
-// `queries` were grouped with the same `cutoff`.
-double gbt_ndcg(esp_context *context, const gbt_queries *queries, int32_t cutoff, const double *y,
-                const double *links);
+// Returns a gbt_queries.
+const void *gbt_lambdarank_prepare(esp_context *context, const gbt_outcome *outcome);
+bool gbt_lambdarank_gradients(esp_context *context, const gbt_objective *objective,
+                              const gbt_outcome *outcome, const void *prepared,
+                              const double *scores, gbt_gradient *gradients);
 
 ESP_END_C
 

@@ -1,155 +1,168 @@
-// The losses: their gradients on the link scale, starting values and inverse links.
+// What a loss is, to the rest of the package.
+//
+// Boosting needs little of a loss L(y, score): its first and second derivatives by the score, the
+// gradient g and hessian h. Each loss has one file in this folder, with that arithmetic and a
+// descriptor that answers every other question about it. list.h registers the files, and
+// docs/architecture.md works through adding one.
 #ifndef ESP_GBT_LOSS_LOSS_H
 #define ESP_GBT_LOSS_LOSS_H
 
 #include "base/context.h"
-#include "gbt/loss/aft.h"
+#include "base/math.h"
 
-ESP_BEGIN_C
-
+// The outcomes that a loss takes. R checks that they are so.
 typedef enum {
-  GBT_SQUARED,
-  GBT_ABSOLUTE,
-  GBT_HUBER,
-  GBT_QUANTILE,
-  GBT_LOGISTIC,
+  GBT_NUMBERS,
+  GBT_NONNEGATIVE,
+  GBT_POSITIVE,
+  GBT_BINARY,  // from 0 to 1
+  GBT_CLASSES, // numbered from 0
+  GBT_RIGHT_CENSORED,
+  GBT_CENSORED,
+  GBT_RELEVANCE, // whole numbers from 0 to 31, in queries
+  GBT_ANY_OUTCOME,
+  GBT_OUTCOME_KINDS
+} gbt_outcome_kind;
+
+// How a row's scores give its response; see link.h.
+typedef enum {
+  GBT_IDENTITY,
+  GBT_SORTED, // the scores in ascending order
+  GBT_LOG,
+  GBT_LOGIT,
   GBT_SOFTMAX,
-  GBT_POISSON,
-  GBT_GAMMA,
-  GBT_TWEEDIE,
-  GBT_COX,
-  GBT_AFT,
-  GBT_LAMBDARANK,
-  GBT_USER_LOSS,
-  GBT_LOSSES
-} gbt_loss;
+  GBT_UNKNOWN_LINK, // the response is the score
+  GBT_LINKS
+} gbt_link;
 
-typedef struct {
-  gbt_loss loss;
-  int32_t outputs; // trees in a round
-  // For each output: Huber's slope, the quantile's level, Tweedie's power or AFT's scale. Else
-  // NULL.
-  const double *shapes;
-  gbt_aft_error aft_error;
-  int32_t top_ranks; // of which LambdaRank's pairs have at least one
-} gbt_objective;
+// An output is a class, or one of several values of the loss's parameter.
+typedef enum { GBT_ONE, GBT_PER_OUTPUT } gbt_width;
 
-// Classes are numbered from 0, and queries from 1. A censored `y` holds the lower bounds of the
-// times, and then the upper. The other arrays may be NULL; `offsets` lie like scores.
+// How the score before the first tree is found; see base_score.c.
+typedef enum {
+  GBT_START_BY_NEWTON,
+  GBT_START_AT_MEAN, // without offsets, the best response is the outcome's mean
+  GBT_START_AT_ZERO  // adding a constant does not change the loss
+} gbt_start_rule;
+
+// What replaces a leaf's Newton step, from the residuals of its rows; see tree/refit.h.
+typedef enum { GBT_NO_REFIT, GBT_REFIT_MEDIAN, GBT_REFIT_QUANTILE, GBT_REFIT_HUBER } gbt_refit_kind;
+
+// The rows to train or evaluate on. A censored `y` holds the lower bounds of the times, and then
+// the upper. The other arrays may be NULL. `offsets` lie as scores do, and queries count from 1.
 typedef struct {
   int64_t rows;
   const double *y, *weights, *offsets;
   const int32_t *queries;
 } gbt_outcome;
 
-ESP_INLINE bool gbt_refits(gbt_loss loss) {
-  return loss >= GBT_ABSOLUTE && loss <= GBT_QUANTILE;
-}
-
-ESP_INLINE bool gbt_has_log_link(gbt_loss loss) {
-  return loss >= GBT_POISSON && loss <= GBT_AFT;
-}
-
-ESP_INLINE bool gbt_is_censored(gbt_loss loss) {
-  return loss == GBT_COX || loss == GBT_AFT;
-}
-
-ESP_INLINE double gbt_shape(const gbt_objective *objective, int32_t output) {
-  return objective->shapes ? objective->shapes[output] : 0;
-}
-
-// Arrays of scores and gradients hold all rows of the first output, then of the next.
+// A row's gradient and hessian. An array of these, or of scores, holds all rows of the first
+// output, then all of the next.
 typedef struct __attribute__((aligned(16))) {
   double g, h;
 } gbt_gradient;
 
-// Keeps Newton steps finite where a probability has reached 0 or 1.
-#define GBT_LEAST_PROBABILITY 1e-16
+typedef struct gbt_loss gbt_loss;
+
+// A loss with the settings of one fit. Kernels take it by value, and read neither `loss` nor
+// `callback`, which are on the host.
+typedef struct {
+  const gbt_loss *loss;
+  int32_t id; // its place in list.h
+  gbt_link link;
+  int32_t score_width;      // scores in a row
+  int32_t trees_per_round;  // tree k of a round is fitted to gradient k, and added to score k
+  const double *parameters; // for each tree of a round; NULL if the loss has none
+  int32_t option;
+  double response_shift; // added to a score before the inverse link
+  esp_callback callback; // of a loss that is written in R
+} gbt_objective;
+
+// The descriptor. A field that a loss leaves out is zero, and so takes the first value of its enum.
+struct gbt_loss {
+  const char *name;
+  const char *label; // in "the ... loss", if not its name
+  gbt_outcome_kind outcome;
+  gbt_link link;
+  gbt_width score_width, trees_per_round;
+  gbt_start_rule start;
+  gbt_refit_kind refit;
+  const char *metrics;         // those that suit it, with spaces between; the first is the default
+  const char *export_name;     // xgboost's objective with the same inverse link; NULL if none has
+  double max_delta_step;       // the default, for a hessian that fades in a tail; 0 for no limit
+  bool score_is_risk;          // whether a higher score means a shorter time
+  bool tolerates_extra_rounds; // whether the default fit may train further past the best trial
+
+  // Arguments of gbt_fit() that only this loss takes. A parameter is a number. An option is a whole
+  // number, or one of `choices`, which end with NULL.
+  const char *parameter, *option;
+  const char *const *choices;
+  double (*response_shift)(const gbt_objective *objective);
+
+  // Only for a loss of kind JOINT, in which a row's gradient depends on other rows. Its rows cannot
+  // be divided into shards. These run on the host, and are given what `prepare` returned.
+  const void *(*prepare)(esp_context *context, const gbt_outcome *outcome);
+  bool (*gradients)(esp_context *context, const gbt_objective *objective,
+                    const gbt_outcome *outcome, const void *prepared, const double *scores,
+                    gbt_gradient *gradients);
+  double (*deviance)(esp_context *context, const gbt_outcome *outcome, const void *prepared,
+                     const double *scores);
+};
+
+static inline bool gbt_is_joint(const gbt_loss *loss) {
+  return loss->gradients != NULL;
+}
+
+static inline bool gbt_is_censored(const gbt_loss *loss) {
+  return loss->outcome == GBT_RIGHT_CENSORED || loss->outcome == GBT_CENSORED;
+}
+
+ESP_INLINE double gbt_parameter(const gbt_objective *objective, int32_t output) {
+  return objective->parameters ? objective->parameters[output] : 0;
+}
 
 ESP_INLINE double gbt_weight(const gbt_outcome *outcome, int64_t row) {
   return outcome->weights ? outcome->weights[row] : 1.0;
 }
 
-ESP_INLINE gbt_gradient gbt_weighted(double g, double h, double weight) {
-  const gbt_gradient gradient = {weight > 0 ? g * weight : 0, weight > 0 ? h * weight : 0};
+ESP_INLINE gbt_gradient gbt_make_gradient(double g, double h) {
+  const gbt_gradient gradient = {g, h};
   return gradient;
 }
 
-ESP_INLINE double gbt_sigmoid(double link) {
-  return 1.0 / (1.0 + esp_exp(-link));
+// A row of weight zero gives zeros, even if its own gradient has overflowed.
+ESP_INLINE gbt_gradient gbt_weighted(gbt_gradient gradient, double weight) {
+  return gbt_make_gradient(weight > 0 ? gradient.g * weight : 0,
+                           weight > 0 ? gradient.h * weight : 0);
 }
 
-// AFT's response is the median time, whose log lies this far from the link.
-ESP_INLINE double gbt_median_shift(const gbt_objective *objective) {
-  return objective->loss == GBT_AFT ? objective->shapes[0] * gbt_aft_median(objective->aft_error)
-                                    : 0;
+// One row. Its further scores, and the upper bound of a censored time, follow at `stride`.
+typedef struct {
+  const double *scores, *y;
+  int64_t stride;
+} gbt_row;
+
+// Neighbouring rows, whose gradients are computed together: many on the CPU, so that loops over
+// them vectorise, and one in each thread of the GPU.
+#ifdef __CUDACC__
+#define GBT_BLOCK_ROWS 1
+#else
+#define GBT_BLOCK_ROWS 512
+#endif
+
+typedef struct {
+  const double *scores, *y, *weights;
+  gbt_gradient *gradients;
+  int64_t stride;
+  int32_t count;
+} gbt_block;
+
+// Weights and stores a gradient. Field by field, since compilers do not vectorise a struct's copy.
+ESP_INLINE void gbt_set_gradient(gbt_block block, int32_t output, int32_t i,
+                                 gbt_gradient gradient) {
+  const gbt_gradient weighted = gbt_weighted(gradient, block.weights[i]);
+  block.gradients[output * block.stride + i].g = weighted.g;
+  block.gradients[output * block.stride + i].h = weighted.h;
 }
-
-// The inverse link of a loss with one output.
-ESP_INLINE double gbt_response(const gbt_objective *objective, double link) {
-  if (gbt_has_log_link(objective->loss)) return esp_exp(link + gbt_median_shift(objective));
-  return objective->loss == GBT_LOGISTIC ? gbt_sigmoid(link) : link;
-}
-
-ESP_INLINE double gbt_class_curvature(double probability) {
-  const double variance = probability * (1.0 - probability);
-  return variance < GBT_LEAST_PROBABILITY ? GBT_LEAST_PROBABILITY : variance;
-}
-
-// For the losses of one link and one number. Those that refit their leaves use the gradient only to
-// shape the tree, by least squares, so their hessian is 1.
-ESP_INLINE gbt_gradient gbt_pointwise(gbt_loss loss, double shape, double link, double y,
-                                      double weight) {
-  double g = link - y, h = 1;
-  if (loss == GBT_LOGISTIC) {
-    const double probability = gbt_sigmoid(link);
-    g = probability - y;
-    h = gbt_class_curvature(probability);
-  } else if (loss == GBT_ABSOLUTE) {
-    g = g > 0 ? 1.0 : g < 0 ? -1.0 : 0.0;
-  } else if (loss == GBT_HUBER) {
-    g = esp_clamp(g, -shape, shape);
-  } else if (loss == GBT_QUANTILE) {
-    g = g > 0 ? 1 - shape : g < 0 ? -shape : 0.0;
-  } else if (loss == GBT_POISSON) {
-    h = esp_exp(link);
-    g = h - y;
-  } else if (loss == GBT_GAMMA) {
-    h = y * esp_exp(-link);
-    g = 1 - h;
-  } else if (loss == GBT_TWEEDIE) {
-    const double observed = y * esp_exp((1 - shape) * link), expected = esp_exp((2 - shape) * link);
-    g = expected - observed;
-    h = (2 - shape) * expected + (shape - 1) * observed;
-  }
-  return gbt_weighted(g, h, weight);
-}
-
-ESP_INLINE gbt_gradient gbt_aft_derivative(const gbt_objective *objective,
-                                           const gbt_outcome *outcome, int64_t row, double link) {
-  const gbt_aft_terms terms = gbt_aft(objective->aft_error, objective->shapes[0], link,
-                                      outcome->y[row], outcome->y[outcome->rows + row], false);
-  return gbt_weighted(terms.g, terms.h, gbt_weight(outcome, row));
-}
-
-// `share` is exp(link - the row's largest link), and `total` its sum over the classes in order.
-// Twice the diagonal of the Hessian bounds the whole, which lets all classes step at once.
-ESP_INLINE gbt_gradient gbt_softmax(double share, double total, bool observed, double weight) {
-  const double probability = share / total;
-  return gbt_weighted(probability - (observed ? 1.0 : 0.0), 2.0 * gbt_class_curvature(probability),
-                      weight);
-}
-
-// The scores before the first tree: each output's constant, plus any offsets.
-void gbt_start_scores(const double *constants, int32_t outputs, const gbt_outcome *outcome,
-                      double *scores);
-
-// Turns one row of responses into links, in place.
-void gbt_to_link(gbt_objective objective, double *values);
-
-// Turns the links of `rows` rows into responses, in place.
-void gbt_to_response(esp_context *context, gbt_objective objective, int64_t rows, double *scores);
-
-ESP_END_C
 
 #endif

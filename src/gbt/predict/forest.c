@@ -1,4 +1,4 @@
-// From a fit's records to routes that can be walked.
+// Checking a stored forest, and turning it into routes that can be walked.
 #include "gbt/predict/forest.h"
 
 static bool damaged(esp_context *context, const char *field) {

@@ -23,13 +23,12 @@ static void find_in_tile(void *data, int64_t tile, int32_t thread) {
   }
 }
 
-bool gbt_find_leaves(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                     const gbt_codes *data, int32_t *leaves) {
+bool gbt_find_leaves(esp_context *context, const gbt_model *model, const gbt_table *table,
+                     int32_t *leaves) {
 #ifdef ESP_CUDA
-  if (context->device != ESP_CPU) return gbt_cuda_find_leaves(context, model, layout, data, leaves);
+  if (context->device != ESP_CPU) return gbt_cuda_find_leaves(context, model, table, leaves);
 #endif
-  (void)layout;
-  leaves_job job = {&model->trees, data, leaves};
-  return esp_parallel_polled(context, esp_ceil_div(data->rows, TILE),
+  leaves_job job = {&model->trees, &table->codes, leaves};
+  return esp_parallel_polled(context, esp_ceil_div(table->codes.rows, TILE),
                              30.0 * TILE * model->trees.count, find_in_tile, &job);
 }

@@ -2,7 +2,7 @@
 #ifndef ESP_GBT_PREDICT_LEAVES_H
 #define ESP_GBT_PREDICT_LEAVES_H
 
-#include "gbt/predict/forest.h"
+#include "gbt/data/route.h"
 
 ESP_BEGIN_C
 
@@ -19,10 +19,10 @@ ESP_INLINE int32_t gbt_tree_in_column(const gbt_trees *trees, int64_t column) {
 }
 
 // On the context's device, for a whole number of rounds. `leaves` is in the host's memory.
-bool gbt_find_leaves(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                     const gbt_codes *data, int32_t *leaves);
-bool gbt_cuda_find_leaves(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                          const gbt_codes *data, int32_t *leaves);
+bool gbt_find_leaves(esp_context *context, const gbt_model *model, const gbt_table *table,
+                     int32_t *leaves);
+bool gbt_cuda_find_leaves(esp_context *context, const gbt_model *model, const gbt_table *table,
+                          int32_t *leaves);
 
 ESP_END_C
 

@@ -1,6 +1,6 @@
 // Finding leaves, a thread to a row and tree. The result passes through the card in pieces.
-#include "gbt/cuda/state.cuh"
 #include "gbt/predict/leaves.h"
+#include "gbt/predict/predict_cuda.cuh"
 
 namespace {
 
@@ -18,15 +18,15 @@ __global__ void __launch_bounds__(THREADS)
 
 } // namespace
 
-bool gbt_cuda_find_leaves(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                          const gbt_codes *data, int32_t *leaves) {
+bool gbt_cuda_find_leaves(esp_context *context, const gbt_model *model, const gbt_table *table,
+                          int32_t *leaves) {
   Gpu gpu;
   gbt_trees trees = model->trees;
   gbt_codes codes = {};
   int32_t *piece = nullptr;
-  const int64_t cells = data->rows * trees.count;
+  const int64_t cells = table->codes.rows * trees.count;
   const auto lay_out = [&](Arena &arena) {
-    codes = gbt_cuda_clone_data(arena, layout, data);
+    codes = gbt_cuda_clone_codes(arena, *table);
     trees.routes = arena.clone(model->trees.routes, model->nodes);
     trees.level_sets = arena.clone(model->trees.level_sets, model->level_words);
     trees.roots = arena.clone(model->trees.roots, trees.count);

@@ -67,7 +67,7 @@ ESP_INLINE bool walk_top(const walk_job *job, int32_t root, int64_t first, int32
   return finished;
 }
 
-// The last two levels of a tree, laid out for the fewest instructions: a node, its two children,
+// A subtree of depth two, laid out for the fewest instructions: a node, its two children,
 // and the values below those.
 typedef struct {
   struct {
@@ -77,7 +77,7 @@ typedef struct {
   double values[4];
 } subtree;
 
-// False if the tree goes further, or has other tests than cuts of bytes.
+// False if the tree goes further, or has other tests than thresholds on bytes.
 ESP_INLINE bool make_subtree(const walk_job *job, int32_t node, int64_t first, subtree *made) {
   const gbt_route *routes = job->trees->routes;
   int32_t nodes[7] = {node};
@@ -205,8 +205,10 @@ bool gbt_only_byte_thresholds(const gbt_layout *layout) {
   return only;
 }
 
-bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_layout *layout,
-                       const gbt_codes *data, double *scores) {
+bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_table *table,
+                       double *scores) {
+  const gbt_layout *layout = &table->layout;
+  const gbt_codes *data = &table->codes;
   const route_kind kind = layout->sparse > 0                 ? ANY_CODES
                           : gbt_only_byte_thresholds(layout) ? BYTE_THRESHOLDS
                                                              : DENSE_CODES;
@@ -218,10 +220,10 @@ bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_l
                              4.0 * (double)tile * trees->count, walk_tile, &job);
 }
 
-bool gbt_add_model(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                   const gbt_codes *data, double *scores) {
+bool gbt_add_model(esp_context *context, const gbt_model *model, const gbt_table *table,
+                   double *scores) {
 #ifdef ESP_CUDA
-  if (context->device != ESP_CPU) return gbt_cuda_add_model(context, model, layout, data, scores);
+  if (context->device != ESP_CPU) return gbt_cuda_add_model(context, model, table, scores);
 #endif
-  return gbt_cpu_add_trees(context, &model->trees, layout, data, scores);
+  return gbt_cpu_add_trees(context, &model->trees, table, scores);
 }

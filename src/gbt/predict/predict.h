@@ -2,21 +2,21 @@
 #ifndef ESP_GBT_PREDICT_PREDICT_H
 #define ESP_GBT_PREDICT_PREDICT_H
 
-#include "gbt/predict/forest.h"
+#include "gbt/data/route.h"
 
 ESP_BEGIN_C
 
 // On the context's device. `scores` is in the host's memory.
-bool gbt_add_model(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                   const gbt_codes *data, double *scores);
+bool gbt_add_model(esp_context *context, const gbt_model *model, const gbt_table *table,
+                   double *scores);
 
 // Whether every feature is a number with one-byte codes, which the CPU walks fastest.
 bool gbt_only_byte_thresholds(const gbt_layout *layout);
 
-bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_layout *layout,
-                       const gbt_codes *data, double *scores);
-bool gbt_cuda_add_model(esp_context *context, const gbt_model *model, const gbt_layout *layout,
-                        const gbt_codes *data, double *scores);
+bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_table *table,
+                       double *scores);
+bool gbt_cuda_add_model(esp_context *context, const gbt_model *model, const gbt_table *table,
+                        double *scores);
 
 ESP_END_C
 

@@ -1,21 +1,23 @@
-// How trees grow, apart from where the rows are counted. Both engines run these steps:
+// How trees grow, apart from the passes over rows. Every backend repeats these steps:
 //
-//   plan       take a batch of open nodes and make a expansion of each: two children to be filled
+//   plan       take a batch of open nodes, and expand each into two children
 //   partition  divide each parent's rows between its children
 //   histogram  sum the smaller child's rows into bins; the larger's are the parent's minus those
-//   search     find each child's best split on each feature
+//   search     find each child's best split on each feature (split.h)
 //   choose     keep the best, and open the child if that gains enough
 //
-// A round starts with a expansion for the root of each output's tree. Nothing in a finished tree
-// depends on the size or order of the batches, or on which histograms the pool had room to keep.
+// A node is "open" when it has a split that waits to be made. A round starts with an expansion for
+// the root of each tree; `output` says which tree of the round a node belongs to. Histograms lie in
+// the slots of a pool, where an open node keeps its own if there is room, to subtract from later.
+//
+// Nothing in a finished tree depends on the size or order of the batches, or on which histograms
+// the pool had room to keep.
 #ifndef ESP_GBT_TREE_GROW_H
 #define ESP_GBT_TREE_GROW_H
 
 #include "gbt/data/route.h"
 #include "gbt/tree/sample.h"
 #include "gbt/tree/split.h"
-
-enum { GBT_NONE = -1 };
 
 typedef struct {
   gbt_pair sum;
@@ -38,12 +40,12 @@ typedef struct {
   int32_t slot_bins;
   gbt_histogram pool;
   gbt_tree_params *tree_params; // for each output
-  int32_t *ranks;               // for each output and feature, from gbt_column_rank()
+  int32_t *ranks;               // for each output and feature, from gbt_draw_rank()
   gbt_node *nodes;
   gbt_trees trees; // of this round; routes and values run parallel to the nodes
 } gbt_growth;
 
-// A root, or the children of a split.
+// The nodes that one step adds to a tree at one place: a root, or the two children of a split.
 typedef struct {
   gbt_route route;
   int32_t first, count; // its nodes
@@ -61,8 +63,18 @@ ESP_INLINE int64_t gbt_row_list(int32_t output, int32_t depth, int64_t rows) {
   return (2 * (int64_t)output + depth % 2) * rows;
 }
 
+// A node's rows.
+typedef struct {
+  int32_t output, depth, begin, rows;
+} gbt_range;
+
 ESP_INLINE gbt_histogram gbt_slot(const gbt_growth *growth, int32_t slot, int32_t bin) {
   return gbt_histogram_at(growth->pool, (int64_t)slot * growth->slot_bins + bin);
+}
+
+ESP_INLINE int32_t gbt_draw_rank(const gbt_growth *growth, int32_t output, int32_t feature) {
+  return gbt_column_rank(&growth->params, growth->tree_params[output].key,
+                         gbt_column_number(&growth->constraints, feature));
 }
 
 ESP_INLINE int32_t gbt_rank(const gbt_growth *growth, int32_t output, int32_t feature) {
@@ -109,8 +121,9 @@ ESP_INLINE gbt_criterion gbt_feature_criterion(const gbt_growth *growth, const g
                                                int32_t feature) {
   gbt_criterion criterion = gbt_node_criterion(growth, node);
   if (growth->constraints.monotone) criterion.monotone = growth->constraints.monotone[feature];
-  criterion.thresholds =
-      gbt_draw_thresholds(&growth->params, node->key, feature, growth->features[feature].bins);
+  criterion.thresholds = gbt_draw_thresholds(&growth->params, node->key,
+                                             gbt_column_number(&growth->constraints, feature),
+                                             growth->features[feature].bins);
   if (gbt_sorts_levels(&growth->params, &growth->features[feature])) {
     criterion.lambda += growth->tree_params[node->output].cat_l2;
     criterion.free_nats = gbt_free_nats(growth->features[feature].bins);
@@ -142,7 +155,7 @@ ESP_INLINE bool gbt_may_interact(const gbt_growth *growth, const gbt_node *node,
   return words == 0;
 }
 
-// For a feature of the given rank that the tree uses.
+// Whether the node may split on a feature that its tree uses, with the given rank.
 ESP_INLINE bool gbt_node_tries(const gbt_growth *growth, const gbt_node *node, int32_t feature,
                                int32_t rank) {
   return gbt_node_draws_column(&growth->params, growth->tree_params[node->output].key, node->depth,
@@ -175,7 +188,7 @@ ESP_INLINE void gbt_add_leaf(const gbt_growth *growth, int32_t index, gbt_node n
       gbt_times_pow2(gbt_node_step(&criterion, node.sum), scale.g_unit - scale.h_unit);
 }
 
-// How many of a expansion's nodes, smallest first, are summed from their rows. Each needs a free
+// How many of an expansion's nodes, smallest first, are summed from their rows. Each needs a free
 // slot.
 ESP_INLINE int32_t gbt_summed_nodes(const gbt_expansion *expansion) {
   return expansion->searched ? expansion->count - expansion->subtract : 0;
@@ -206,7 +219,8 @@ ESP_INLINE gbt_expansion gbt_root_expansion(const gbt_growth *growth, int32_t in
   return expansion;
 }
 
-// Puts an open node's split in force, with its children at `first`.
+// Makes an open node's split, with its children at `first`. Under a monotone constraint, the middle
+// of the children's steps becomes a bound on all that grows below them.
 ESP_INLINE gbt_expansion gbt_expand(const gbt_growth *growth, int32_t index, int32_t first) {
   const gbt_node parent = growth->nodes[index];
   const gbt_split *split = &parent.split;

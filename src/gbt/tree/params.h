@@ -4,11 +4,10 @@
 
 #include "base/portable.h"
 
-enum { GBT_DEEPEST = 255 };
-
 typedef struct {
   double learning_rate;
   double reg_lambda, reg_alpha, min_split_loss, min_child_weight, max_delta_step;
+  double max_refit_step; // max_delta_step, for a loss whose leaves are refitted
   double cat_smooth, cat_l2, cat_penalty;
   double subsample;
   uint64_t seed;
@@ -16,16 +15,19 @@ typedef struct {
   int32_t max_leaves, max_thresholds; // 0 for no limit
   int32_t min_data_in_leaf;
   int32_t max_cat_to_onehot, max_cat_threshold, min_data_per_group;
-  int32_t tree_columns, depth_columns, node_columns; // how many each may use
-  int32_t first_row, other_rows; // on a cluster: rows held before these, and elsewhere
+  // How many features the booster may use, and of those each tree, each depth and each node.
+  int32_t columns, tree_columns, depth_columns, node_columns;
   bool loss_guided, gradient_sampling;
 } gbt_params;
 
-// Either pointer may be NULL.
+// Any of the pointers may be NULL.
 typedef struct {
   const int32_t *monotone;     // -1, 0 or 1 for each feature
   const int32_t *interactions; // for each feature, a bit for each interaction group that holds it
   int32_t interaction_words;
+  // The column mask: each feature's number among those that the booster may use, or GBT_NONE.
+  // Random draws use these numbers, so the model is that of a table without the other features.
+  const int32_t *column_numbers;
 } gbt_constraints;
 
 #endif

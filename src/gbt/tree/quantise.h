@@ -1,10 +1,16 @@
-// Derivatives as integers, so that their sums do not depend on the order of addition.
+// Gradients as integers, so that their sums do not depend on the order of addition.
 //
-// Each round, a exponents counts the binary exponents of one output's gradients, and another those
-// of its hessians. The largest exponent sets the unit, a power of two. Values get NARROW_BITS,
-// which the GPU adds in one pass, if that leaves the median MEDIAN_BITS. Otherwise, and always in
-// small tables, where it costs little, they get as many bits as a 64-bit sum over the rows has room
-// for.
+// A tree stores g as round(g / 2^g_unit), and h likewise. Sums of these are exact, so any thread or
+// worker may add any rows, and one child's histogram is exactly its parent's less its sibling's.
+// xgboost's GPU code does the same with a scale from the sum of all gradients.
+//
+// Here the units come from counts of the values' binary exponents, which are themselves exact. The
+// largest value gets GBT_NARROW_BITS, which the GPU adds in one pass, if that leaves the median at
+// least GBT_MEDIAN_BITS. Otherwise the format is "wide": as many bits as a 64-bit sum over all rows
+// has room for. Small tables are always wide, since it costs them little.
+//
+// The format depends on the data alone, never on the device. A sampled row's h is at least 1, so a
+// bin is empty exactly when its h is 0.
 #ifndef ESP_GBT_TREE_QUANTISE_H
 #define ESP_GBT_TREE_QUANTISE_H
 
@@ -24,14 +30,14 @@ enum { GBT_FAULT_NOT_FINITE = 1, GBT_FAULT_IMPRECISE = 2 };
 // The hessian of a row that takes no part in this round.
 #define GBT_LEFT_OUT (-1.0)
 
-// Of the non-zero values.
+// How many values have each exponent. `total` counts those that are not zero, and `top` is the
+// largest exponent.
 typedef struct {
   uint32_t counts[GBT_EXPONENTS];
   uint32_t total, top;
 } gbt_exponents;
 
-// Sums of gradients and hessians in fixed point. Every row in play has h >= 1, so h == 0 means
-// empty.
+// A gradient and a hessian in fixed point, or a sum of them.
 typedef struct __attribute__((aligned(16))) {
   int64_t g, h;
 } gbt_pair;
@@ -52,7 +58,7 @@ ESP_INLINE gbt_pair gbt_subtract(gbt_pair a, gbt_pair b) {
   return difference;
 }
 
-// Biased, as stored. Zero and subnormal numbers give 0, which the exponents does not count.
+// Biased, as stored. Zero and subnormal numbers give 0, which is not counted.
 ESP_INLINE uint32_t gbt_exponent(double x) {
   return (uint32_t)(esp_bits(x) >> 52) & (GBT_EXPONENTS - 1);
 }
@@ -73,7 +79,7 @@ ESP_INLINE int32_t gbt_unit(const gbt_exponents *exponents, int32_t bits) {
   return (int32_t)esp_max((int32_t)exponents->top - 1022 - bits, -1022);
 }
 
-// `exponents` are those of the gradients and of the hessians.
+// `exponents` are the counts for the gradients and for the hessians, over all `rows`.
 ESP_INLINE gbt_scale gbt_choose_scale(const gbt_exponents *exponents, int64_t rows) {
   int32_t row_bits = 0;
   while ((int64_t)1 << row_bits < rows) row_bits++;
@@ -106,19 +112,19 @@ ESP_INLINE gbt_pair gbt_quantise(double g, double h, gbt_scale scale) {
 }
 
 // The unit, as a power of two, in which the weights and their sum fit in 64 bits.
-static inline int32_t gbt_unit_of_weights(uint32_t top_exponent, int64_t sampled) {
-  const int64_t bits = esp_min(GBT_WIDEST_BITS, __builtin_clzll((uint64_t)sampled | 1) - 2);
+static inline int32_t gbt_unit_of_weights(uint32_t top_exponent, int64_t weighted_rows) {
+  const int64_t bits = esp_min(GBT_WIDEST_BITS, __builtin_clzll((uint64_t)weighted_rows | 1) - 2);
   return (int32_t)esp_max((int32_t)top_exponent - 1022 - bits, -1022);
 }
 
 static inline int32_t gbt_weight_unit(const gbt_outcome *outcome) {
   uint32_t top = 0;
-  int64_t sampled = 0;
+  int64_t weighted_rows = 0;
   for (int64_t row = 0; row < outcome->rows; row++) {
     top = (uint32_t)esp_max(top, gbt_exponent(gbt_weight(outcome, row)));
-    sampled += gbt_weight(outcome, row) > 0;
+    weighted_rows += gbt_weight(outcome, row) > 0;
   }
-  return gbt_unit_of_weights(top, sampled);
+  return gbt_unit_of_weights(top, weighted_rows);
 }
 
 ESP_INLINE int64_t gbt_fixed_weight(double weight, int32_t unit) {

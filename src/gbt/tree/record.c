@@ -1,5 +1,4 @@
-// From an engine's nodes to a fit's records.
-#include "gbt/predict/forest.h"
+#include "gbt/tree/record.h"
 
 bool gbt_forest_start(esp_context *context, gbt_forest_builder *forest) {
   forest->sizes = esp_vector_new(context, sizeof(int32_t));

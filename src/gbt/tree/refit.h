@@ -1,19 +1,22 @@
-// Leaves refitted to a loss whose Newton step means little: a leaf takes the weighted quantile of
-// its rows' residuals, or the point with the least Huber loss, which is found from their median.
+// Leaves refitted to a loss whose Newton step means little (Friedman, 2001). A leaf takes the
+// weighted quantile of its rows' residuals, or the point with the least Huber loss, which is found
+// from their median.
 //
-// Nothing is sorted. A quantile is found a digit of its sort key at a time, from the weight of the
-// rows under each next digit. Every pass has the same three steps:
+// The quantile comes from a radix selection, so nothing is sorted. Residuals become 64-bit keys
+// that sort as they do. Each pass sums the weight under each value of the next digit, among the
+// keys that match the digits found so far, and so finds that digit of the quantile. A pass has
+// three steps:
 //
-//   tally   each row adds integers to its leaf's bins, in any of several copies of them
-//   fold    the copies are added up
-//   settle  each leaf draws its conclusion
+//   count     each row adds integers to its leaf's bins, in any of several copies of them
+//   merge     the copies are added up
+//   conclude  each leaf takes its next digit, or its next Newton step on Huber's loss
 //
 // The result depends neither on the order of the rows nor on the digits' width.
 #ifndef ESP_GBT_TREE_REFIT_H
 #define ESP_GBT_TREE_REFIT_H
 
 #include "base/sort.h"
-#include "gbt/backend.h"
+#include "gbt/tree/grow.h"
 
 ESP_BEGIN_C
 
@@ -24,14 +27,14 @@ typedef struct {
   uint64_t key;           // the digits found so far
   int64_t weight, wanted; // of all its rows, and up to the quantile among those with these digits
   double value, lower, upper;
-  bool open; // to the coming pass
+  bool open; // whether it takes part in the coming pass
 } gbt_refit_node;
 
 typedef struct {
+  gbt_refit_kind kind;
   gbt_objective objective;
   gbt_outcome outcome;
   int32_t weight_unit;
-  int32_t other_rows; // that other workers of a cluster hold, who must use the same digits
   // For each output and row:
   int32_t *leaves; // counted from the round's first node; GBT_NONE for a weight of zero
   uint64_t *keys;  // of the residuals
@@ -42,10 +45,12 @@ typedef struct {
   int64_t *counts, *totals;
 } gbt_refit;
 
-// Wide digits and many copies pay only where the rows outnumber the bins.
-static inline void gbt_size_refit(gbt_refit *refit, int64_t nodes, int32_t most_copies) {
-  const int64_t cells = refit->outcome.rows * refit->objective.outputs;
-  const int64_t all = cells + (int64_t)refit->other_rows * refit->objective.outputs;
+// Wide digits and many copies pay only where the rows outnumber the bins. The workers of a cluster
+// must use the same digits, so those depend on `all_rows`.
+static inline void gbt_size_refit(gbt_refit *refit, int64_t all_rows, int64_t nodes,
+                                  int32_t most_copies) {
+  const int64_t cells = refit->outcome.rows * refit->objective.trees_per_round;
+  const int64_t all = all_rows * refit->objective.trees_per_round;
   refit->digit_bits = all >= 256 * nodes ? 8 : all >= 8 * nodes ? 4 : 2;
   refit->bins = nodes << refit->digit_bits;
   refit->copies = (int32_t)esp_max(1, esp_min(cells / refit->bins, most_copies));
@@ -57,7 +62,7 @@ ESP_INLINE int32_t gbt_digit_passes(const gbt_refit *refit) {
 }
 
 ESP_INLINE int32_t gbt_refit_passes(const gbt_refit *refit) {
-  return gbt_digit_passes(refit) + 1 + (refit->objective.loss == GBT_HUBER ? GBT_HUBER_PASSES : 0);
+  return gbt_digit_passes(refit) + 1 + (refit->kind == GBT_REFIT_HUBER ? GBT_HUBER_PASSES : 0);
 }
 
 ESP_INLINE int32_t gbt_digit_shift(const gbt_refit *refit, int32_t pass) {
@@ -65,25 +70,32 @@ ESP_INLINE int32_t gbt_digit_shift(const gbt_refit *refit, int32_t pass) {
 }
 
 ESP_INLINE void gbt_place_residual(const gbt_refit *refit, int64_t cell, int64_t row, int32_t leaf,
-                                   double link) {
+                                   double score) {
   refit->leaves[cell] = gbt_weight(&refit->outcome, row) > 0 ? leaf : GBT_NONE;
-  refit->keys[cell] = esp_sort_key(refit->outcome.y[row] - link + 0.0);
+  refit->keys[cell] = esp_sort_key(refit->outcome.y[row] - score + 0.0);
 }
 
-ESP_INLINE gbt_refit_node gbt_open_node(const gbt_objective *objective, int32_t output, bool leaf) {
+ESP_INLINE gbt_refit_node gbt_open_node(const gbt_refit *refit, int32_t output, bool leaf) {
   const gbt_refit_node node = {
-      objective->loss == GBT_QUANTILE ? objective->shapes[output] : 0.5, 0, 0, 0, 0, 0, 0, leaf};
+      refit->kind == GBT_REFIT_QUANTILE ? gbt_parameter(&refit->objective, output) : 0.5,
+      0,
+      0,
+      0,
+      0,
+      0,
+      0,
+      leaf};
   return node;
 }
 
 ESP_INLINE gbt_refit_node gbt_open_tree_node(const gbt_refit *refit, const gbt_growth *growth,
                                              int32_t index) {
   const int32_t node = growth->trees.roots[0] + index;
-  return gbt_open_node(&refit->objective, growth->nodes[node].output,
-                       growth->trees.routes[node].left == node);
+  return gbt_open_node(refit, growth->nodes[node].output, growth->trees.routes[node].left == node);
 }
 
-// Two counts of a bin as one. That of the next residual above is the largest complement of a key.
+// Counts are added, except in the pass that finds the next residual above, which keeps the largest
+// complement of a key.
 ESP_INLINE int64_t gbt_merge_counts(bool largest, int64_t a, int64_t b) {
   return !largest ? a + b : (uint64_t)a > (uint64_t)b ? a : b;
 }
@@ -131,7 +143,8 @@ ESP_INLINE bool gbt_count_residual(const gbt_refit *refit, int32_t pass, int64_t
   if (of_digit) {
     gbt_add_count(false, &bins[digit], weight);
   } else {
-    gbt_count_huber((node->value - esp_sort_value(key)) / refit->objective.shapes[0], weight, bins);
+    gbt_count_huber((node->value - esp_sort_value(key)) / gbt_parameter(&refit->objective, 0),
+                    weight, bins);
   }
   return true;
 }
@@ -184,15 +197,15 @@ ESP_INLINE void gbt_conclude_pass(const gbt_refit *refit, int32_t pass, int64_t 
   if (pass == gbt_digit_passes(refit)) {
     if (bins[0] != 0) node.value = node.value / 2 + esp_sort_value(~(uint64_t)bins[0]) / 2;
     // Huber's minimum lies within a slope of the median.
-    node.open = refit->objective.loss == GBT_HUBER && node.weight > 0;
-    node.lower = node.value - gbt_shape(&refit->objective, 0);
-    node.upper = node.value + gbt_shape(&refit->objective, 0);
+    node.open = refit->kind == GBT_REFIT_HUBER && node.weight > 0;
+    node.lower = node.value - gbt_parameter(&refit->objective, 0);
+    node.upper = node.value + gbt_parameter(&refit->objective, 0);
   } else if (!node.open) {
     return;
   } else if (pass < gbt_digit_passes(refit)) {
     gbt_choose_digit(refit, pass, bins, &node);
   } else {
-    gbt_step_huber(refit->objective.shapes[0], bins, &node);
+    gbt_step_huber(gbt_parameter(&refit->objective, 0), bins, &node);
   }
   refit->nodes[index] = node;
 }
@@ -201,11 +214,11 @@ ESP_INLINE void gbt_conclude_pass(const gbt_refit *refit, int32_t pass, int64_t 
 // parallel to the trees' nodes from the round's first.
 
 // Children before parents: a split takes the weighted mean of its children.
-ESP_INLINE void gbt_gather_value(const gbt_growth *growth, double most_step, gbt_refit_node *nodes,
-                                 int32_t index) {
+ESP_INLINE void gbt_gather_value(const gbt_growth *growth, gbt_refit_node *nodes, int32_t index) {
   const int32_t first = growth->trees.roots[0];
   const int32_t left = growth->trees.routes[first + index].left - first;
   gbt_refit_node *node = &nodes[index];
+  const double most_step = growth->params.max_refit_step;
   node->upper = most_step > 0 ? most_step : (double)INFINITY;
   node->lower = -node->upper;
   if (left == index) return;
@@ -232,23 +245,6 @@ ESP_INLINE void gbt_bound_value(const gbt_growth *growth, gbt_refit_node *nodes,
   high->lower = sign ? middle : node.lower;
   high->upper = node.upper;
 }
-
-// refit.c runs these steps on the host.
-typedef struct gbt_host_refit gbt_host_refit;
-gbt_host_refit *gbt_host_refit_new(esp_context *context, const gbt_task *task);
-
-// The round's trees, whose nodes end before `end`, are refitted to what the `scores` leave.
-bool gbt_refit_trees(gbt_host_refit *host, const gbt_growth *growth, int32_t end,
-                     const double *scores);
-
-// The best constant for each output, beside the offsets.
-bool gbt_refit_constants(gbt_host_refit *host, double *links);
-
-// A worker's part in those two: it places its rows in the `trees`, or with NULL in one leaf for
-// each output, and then makes the `totals` of each pass from the caller's nodes.
-bool gbt_refit_start(gbt_host_refit *host, const gbt_trees *trees, const double *links,
-                     int32_t node_count);
-const gbt_refit *gbt_refit_tally(gbt_host_refit *host, int32_t pass, const gbt_refit_node *nodes);
 
 ESP_END_C
 

@@ -4,6 +4,7 @@
 #define ESP_GBT_TREE_SAMPLE_H
 
 #include "base/random.h"
+#include "gbt/data/table.h"
 #include "gbt/tree/params.h"
 #include "gbt/tree/quantise.h"
 
@@ -25,15 +26,20 @@ ESP_INLINE uint64_t gbt_tree_key(const gbt_params *params, int32_t round, int32_
 }
 
 // Columns
-// ------------------------------------------------------------------------------------------ A tree
-// ranks the columns at random and uses the first tree_columns. A level shuffles those ranks and
-// keeps the first depth_columns, and a node does so once more.
+//
+// A tree ranks the columns at random and uses the first tree_columns. Each depth shuffles those
+// ranks and keeps the first depth_columns, and a node does so once more.
 
-ESP_INLINE int32_t gbt_column_rank(const gbt_params *params, uint64_t tree_key, int32_t feature,
-                                   int32_t features) {
-  if (params->tree_columns == features) return feature;
+ESP_INLINE int32_t gbt_column_number(const gbt_constraints *constraints, int32_t feature) {
+  return constraints->column_numbers ? constraints->column_numbers[feature] : feature;
+}
+
+// A column that is masked out ranks below all others.
+ESP_INLINE int32_t gbt_column_rank(const gbt_params *params, uint64_t tree_key, int32_t number) {
+  if (number == GBT_NONE) return INT32_MAX;
+  if (params->tree_columns == params->columns) return number;
   const uint64_t key = esp_random(tree_key, GBT_DRAW_COLUMNS);
-  return (int32_t)esp_permute(key, (uint32_t)feature, (uint32_t)features);
+  return (int32_t)esp_permute(key, (uint32_t)number, (uint32_t)params->columns);
 }
 
 ESP_INLINE bool gbt_node_draws_column(const gbt_params *params, uint64_t tree_key, int32_t depth,
@@ -57,21 +63,21 @@ typedef struct {
 } gbt_thresholds;
 
 ESP_INLINE gbt_thresholds gbt_draw_thresholds(const gbt_params *params, uint64_t node_key,
-                                              int32_t feature, int32_t bins) {
+                                              int32_t number, int32_t bins) {
   gbt_thresholds drawn = {1, 1};
   if (params->max_thresholds == 0) return drawn;
   while ((int64_t)drawn.step * params->max_thresholds < bins - 2) drawn.step *= 2;
   const uint64_t key = esp_random(node_key, GBT_DRAW_THRESHOLDS);
-  drawn.first += (int32_t)esp_below(esp_random(key, (uint64_t)feature), (uint32_t)drawn.step);
+  drawn.first += (int32_t)esp_below(esp_random(key, (uint64_t)number), (uint32_t)drawn.step);
   return drawn;
 }
 
 // Rows
-// ---------------------------------------------------------------------------------------------
+//
 // Gradient-based sampling keeps a row with probability min(1, importance / threshold) and divides
 // its gradients by that probability, so sums stay unbiased (Ibragimov and Gusev, 2019). The
-// importance is rounded to a power of two, its "grade": a count of rows in each bucket then gives
-// the threshold exactly, in any order of rows.
+// importance is rounded down to a power of two, its bucket. A count of the rows in each bucket then
+// gives the threshold exactly, in any order of rows.
 
 enum { GBT_BUCKETS = 64, GBT_TYPICAL_BUCKET = 16 };
 
@@ -111,13 +117,13 @@ ESP_INLINE double gbt_importance_threshold(const uint32_t *rows_in_bucket, doubl
   return threshold;
 }
 
-// Each stage leaves counts over all rows, which the next one needs.
+// Sampling is a series of passes over the rows. Each yields counts, which the next one needs for
+// all rows; a cluster adds up its workers' in between. Uniform sampling skips the first two.
 typedef enum {
-  GBT_COUNT_EXPONENTS, // two exponents for each output; only for gradient-based sampling, as is the
-                       // next
-  GBT_COUNT_BUCKETS,   // the rows in each bucket
-  GBT_DRAW,            // the exponents of the drawn rows
-  GBT_QUANTISE         // each output's total, and then a pair whose `g` counts the drawn rows
+  GBT_COUNT_EXPONENTS, // yields two gbt_exponents for each tree
+  GBT_COUNT_BUCKETS,   // yields the rows in each bucket
+  GBT_DRAW,            // yields the gbt_exponents of the drawn rows
+  GBT_QUANTISE         // yields each tree's total, and then a pair whose `g` counts the drawn rows
 } gbt_stage;
 
 ESP_INLINE gbt_stage gbt_first_stage(const gbt_params *params) {
@@ -139,14 +145,12 @@ typedef struct {
   int32_t outputs;
 } gbt_sampler;
 
-ESP_INLINE gbt_sampler gbt_make_sampler(const gbt_params *params, int32_t round, int32_t outputs,
-                                        const gbt_gradient *factors, double threshold) {
-  const gbt_sampler sampler = {gbt_round_key(params, round, GBT_DRAW_ROWS),
-                               params->first_row,
-                               params->subsample,
-                               threshold,
-                               gbt_samples_by_gradient(params) ? factors : NULL,
-                               outputs};
+ESP_INLINE gbt_sampler gbt_make_sampler(const gbt_params *params, int32_t round, int32_t first_row,
+                                        int32_t outputs, const gbt_gradient *factors,
+                                        double threshold) {
+  const gbt_sampler sampler = {
+      gbt_round_key(params, round, GBT_DRAW_ROWS),      first_row, params->subsample, threshold,
+      gbt_samples_by_gradient(params) ? factors : NULL, outputs};
   return sampler;
 }
 

@@ -1,16 +1,40 @@
-// What makes one split better than another. All of it works in a tree's fixed-point units, which
-// keeps squares in range whatever the scale of the outcome and the weights.
+// What makes one split better than another: the heart of boosting.
+//
+// A tree is one Newton step on the loss (Chen and Guestrin, 2016). Let G and H be the sums of the
+// gradients and hessians of a node's rows. Adding w to their scores changes the penalised loss by
+// about
+//
+//   G w + (H + lambda) w^2 / 2 + alpha |w|.
+//
+// With T(G) for G moved towards zero by alpha, the best step and twice the fall that it brings are
+//
+//   w = -T(G) / (H + lambda)          the leaf's value, before the learning rate
+//   S = T(G)^2 / (H + lambda)         the node's structure score
+//
+// and a split gains S(left) + S(right) - S(parent). The parent's term is the same for every split
+// of a node, so the search compares only the children's, and gbt_accept_split() subtracts it once.
+// max_delta_step and monotone constraints put bounds on w; S is then taken at the bounded step.
+//
+// A number is split at a bin, with its missing values tried on each side. A factor with few levels
+// is split one level against the rest. With more, its levels are sorted by G / (H + cat_smooth),
+// and runs from each end of that order are tried.
+//
+// Invariants:
+// - All of this is in the tree's fixed-point units (quantise.h), which keeps the squares in range
+//   whatever the scale of the outcome and the weights.
+// - A score depends only on integer sums, so both devices compute the same double.
+// - gbt_beats() is a total order, so the best split does not depend on the order of the search.
 #ifndef ESP_GBT_TREE_SPLIT_H
 #define ESP_GBT_TREE_SPLIT_H
 
 #include "gbt/tree/sample.h"
 
-// The penalties in one tree's units.
+// One tree's units, its key for random draws, and the penalties in those units.
 typedef struct {
   gbt_scale scale;
   uint64_t key;
   double lambda, alpha, min_gain, min_hessian, max_step, cat_smooth, cat_l2;
-  double cat_cost; // of each nat that it takes to name a set of levels
+  double cat_cost; // what a split of a factor pays for each nat of log(number of such sets)
 } gbt_tree_params;
 
 // Beyond 2^200 a penalty outweighs any sum, and its square would overflow.
@@ -18,8 +42,8 @@ ESP_INLINE double gbt_hessian_penalty(double penalty, gbt_scale scale) {
   return esp_clamp(gbt_times_pow2(penalty, -scale.h_unit), 0, 0x1p200);
 }
 
-// What a split that is fixed in advance gains on noise: the sum of squared gradients over the sum
-// of hessians, as nearly as their exponents tell.
+// The gain to expect from one split of pure noise: about sum(g^2) / sum(h), estimated from the
+// exponents.
 ESP_INLINE double gbt_chance_gain(const gbt_exponents *exponents, gbt_scale scale) {
   double squares = 0, hessians = 0;
   for (int32_t down = 0; down < GBT_NARROW_BITS; down++) {
@@ -53,7 +77,7 @@ ESP_INLINE gbt_tree_params gbt_make_tree_params(const gbt_params *params,
   return tree_params;
 }
 
-// What scoring the splits of one node on one feature needs.
+// All that is needed to score the splits of one node on one feature.
 typedef struct {
   gbt_pair total;
   double lambda, alpha, min_hessian;
@@ -67,22 +91,25 @@ typedef struct {
 
 #define GBT_NO_SCORE (-(double)INFINITY)
 
+// T(G).
 ESP_INLINE double gbt_shrink(double g, double alpha) {
   return g - esp_clamp(g, -alpha, alpha);
 }
 
+// w, within its bounds.
 ESP_INLINE double gbt_step(const gbt_criterion *criterion, double g, double h) {
   return esp_clamp(-gbt_shrink(g, criterion->alpha) / (h + criterion->lambda), criterion->lower,
                    criterion->upper);
 }
 
-// Twice the fall in the penalised quadratic loss from taking `step`.
+// S at any step.
 ESP_INLINE double gbt_step_score(const gbt_criterion *criterion, double g, double h, double step) {
   return -(2 * (g * step + criterion->alpha * fabs(step)) +
            (h + criterion->lambda) * (step * step));
 }
 
-// The two children's scores together. Swapping the children does not change a bit of it.
+// S(left) + S(right), or GBT_NO_SCORE if a limit rules the split out. Without bounds it takes one
+// division. Swapping the children does not change a bit of it.
 ESP_INLINE double gbt_score(const gbt_criterion *criterion, bool bounded, int64_t left_g,
                             int64_t left_h, int32_t left_rows) {
   const double gl = esp_to_double(left_g), gr = esp_to_double(criterion->total.g - left_g);
@@ -127,7 +154,6 @@ ESP_INLINE gbt_split gbt_no_split(void) {
   return none;
 }
 
-// A total order, so the best split does not depend on the order of the search.
 ESP_INLINE bool gbt_beats(const gbt_split *a, const gbt_split *b) {
   if (a->score != b->score) return a->score > b->score;
   if (a->feature != b->feature) return a->feature < b->feature;
@@ -167,8 +193,9 @@ ESP_INLINE void gbt_try_levels(const gbt_criterion *criterion, int32_t feature, 
   gbt_keep_better(best, split);
 }
 
-// What cat_penalty leaves uncharged: about what the search of a few numeric columns takes, as they
-// go free. With many levels it fades, or deep nodes would use them to single out rows.
+// The nats that cat_penalty does not charge for. Numeric columns are not charged, so a factor is
+// allowed about as much as the search of a few of them takes. The allowance shrinks as the levels
+// grow, or deep nodes would use them to single out rows.
 ESP_INLINE double gbt_free_nats(int32_t bins) {
   return esp_clamp(100.0 / bins, 0, 7);
 }
@@ -190,7 +217,8 @@ ESP_INLINE void gbt_try_run(const gbt_criterion *criterion, double cat_cost, int
   gbt_keep_better(best, split);
 }
 
-// A node's histogram of one feature. `counts` is NULL unless the fit has a limit on rows.
+// For each bin, the sums over a node's rows in that bin. `counts` is NULL unless the fit has a
+// limit on the number of rows.
 typedef struct {
   gbt_pair *sums;
   int32_t *counts;
@@ -228,7 +256,8 @@ ESP_INLINE void gbt_try_one_level(const gbt_criterion *criterion, int32_t featur
   gbt_try_levels(criterion, feature, GBT_OTHER_LEVELS, level, others, other_rows, best);
 }
 
-// The best subset of levels is a run at one end of this order (Fisher, 1958).
+// Without penalties, the best of all subsets of levels is a run at one end of this order (Fisher,
+// 1958).
 typedef struct {
   double key;
   int32_t level;

@@ -37,7 +37,7 @@ ESP_VECTORISE(walk_batch, (const gbt_shap_tile *tile, const gbt_shap_batch *batc
 static void explain_tile(void *data, int64_t index, int32_t thread) {
   const shap_job *job = data;
   const gbt_shap_batch *batch = &job->plan->batch;
-  const gbt_codes *table = job->task->data;
+  const gbt_codes *table = &job->task->table->codes;
   const int64_t first = index * GBT_TILE_ROWS, rows = esp_min(GBT_TILE_ROWS, table->rows - first);
   const int64_t own_slots = (int64_t)thread * job->plan->most.slot_count;
   uint32_t *codes = job->codes + own_slots * GBT_TILE_ROWS;
@@ -62,7 +62,7 @@ static void explain_tile(void *data, int64_t index, int32_t thread) {
 }
 
 static int64_t result_length(const gbt_shap_task *task) {
-  return gbt_shap_cells(task) * task->data->rows;
+  return gbt_shap_cells(task) * task->table->codes.rows;
 }
 
 static void clear_some(void *data, int64_t index, int32_t thread) {
@@ -82,7 +82,7 @@ static void find_readers(const gbt_shap_batch *batch, const gbt_route **readers)
 
 bool gbt_cpu_shap(esp_context *context, const gbt_shap_task *task, gbt_shap_plan *plan,
                   double *result) {
-  const int64_t tiles = esp_ceil_div(task->data->rows, GBT_TILE_ROWS);
+  const int64_t tiles = esp_ceil_div(task->table->codes.rows, GBT_TILE_ROWS);
   // A lone tile runs on the calling thread.
   const int64_t threads = tiles > 1 ? context->threads : 1, slots = plan->most.slot_count;
   shap_job job = {.task = task,

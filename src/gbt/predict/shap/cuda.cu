@@ -3,7 +3,7 @@
 // adds them in that order. So trees run side by side, even for one row, and give the CPU's sums.
 #include <stdlib.h>
 
-#include "gbt/cuda/state.cuh"
+#include "gbt/predict/predict_cuda.cuh"
 #include "gbt/predict/shap/walk.h"
 
 namespace {
@@ -103,7 +103,7 @@ public:
 
   bool run(esp_context *context, double *result) {
     if (!gpu.open(context) || !allocate()) return false;
-    const int64_t rows = task.data->rows;
+    const int64_t rows = task.table->codes.rows;
     double *staged = piece_rows < rows ? ESP_NEW(context, double, (cells * piece_rows)) : result;
     for (int64_t first = 0; first < rows && gpu.ok(); first += piece_rows) {
       const Rows piece = {first, esp_min(piece_rows, rows - first)};
@@ -126,7 +126,7 @@ private:
     const auto fitting = [bytes](int64_t count, int64_t size) {
       return esp_max(1, bytes / esp_max(1, count * size));
     };
-    piece_rows = esp_min(task.data->rows, fitting(cells, sizeof(double)));
+    piece_rows = esp_min(task.table->codes.rows, fitting(cells, sizeof(double)));
     launch_tiles =
         esp_min(esp_ceil_div(piece_rows, WARP), fitting(most.term_count, sizeof(gbt_lanes)));
     const int64_t block_levels = int64_t{WALK_WARPS} * plan.depth;
@@ -141,7 +141,7 @@ private:
     first_places = ESP_NEW(gpu.context, int32_t, int64_t{most.slot_count} + 1);
     work.depth = plan.depth;
     return Arena::fill(gpu, [&](Arena &arena) {
-      work.data = gbt_cuda_clone_data(arena, task.layout, task.data);
+      work.data = gbt_cuda_clone_codes(arena, *task.table);
       work.level_sets = arena.clone(task.model->trees.level_sets, task.model->level_words);
       work.batch.passes = arena.take<gbt_shap_pass>(most.pass_count);
       work.batch.steps = arena.take<gbt_shap_step>(most.step_count);
@@ -187,7 +187,8 @@ private:
   }
 
   void poll() const {
-    const double terms = static_cast<double>(plan.terms) * static_cast<double>(task.data->rows);
+    const double terms =
+        static_cast<double>(plan.terms) * static_cast<double>(task.table->codes.rows);
     if (gpu.finish()) esp_poll(gpu.context, terms > 0 ? terms_done / terms : ESP_NO_PROGRESS);
   }
 

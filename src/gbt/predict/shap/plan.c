@@ -108,7 +108,7 @@ bool gbt_shap_plan_start(esp_context *context, const gbt_shap_task *task, int32_
   planner->task = task;
   planner->batch_terms = batch_terms;
   planner->sizes = ESP_NEW(context, tree_size, trees->count);
-  planner->last_turn = ESP_NEW(context, int32_t, task->layout->count);
+  planner->last_turn = ESP_NEW(context, int32_t, task->table->layout.count);
   planner->slots = ESP_NEW(context, int32_t, gbt_shap_cells(task));
   int64_t largest_pass = 0;
   for (int32_t tree = 0; tree < trees->count && esp_ok(context); tree++) {
@@ -124,7 +124,7 @@ bool gbt_shap_plan_start(esp_context *context, const gbt_shap_task *task, int32_
 }
 
 // Returns the term's slot.
-static int32_t add_term(gbt_shap_plan *plan, int32_t feature, int32_t other, int32_t cut) {
+static int32_t add_term(gbt_shap_plan *plan, int32_t feature, int32_t other, int32_t branch) {
   const gbt_shap_planner *planner = plan->planner;
   gbt_shap_batch *batch = &plan->batch;
   const int64_t cell =
@@ -134,7 +134,7 @@ static int32_t add_term(gbt_shap_plan *plan, int32_t feature, int32_t other, int
     batch->cells[batch->slot_count] = cell;
     planner->slots[cell] = ++batch->slot_count;
   }
-  batch->terms[batch->term_count++] = (gbt_shap_term){planner->slots[cell] - 1, cut};
+  batch->terms[batch->term_count++] = (gbt_shap_term){planner->slots[cell] - 1, branch};
   return planner->slots[cell] - 1;
 }
 

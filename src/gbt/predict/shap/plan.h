@@ -6,7 +6,7 @@
 #ifndef ESP_GBT_PREDICT_SHAP_PLAN_H
 #define ESP_GBT_PREDICT_SHAP_PLAN_H
 
-#include "gbt/predict/shap/shap.h"
+#include "gbt/predict/shap/task.h"
 
 ESP_BEGIN_C
 
@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
   int32_t slot;
-  int32_t cut; // for a pair, the last turn on the other feature: 2 * step + side
+  int32_t branch; // for a pair, the last turn on the other feature: 2 * step + side
 } gbt_shap_term;
 
 // The gradient of the logarithm of the chance that a feature's splits let a row come this far.
@@ -46,7 +46,7 @@ typedef struct {
   gbt_shap_pass *passes;
   gbt_shap_step *steps;
   gbt_shap_term *terms;
-  gbt_shap_rate *rates; // of each cut, for a row whose own value leads there; only with pairs
+  gbt_shap_rate *rates; // of each branch, for a row whose own value leads there; only with pairs
   int64_t *cells;       // of each slot. Slots number the cells that the batch adds to.
   int32_t pass_count, step_count, term_count, slot_count;
 } gbt_shap_batch;

@@ -168,9 +168,9 @@ ESP_INLINE double gbt_shap_pair(const gbt_shap_level *level, bool followed,
 ESP_INLINE void gbt_shap_put_pair(const gbt_shap_tile *tile, const gbt_shap_batch *batch,
                                   gbt_shap_rate strayed, int32_t depth, gbt_shap_term term) {
   const gbt_shap_level *level = &tile->levels[depth];
-  const gbt_shap_rate rate = batch->rates[term.cut];
-  const double *ways = tile->levels[batch->steps[term.cut / 2].depth].way;
-  const double taken = gbt_shap_way(term.cut % 2);
+  const gbt_shap_rate rate = batch->rates[term.branch];
+  const double *ways = tile->levels[batch->steps[term.branch / 2].depth].way;
+  const double taken = gbt_shap_way(term.branch % 2);
   double *slot = tile->slots[term.slot];
   GBT_EACH_LANE(tile,
                 gbt_shap_put(tile, slot, lane,

@@ -1,0 +1,21 @@
+// A node's best split on the features of one group. tree/split.h says what is best.
+#ifndef ESP_GBT_CPU_SEARCH_H
+#define ESP_GBT_CPU_SEARCH_H
+
+#include "gbt/cpu/bins.h"
+
+// One thread's memory. The arrays are as long as the feature with the most bins.
+typedef struct {
+  esp_simd simd;
+  gbt_pair *below;
+  int32_t *below_rows;
+  double *scores;
+  gbt_ranked_level *levels;
+} gbt_search_scratch;
+
+gbt_search_scratch gbt_new_search_scratch(esp_context *context, const gbt_layout *layout);
+
+gbt_split gbt_cpu_search(const gbt_growth *growth, const gbt_node *node, const gbt_group *group,
+                         gbt_histogram bins, gbt_search_scratch *scratch);
+
+#endif

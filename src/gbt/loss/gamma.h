@@ -1,0 +1,21 @@
+// The gamma loss for positive amounts, score + y exp(-score). The score is the log of the mean.
+#ifdef GBT_LOSS
+GBT_LOSS(gamma, POINTWISE, .outcome = GBT_POSITIVE, .link = GBT_LOG, .start = GBT_START_AT_MEAN,
+         .max_delta_step = 2, .metrics = "deviance rmse mae", .export_name = "reg:gamma")
+#elif !defined(ESP_GBT_LOSS_GAMMA_H)
+#define ESP_GBT_LOSS_GAMMA_H
+
+#include "gbt/loss/loss.h"
+
+ESP_INLINE gbt_gradient gbt_gamma_gradient(double score, double y, double parameter) {
+  (void)parameter;
+  const double ratio = y * esp_exp(-score);
+  return gbt_make_gradient(1 - ratio, ratio);
+}
+
+ESP_INLINE double gbt_gamma_deviance(double score, double y, double parameter) {
+  (void)parameter;
+  return 2 * ((score - esp_log(y)) + (y * esp_exp(-score) - 1));
+}
+
+#endif

@@ -1,0 +1,62 @@
+// The code that list.h generates. Nothing else in the package chooses between losses.
+#ifndef ESP_GBT_LOSS_REGISTRY_H
+#define ESP_GBT_LOSS_REGISTRY_H
+
+#include "gbt/loss/list.h"
+
+ESP_BEGIN_C
+
+typedef enum {
+#define GBT_LOSS(name, ...) GBT_LOSS_##name,
+#include "gbt/loss/list.h"
+#undef GBT_LOSS
+  GBT_LOSSES
+} gbt_loss_id;
+
+// The descriptors, by gbt_loss_id.
+extern const gbt_loss gbt_losses[GBT_LOSSES];
+
+// The weighted gradients of a block. `id` is the objective's; a kernel passes it as a constant.
+ESP_INLINE void gbt_block_gradients(int32_t id, const gbt_objective *objective, gbt_block block) {
+  const double parameter = gbt_parameter(objective, 0);
+#define GBT_POINTWISE(name)                                                                        \
+  ESP_SIMD_LOOP                                                                                    \
+  for (int32_t i = 0; i < block.count; i++) {                                                      \
+    gbt_set_gradient(block, 0, i, gbt_##name##_gradient(block.scores[i], block.y[i], parameter));  \
+  }
+#define GBT_ROW(name) gbt_##name##_gradients(objective, block);
+#define GBT_JOINT(name)
+#define GBT_LOSS(name, kind, ...)                                                                  \
+  if (id == GBT_LOSS_##name) {                                                                     \
+    GBT_##kind(name)                                                                               \
+  }
+#include "gbt/loss/list.h"
+#undef GBT_LOSS
+#undef GBT_JOINT
+#undef GBT_ROW
+#undef GBT_POINTWISE
+}
+
+// NaN under a joint loss, whose deviance is not a sum over rows.
+ESP_INLINE double gbt_row_deviance(const gbt_objective *objective, gbt_row row) {
+#define GBT_POINTWISE(name) gbt_##name##_deviance(*row.scores, *row.y, gbt_parameter(objective, 0))
+#define GBT_ROW(name) gbt_##name##_deviance(objective, row)
+#define GBT_JOINT(name) (double)NAN
+#define GBT_LOSS(name, kind, ...)                                                                  \
+  if (objective->id == GBT_LOSS_##name) return GBT_##kind(name);
+#include "gbt/loss/list.h"
+#undef GBT_LOSS
+#undef GBT_JOINT
+#undef GBT_ROW
+#undef GBT_POINTWISE
+  return (double)NAN;
+}
+
+// The weighted gradients of all rows under any loss, on the host. `prepared` is a joint loss's.
+bool gbt_host_gradients(esp_context *context, const gbt_objective *objective,
+                        const gbt_outcome *outcome, const void *prepared, const double *scores,
+                        gbt_gradient *gradients);
+
+ESP_END_C
+
+#endif

@@ -1,0 +1,17 @@
+// Every metric, one line each. The files have two parts, as those of loss/list.h do, under the
+// macro GBT_METRIC(name, KIND, fields of its descriptor):
+//
+//   MEAN   the weighted mean of gbt_<name>_term(objective, row), which both devices compute
+//   JOINT  the `value` that its descriptor names, which the host computes from all rows
+
+// clang-format off
+#include "gbt/metric/deviance.h"
+#include "gbt/metric/rmse.h"
+#include "gbt/metric/mae.h"
+#include "gbt/metric/logloss.h"
+#include "gbt/metric/error.h"
+#include "gbt/metric/auc.h"
+#include "gbt/metric/aucpr.h"
+#include "gbt/metric/ndcg.h"
+#include "gbt/metric/concordance.h"
+#include "gbt/metric/user.h"

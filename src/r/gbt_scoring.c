@@ -1,0 +1,136 @@
+#include "r/gbt_scoring.h"
+
+#include "gbt/loss/link.h"
+#include "r/call.h"
+#include "r/gbt_loss.h"
+#include "r/gbt_table.h"
+
+// The first `rounds` rounds.
+static gbt_forest read_forest(SEXP forest, int32_t rounds, int32_t outputs) {
+  SEXP sizes = esp_r_vector(forest, "size", INTSXP, ESP_ANY_LENGTH);
+  SEXP value = esp_r_vector(forest, "value", REALSXP, ESP_ANY_LENGTH);
+  SEXP levels = esp_r_vector(forest, "levels", INTSXP, ESP_ANY_LENGTH);
+  const int64_t nodes = XLENGTH(value);
+  return (gbt_forest){
+      .sizes = INTEGER_RO(sizes),
+      .feature = esp_r_ints(forest, "feature", nodes),
+      .left = esp_r_ints(forest, "left", nodes),
+      .bin = esp_r_ints(forest, "bin", nodes),
+      .missing_left = LOGICAL_RO(esp_r_vector(forest, "missing_left", LGLSXP, nodes)),
+      .levels = INTEGER_RO(levels),
+      .value = REAL_RO(value),
+      .nodes = nodes,
+      .level_count = XLENGTH(levels),
+      .trees = (int32_t)esp_max(0, esp_min((int64_t)rounds * outputs, LENGTH(sizes))),
+      .outputs = outputs};
+}
+
+// R never moves a vector, but aligns it less strictly than a route needs.
+static gbt_route *routes_in(SEXP bytes) {
+  uint8_t *start = RAW(bytes);
+  return (gbt_route *)(void *)(start + (-(uintptr_t)start & (sizeof(gbt_route) - 1)));
+}
+
+// From the result of gbt_compile(), for a table that is not sparse.
+static gbt_model compiled_model(SEXP compiled, const gbt_forest *forest) {
+  SEXP routes = esp_r_vector(compiled, "routes", RAWSXP, ESP_ANY_LENGTH);
+  SEXP sets = esp_r_vector(compiled, "level_sets", INTSXP, ESP_ANY_LENGTH);
+  SEXP roots = esp_r_vector(compiled, "roots", INTSXP, forest->trees);
+  const gbt_trees trees = {routes_in(routes),
+                           (double *)forest->value,
+                           XLENGTH(sets) > 0 ? (uint32_t *)INTEGER(sets) : NULL,
+                           INTEGER(roots),
+                           forest->trees,
+                           forest->outputs};
+  return (gbt_model){trees, XLENGTH(routes) / (int64_t)sizeof(gbt_route) - 1, XLENGTH(sets)};
+}
+
+bool gbt_r_read_fit(esp_context *context, SEXP arguments, gbt_r_scoring *scoring) {
+  SEXP fit = esp_r_field(arguments, "fit");
+  scoring->objective = gbt_r_objective(esp_r_field(fit, "objective"));
+  scoring->base_scores = esp_r_doubles(fit, "base_link", scoring->objective.score_width);
+  scoring->bins = gbt_r_bins(esp_r_field(fit, "bins"));
+  scoring->forest = read_forest(esp_r_field(fit, "forest"), esp_r_int(arguments, "rounds"),
+                                scoring->objective.trees_per_round);
+  SEXP compiled = esp_r_field(arguments, "compiled");
+  if (compiled != R_NilValue) {
+    scoring->used = (bool *)RAW(esp_r_vector(compiled, "used", RAWSXP, scoring->bins.features));
+    return true;
+  }
+  scoring->used = ESP_NEW(context, bool, scoring->bins.features);
+  return scoring->used &&
+         gbt_forest_check(context, &scoring->forest, &scoring->bins, scoring->used);
+}
+
+static SEXP encode_used(esp_context *context, SEXP list, const gbt_bins *bins, const bool *used) {
+  gbt_predictors table;
+  if (!gbt_r_predictors(context, list, bins->features, used, &table)) return R_NilValue;
+  SEXP storage = PROTECT(Rf_allocVector(INTSXP, bins->features));
+  for (int32_t j = 0; j < bins->features; j++) {
+    INTEGER(storage)[j] = (int32_t)(used[j] ? gbt_best_storage(&table, j) : GBT_UNUSED);
+  }
+  SEXP codes = gbt_r_encode(context, &table, bins, storage);
+  UNPROTECT(1);
+  return codes;
+}
+
+SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *scoring) {
+  const gbt_bins *bins = &scoring->bins;
+  if (!gbt_r_read_fit(context, arguments, scoring)) return R_NilValue;
+  SEXP codes = esp_r_field(arguments, "codes");
+  if (codes == R_NilValue)
+    codes = encode_used(context, esp_r_field(arguments, "table"), bins, scoring->used);
+  PROTECT(codes);
+  if (esp_ok(context) && gbt_r_table(context, codes, bins, &scoring->table)) {
+    SEXP compiled = esp_r_field(arguments, "compiled");
+    if (compiled == R_NilValue) {
+      gbt_forest_compile(context, &scoring->forest, &scoring->table.layout, &scoring->model);
+    } else {
+      scoring->model = compiled_model(compiled, &scoring->forest);
+    }
+  }
+  UNPROTECT(1);
+  return codes;
+}
+
+SEXP gbt_r_predict(esp_context *context, SEXP arguments,
+                   bool (*add_model)(esp_context *context, const gbt_r_scoring *scoring,
+                                     double *scores)) {
+  const esp_resource *mark = esp_mark(context);
+  gbt_r_scoring scoring = {0};
+  PROTECT(gbt_r_prepare_scoring(context, arguments, &scoring));
+  const int64_t rows = scoring.table.codes.rows;
+  SEXP scores = PROTECT(Rf_allocVector(REALSXP, rows * scoring.objective.score_width));
+  if (esp_ok(context) && rows > 0) {
+    const gbt_outcome start = {
+        .rows = rows, .offsets = esp_r_optional_doubles(arguments, "offset", XLENGTH(scores))};
+    gbt_start_scores(scoring.base_scores, scoring.objective.score_width, &start, REAL(scores));
+    if (add_model(context, &scoring, REAL(scores)) && esp_r_flag(arguments, "response")) {
+      gbt_to_responses(context, &scoring.objective, rows, REAL(scores));
+    }
+  }
+  esp_release_to(context, mark);
+  UNPROTECT(2);
+  return scores;
+}
+
+// The checked trees in the form that is walked, as R vectors that R keeps between calls.
+static SEXP gbt_compile(esp_context *context, SEXP arguments) {
+  gbt_r_scoring scoring = {0};
+  gbt_r_prepare_scoring(context, arguments, &scoring);
+  if (!esp_ok(context)) return R_NilValue;
+  const gbt_model *model = &scoring.model;
+  const char *names[] = {"used", "routes", "level_sets", "roots", ""};
+  SEXP compiled = PROTECT(Rf_mkNamed(VECSXP, names));
+  uint8_t *used = RAW(esp_r_add(compiled, 0, RAWSXP, scoring.table.layout.count));
+  for (int32_t j = 0; j < scoring.table.layout.count; j++)
+    used[j] = scoring.table.layout.features[j].width > 0;
+  SEXP routes = esp_r_add(compiled, 1, RAWSXP, (model->nodes + 1) * (int64_t)sizeof(gbt_route));
+  memcpy(routes_in(routes), model->trees.routes, (size_t)model->nodes * sizeof(gbt_route));
+  SET_VECTOR_ELT(compiled, 2, esp_r_copy(INTSXP, model->trees.level_sets, model->level_words));
+  SET_VECTOR_ELT(compiled, 3, esp_r_copy(INTSXP, model->trees.roots, model->trees.count));
+  UNPROTECT(1);
+  return compiled;
+}
+
+ESP_R_ENTRY(gbt_compile)
