@@ -17,9 +17,14 @@ with_torture <- function(on, code) {
 
 # A call with arguments of a shape seen before would make the same allocations again.
 shape_of <- function(arguments) {
+  if (!is.list(arguments)) {
+    return(typeof(arguments))
+  }
   flags <- unlist(Filter(isTRUE, c(arguments, arguments[["table"]])))
   toString(c(
-    vapply(arguments, typeof, ""), names(flags), typeof(arguments[["params"]][["objective"]]),
+    vapply(arguments, typeof, ""), names(flags), arguments[["step"]],
+    if (is.null(names(arguments))) shape_of(c(arguments, list(NULL))[[1]]),
+    typeof(arguments[["params"]][["objective"]]),
     utils::head(arguments[["message"]], 1)
   ))
 }
@@ -36,20 +41,20 @@ copy$.Call <- function(entry, arguments, runtime) {
 
 # A cluster whose one worker is this process.
 exchange_with <- copy$new_exchange
-copy$new_exchange <- function(team) {
-  exchange <- exchange_with(team)
+copy$new_exchange <- function(cluster) {
+  exchange <- exchange_with(cluster)
   function(...) with_torture(FALSE, exchange(...))
 }
-copy$link_cluster <- function(cluster) {
+copy$new_transport <- function(cluster) {
   list(
     call = function(work, arguments) lapply(arguments, work),
-    part = function(work, argument) work(argument), ordered = TRUE
+    finish = function(work, argument) work(argument), ordered = TRUE
   )
 }
 
 # Compiling a callback under torture would take minutes.
 invisible(compiler::enableJIT(0))
-sys.source("tests/testthat/helper-tour.R", copy)
+for (name in c("tour", "gbt-boosters")) sys.source(sprintf("tests/testthat/helper-%s.R", name), copy)
 jobs <- evalq(envir = copy, {
   on_cluster <- function(x, ...) {
     cluster <- structure(list(NULL), class = "cluster")
@@ -64,6 +69,22 @@ jobs <- evalq(envir = copy, {
       gbt_shards(list(data), identity),
       formula = y ~ ., eval_metric = "mae", init_model = gbt_fit(y ~ ., data, nrounds = 1, seed = 1)
     ),
+    steps = function(device) {
+      run <- step_runner(data[1], device)
+      sums <- run("histogram", rows = 1:100, sizes = c(40L, 60L))
+      list(
+        run("partition", rows = 1:100, feature = 0L, bin = 9L, missing_left = TRUE)$left, sums,
+        run("search", totals = matrix(c(40, 40, 40, 20, 20, 20), 3), histograms = sums)
+      )
+    },
+    resident = function(device) {
+      case <- booster_case(data[1:4], data$y)
+      task <- c(booster_task(case$dataset, case$params), list(
+        fit = gbt_fit(data[1:4], data$y, nrounds = 1, seed = 1), rounds = 1L, response = TRUE
+      ))
+      session <- table_session(new_backend(NULL, device, 1), task, choose_device(device, 0))
+      .Call(ffi_gbt_predict_table, task, runtime(session = session))
+    },
     fault = function(device) .Call(ffi_plan_fault, list(kind = "none", step = 0L), runtime()),
     drawn = function(device) .Call(ffi_lingam_drawn_rows, drawn, runtime())
   ))

@@ -9,13 +9,14 @@ here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE
 for (file in c("workloads.R", "harness.R")) source(file.path(here, file))
 
 steps <- c(
-  derive = "gradients", count_exponents = "quantise", quantise = "quantise", weigh = "quantise",
-  count_grades = "quantise", draw_rows = "quantise", sum_ = "histograms", search = "search",
-  plant = "plan", choose = "plan", partition = "partition", add_trees = "scores"
+  row_gradients = "gradients", count_exponents = "quantise", quantise = "quantise",
+  find_importance = "quantise", count_buckets = "quantise", draw_rows = "quantise",
+  sum_ = "histograms", search = "search", start_trees = "plan", choose = "plan",
+  partition = "partition", add_trees = "scores"
 )
 
 # What the trees needed, from their nodes. The smaller child of a split is summed, and both are
-# searched, unless they are on the last level.
+# searched, unless they are at the greatest depth.
 floor_seconds <- function(fit, options) {
   nodes <- espalier::gbt_trees(fit)
   root <- which(nodes$node == 1)[cumsum(nodes$node == 1)]
