@@ -181,7 +181,7 @@ for (kind in c("narrow", "wide", "factors", "sparse")) {
     withr::local_seed(1)
     table <- step_table(kind, 5000)
     limits <- list(
-      list(), list(min_data_in_leaf = 200, reg_alpha = 500), list(max_delta_step = 0.05),
+      list(), list(min_data_in_leaf = 20, reg_alpha = 500), list(max_delta_step = 0.05),
       list(max_thresholds = 4, colsample_bytree = 0.7, colsample_bynode = 0.6),
       list(max_cat_to_onehot = 1000), list(max_cat_threshold = 5, min_data_per_group = 1),
       if (kind != "factors") list(monotone_constraints = rep_len(c(1, -1), ncol(table$x)))
