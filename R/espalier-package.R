@@ -10,8 +10,8 @@
 #'   first start of CUDA. Otherwise, or if the job does not fit on the card, it uses the CPU.
 #' * `"cpu"`, `"cuda"` and `"cuda:1"` (the second card) do as asked. An unusable GPU is an error
 #'   that says what is lacking.
-#' * `nthreads = NULL` uses every core that OpenMP's environment variables allow. A forked process,
-#'   as in [parallel::mclapply()], uses one thread.
+#' * `nthreads = NULL` uses every core, or as many as the environment variables `OMP_NUM_THREADS`
+#'   and `OMP_THREAD_LIMIT` allow. In a forked process, as in [parallel::mclapply()], it uses one.
 #'
 #' The options `espalier.device` and `espalier.nthreads` change these defaults.
 #'

@@ -27,8 +27,9 @@ open_shard_on <- function(card) {
   .Call(ffi_gbt_start_worker, list(worker$task), runtime(session = worker$session))
 }
 
-# All the GPU memory of a fit is claimed by the time that its first round starts. If that fails under
-# "auto", no state is lost yet, so the shard is opened again on the CPU and `retry` runs there.
+# All the GPU memory of a fit is claimed by the time that its first round starts. If that fails
+# under "auto", no state is lost yet, so the shard is opened again on the CPU and `retry` runs
+# there.
 or_on_cpu <- function(work, retry = work) {
   tryCatch(work(), espalier_error_gpu_memory = function(error) {
     if (worker$device != "auto") stop(error)

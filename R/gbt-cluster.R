@@ -17,8 +17,8 @@ refuse_unshardable_loss <- function(objective) {
   }
 }
 
-# Trains one booster, and returns what new_boosters() would. If a worker fails after the first round,
-# this returns the rounds so far and sets `cluster$failure`.
+# Trains one booster, and returns what new_boosters() would. If a worker fails after the first
+# round, this returns the rounds so far and sets `cluster$failure`.
 train_on_cluster <- function(backend, task, init, progress) {
   cluster <- backend$cluster
   if (is.null(cluster$layout)) task <- shard_rows(cluster, task)

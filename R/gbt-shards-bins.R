@@ -40,7 +40,7 @@ shard_bins <- function(cluster, schema, max_bin) {
     many <- vapply(tallies, function(tally) length(tally$values) > max_bin, NA)
     if (any(many)) tallies[many] <- merge_tallies(cluster, columns[many], max_bin, sampled = TRUE)
     cuts[columns] <- lapply(tallies, function(tally) {
-      .Call(ffi_gbt_cut_tally, c(tally, max_bin = max_bin), runtime())
+      .Call(ffi_gbt_cut_counts, c(tally, max_bin = max_bin), runtime())
     })
   }
   list(
@@ -98,7 +98,7 @@ tally_shard <- function(columns, layout, max_bin, sampled) {
     table = predictors, weights = worker$shard$weights, max_bin = max_bin, sampled = sampled,
     first_row = first_row_of(layout), weighted_rows = layout$weighted_rows
   )
-  .Call(ffi_gbt_tally_shard, task, runtime(nthreads = worker$nthreads))
+  .Call(ffi_gbt_count_shard, task, runtime(nthreads = worker$nthreads))
 }
 
 # Bins the shard. Returns its codes with zero rows, which tell the caller their storage.

@@ -37,7 +37,8 @@ table_session <- function(backend, task, card, name = device_name(card)) {
   sessions[[name]]
 }
 
-# Starts a booster for each of the `tasks`, from booster_task(), in place of any that the session had.
+# Starts a booster for each of the `tasks`, from booster_task(), in place of any that the session
+# had.
 start_boosters <- function(session, tasks) {
   .Call(ffi_gbt_start, tasks, runtime(session = session))
   session

@@ -17,7 +17,8 @@ continue_task <- function(task, init, dataset, backend) {
   task$history <- earlier_history(init, if (evaluates_shards(dataset)) {
     evaluate_shards(backend$cluster, task)
   } else {
-    vapply(evaluation$metrics, metric_value, 0, evaluation$offset, dataset$eval_set, backend$nthreads)
+    scores <- evaluation$offset
+    vapply(evaluation$metrics, metric_value, 0, scores, dataset$eval_set, backend$nthreads)
   })
   values <- task$history[[2]]
   best <- if (evaluation$metrics[[1]]$maximise) which.max(values) else which.min(values)

@@ -26,9 +26,8 @@ fold_boosters <- function(dataset, folds, which, params, backend, metrics, patie
 worker_fold_boosters <- function(dataset, folds, which, params, backend, metrics, patience) {
   cluster <- backend$cluster
   owners <- factor(rep_len(seq_len(cluster$size), length(which)), seq_len(cluster$size))
-  call_each_worker(cluster, "start_worker_folds", lapply(unname(split(which, owners)), function(own) {
-    list(folds, own, params, metrics, patience)
-  }))
+  parts <- lapply(split(which, owners), function(own) list(folds, own, params, metrics, patience))
+  call_each_worker(cluster, "start_worker_folds", unname(parts))
   function(rounds, progress = NULL) {
     fits <- do.call(c, call_workers(cluster, "boost_worker_folds", rounds))
     if (!is.null(progress)) progress(1)

@@ -23,8 +23,8 @@ Every fitting function and \code{predict()} take \code{device} and \code{nthread
 first start of CUDA. Otherwise, or if the job does not fit on the card, it uses the CPU.
 \item \code{"cpu"}, \code{"cuda"} and \code{"cuda:1"} (the second card) do as asked. An unusable GPU is an error
 that says what is lacking.
-\item \code{nthreads = NULL} uses every core that OpenMP's environment variables allow. A forked process,
-as in \code{\link[parallel:mclapply]{parallel::mclapply()}}, uses one thread.
+\item \code{nthreads = NULL} uses every core, or as many as the environment variables \code{OMP_NUM_THREADS}
+and \code{OMP_THREAD_LIMIT} allow. In a forked process, as in \code{\link[parallel:mclapply]{parallel::mclapply()}}, it uses one.
 }
 
 The options \code{espalier.device} and \code{espalier.nthreads} change these defaults.

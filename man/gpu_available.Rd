@@ -12,9 +12,10 @@ gpu_info()
 \value{
 \code{gpu_available()} returns \code{TRUE} or \code{FALSE}. \code{gpu_info()} returns a list that prints as a
 report: \code{cuda} (the toolkit's version, or \code{NA}), \code{architectures}, \code{driver} (the newest CUDA
-version that it runs, or \code{NA}), \code{openmp}, \code{threads}, \code{simd}, \code{cards} (a data frame of \code{device},
-\code{name}, \code{architecture}, \code{total_bytes}, \code{free_bytes} and \code{usable}) and \code{problem} (\code{NULL} if a
-card is usable).
+version that it runs, or \code{NA}), \code{threads} (the default number), \code{simd}, \code{cards} (a data frame
+of \code{device}, \code{name}, \code{architecture}, \code{total_bytes}, \code{free_bytes} and \code{usable}) and \code{problem}
+(\code{NULL} if a card is usable). \code{openmp} says whether the build can use several threads. Every
+build can, with no need of OpenMP, so it is always \code{TRUE}.
 }
 \description{
 \code{gpu_available()} is \code{TRUE} only if a test kernel ran on a card and gave the right answer.

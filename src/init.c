@@ -14,7 +14,7 @@
   X(gbt_describe_losses) X(gbt_describe_metrics) X(gbt_metric_value) \
   X(gbt_open_table) X(gbt_start) X(gbt_train) X(gbt_predict_table) X(gbt_run_step) \
   X(gbt_start_worker) X(gbt_serve_shard) X(gbt_cluster_metrics) \
-  X(gbt_slice_codes) X(gbt_tally_shard) X(gbt_cut_tally) \
+  X(gbt_slice_codes) X(gbt_count_shard) X(gbt_cut_counts) \
   X(gbt_check_fields) X(gbt_check) X(gbt_compile) X(gbt_predict) X(gbt_leaves) X(gbt_explain) \
   X(lingam_fit) X(lingam_criteria) X(lingam_drawn_rows) X(lingam_residuals) X(lingam_forecast) \
   X(lingam_effects_by_paths) X(lingam_effects_by_regression) X(lingam_hsic_moments) \

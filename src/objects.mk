@@ -1,28 +1,26 @@
 C_OBJECTS = \
+  init.o \
   base/context.o base/faults.o base/pool.o base/rank.o base/simd.o base/sort.o base/sum.o \
   base/threads.o \
-  gbt/base_score.o gbt/booster.o \
+  gbt/base_score.o gbt/booster.o gbt/refit.o gbt/rows.o gbt/trainer.o \
   gbt/cluster/backend.o gbt/cluster/caller.o gbt/cluster/wire.o gbt/cluster/worker.o \
-  gbt/cpu/backend.o gbt/cpu/bins.o gbt/cpu/grow.o gbt/cpu/histogram.o gbt/cpu/histogram_rows.o \
-  gbt/cpu/partition.o gbt/cpu/sample.o gbt/cpu/search.o gbt/cpu/steps.o gbt/cpu/table.o \
-  gbt/cpu/update.o \
+  gbt/cpu/backend.o gbt/cpu/bins.o gbt/cpu/gradient.o gbt/cpu/grow.o gbt/cpu/histogram.o \
+  gbt/cpu/histogram_rows.o gbt/cpu/partition.o gbt/cpu/sample.o gbt/cpu/search.o gbt/cpu/steps.o \
+  gbt/cpu/table.o gbt/cpu/update.o \
   gbt/data/cuts.o gbt/data/encode.o gbt/data/table.o \
   gbt/loss/cox.o gbt/loss/lambdarank.o gbt/loss/link.o gbt/loss/registry.o \
   gbt/metric/ranks.o gbt/metric/registry.o \
   gbt/predict/forest.o gbt/predict/leaves.o gbt/predict/predict.o \
   gbt/predict/shap/cpu.o gbt/predict/shap/plan.o gbt/predict/shap/quadrature.o \
   gbt/predict/shap/shap.o \
-  gbt/refit.o gbt/rows.o gbt/trainer.o \
   gbt/tree/capacity.o gbt/tree/record.o \
-  init.o \
+  lingam/direct.o lingam/model.o \
   lingam/cpu/backend.o lingam/cpu/correlate.o lingam/cpu/hsic.o lingam/cpu/mutual_information.o \
   lingam/cpu/pairs.o \
   lingam/data/batch.o lingam/data/series.o lingam/data/status.o \
   lingam/diagnostics/independence.o lingam/diagnostics/shape.o \
-  lingam/direct.o \
   lingam/edges/edges.o lingam/edges/lasso.o \
   lingam/math/cholesky.o \
-  lingam/model.o \
   lingam/order/kernel.o lingam/order/order.o lingam/order/pwling.o lingam/order/ratios.o \
   lingam/order/search.o \
   lingam/var/autoregression.o lingam/var/var.o \

@@ -54,7 +54,8 @@ copy$new_transport <- function(cluster) {
 
 # Compiling a callback under torture would take minutes.
 invisible(compiler::enableJIT(0))
-for (name in c("tour", "gbt-boosters")) sys.source(sprintf("tests/testthat/helper-%s.R", name), copy)
+sys.source("tests/testthat/helper-tour.R", copy)
+sys.source("tests/testthat/helper-gbt-boosters.R", copy)
 jobs <- evalq(envir = copy, {
   on_cluster <- function(x, ...) {
     cluster <- structure(list(NULL), class = "cluster")

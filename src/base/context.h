@@ -10,19 +10,9 @@
 #include "base/clock.h"
 #include "base/pool.h"
 #include "base/simd.h"
+#include "base/status.h"
 
 ESP_BEGIN_C
-
-typedef enum {
-  ESP_OK,
-  ESP_ERROR_INPUT,
-  ESP_ERROR_MEMORY,
-  ESP_ERROR_GPU,
-  ESP_ERROR_GPU_MEMORY,
-  ESP_ERROR_GPU_LOST, // CUDA will not work again in this process
-  ESP_ERROR_INTERNAL,
-  ESP_STOPPED // by an interrupt or an error in a callback; the caller knows which
-} esp_status;
 
 enum { ESP_CPU = -1, ESP_MESSAGE_BYTES = 512 };
 

@@ -3,7 +3,8 @@
 #ifndef ESP_BASE_FAULTS_H
 #define ESP_BASE_FAULTS_H
 
-#include "base/context.h"
+#include "base/portable.h"
+#include "base/status.h"
 
 ESP_BEGIN_C
 

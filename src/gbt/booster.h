@@ -56,6 +56,13 @@ typedef struct {
 // The booster must not move afterwards.
 bool gbt_prepare_booster(esp_context *context, gbt_booster *booster);
 
+// Of a joint loss, at `scores`. Both arrays are in the host's memory.
+static inline bool gbt_joint_gradients(esp_context *context, const gbt_booster *booster,
+                                       const double *scores, gbt_gradient *gradients) {
+  return booster->objective.loss->gradients(context, &booster->objective, &booster->outcome,
+                                            booster->prepared, scores, gradients);
+}
+
 // Whether it has metrics, and all of them are means of a term for each row.
 bool gbt_has_only_means(const gbt_booster *booster);
 

@@ -80,14 +80,14 @@ static void add_rows(void *data, int64_t task, int32_t thread) {
   }
 }
 
-static const gbt_gradient *joint_gradients(esp_context *context, const gbt_booster *booster,
-                                           const double *constant) {
+static const gbt_gradient *gradients_at(esp_context *context, const gbt_booster *booster,
+                                        const double *constant) {
   const gbt_outcome *outcome = &booster->outcome;
   double *scores = ESP_NEW(context, double, outcome->rows);
   gbt_gradient *gradients = ESP_NEW(context, gbt_gradient, outcome->rows);
   if (!gradients) return NULL;
   gbt_start_scores(constant, 1, outcome, scores);
-  gbt_host_gradients(context, &booster->objective, outcome, booster->prepared, scores, gradients);
+  gbt_joint_gradients(context, booster, scores, gradients);
   return gradients;
 }
 
@@ -99,7 +99,7 @@ static bool sum(gbt_rows *rows, gbt_terms terms, const double *constants, int32_
   // A spare sum keeps the threads off each other's cache lines.
   sum_job job = {terms, &booster->objective, &booster->outcome, constants, NULL, count + 1, NULL};
   if (terms == GBT_SUM_GRADIENTS && gbt_is_joint(booster->objective.loss)) {
-    job.gradients = joint_gradients(context, booster, constants);
+    job.gradients = gradients_at(context, booster, constants);
   }
   job.sums = ESP_NEW(context, esp_sum, job.width * context->threads);
   if (!esp_parallel_polled(context, esp_ceil_div(booster->outcome.rows, SUMMED_ROWS_PER_TASK),

@@ -58,7 +58,7 @@ bool gbt_r_read_fit(esp_context *context, SEXP arguments, gbt_r_scoring *scoring
     return true;
   }
   scoring->used = ESP_NEW(context, bool, scoring->bins.features);
-  return scoring->used &&
+  return esp_ok(context) &&
          gbt_forest_check(context, &scoring->forest, &scoring->bins, scoring->used);
 }
 
@@ -118,8 +118,8 @@ SEXP gbt_r_predict(esp_context *context, SEXP arguments,
 static SEXP gbt_compile(esp_context *context, SEXP arguments) {
   gbt_r_scoring scoring = {0};
   gbt_r_prepare_scoring(context, arguments, &scoring);
-  if (!esp_ok(context)) return R_NilValue;
   const gbt_model *model = &scoring.model;
+  if (!model->trees.routes) return R_NilValue;
   const char *names[] = {"used", "routes", "level_sets", "roots", ""};
   SEXP compiled = PROTECT(Rf_mkNamed(VECSXP, names));
   uint8_t *used = RAW(esp_r_add(compiled, 0, RAWSXP, scoring.table.layout.count));

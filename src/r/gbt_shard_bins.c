@@ -3,36 +3,38 @@
 #include "r/call.h"
 #include "r/gbt_table.h"
 
-// For each column that the table picks, list(values, counts); see gbt_tally_values().
-static SEXP gbt_tally_shard(esp_context *context, SEXP arguments) {
+// For each column that the table picks, list(values, counts); see gbt_count_values().
+static SEXP gbt_count_shard(esp_context *context, SEXP arguments) {
   SEXP given = esp_r_field(arguments, "table");
   const int32_t columns = LENGTH(esp_r_vector(given, "picks", INTSXP, ESP_ANY_LENGTH));
   gbt_predictors table;
   if (!gbt_r_predictors(context, given, columns, NULL, &table)) return R_NilValue;
   const gbt_shard_place place = {esp_r_int(arguments, "first_row"),
                                  esp_r_int(arguments, "weighted_rows")};
-  const gbt_value_counts *tallies = gbt_tally_values(
+  const gbt_value_counts *columns_counted = gbt_count_values(
       context, &table, columns, esp_r_optional_doubles(arguments, "weights", table.rows),
       esp_r_int(arguments, "max_bin"), place, esp_r_flag(arguments, "sampled"));
   SEXP result = PROTECT(Rf_allocVector(VECSXP, columns));
   const char *names[] = {"values", "counts", ""};
-  for (int32_t j = 0; tallies && j < columns; j++) {
-    SEXP tally = SET_VECTOR_ELT(result, j, Rf_mkNamed(VECSXP, names));
-    SET_VECTOR_ELT(tally, 0, esp_r_copy(REALSXP, tallies[j].values, tallies[j].size));
-    SET_VECTOR_ELT(tally, 1, esp_r_copy(INTSXP, tallies[j].counts, tallies[j].size));
+  for (int32_t j = 0; columns_counted && j < columns; j++) {
+    SEXP counted = SET_VECTOR_ELT(result, j, Rf_mkNamed(VECSXP, names));
+    SET_VECTOR_ELT(counted, 0,
+                   esp_r_copy(REALSXP, columns_counted[j].values, columns_counted[j].size));
+    SET_VECTOR_ELT(counted, 1,
+                   esp_r_copy(INTSXP, columns_counted[j].counts, columns_counted[j].size));
   }
   UNPROTECT(1);
   return result;
 }
 
 // The cuts of one column, from list(values, counts, max_bin) for the whole table.
-static SEXP gbt_cut_tally(esp_context *context, SEXP arguments) {
+static SEXP gbt_cut_counts(esp_context *context, SEXP arguments) {
   SEXP values = esp_r_vector(arguments, "values", REALSXP, ESP_ANY_LENGTH);
   SEXP counts = esp_r_vector(arguments, "counts", INTSXP, XLENGTH(values));
-  const gbt_value_counts tally = {REAL(values), INTEGER(counts), XLENGTH(values)};
-  gbt_cuts cuts = {ESP_NEW(context, double, tally.size), 0};
+  const gbt_value_counts counted = {REAL(values), INTEGER(counts), XLENGTH(values)};
+  gbt_cuts cuts = {ESP_NEW(context, double, counted.size), 0};
   if (!cuts.values) return R_NilValue;
-  gbt_place_cuts(&tally, esp_r_int(arguments, "max_bin"), &cuts);
+  gbt_place_cuts(&counted, esp_r_int(arguments, "max_bin"), &cuts);
   return esp_r_copy(REALSXP, cuts.values, cuts.count);
 }
 
@@ -67,6 +69,6 @@ static SEXP gbt_slice_codes(esp_context *context, SEXP arguments) {
   return codes;
 }
 
-ESP_R_ENTRY(gbt_tally_shard)
-ESP_R_ENTRY(gbt_cut_tally)
+ESP_R_ENTRY(gbt_count_shard)
+ESP_R_ENTRY(gbt_cut_counts)
 ESP_R_ENTRY(gbt_slice_codes)

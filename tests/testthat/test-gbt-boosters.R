@@ -69,7 +69,8 @@ test_on_devices("a call opens its table once, and starts no booster twice", func
 test_that("a loss or a metric that is not registered is an error", {
   case <- booster_case(data$x, data$y)
   task <- booster_task(case$dataset, case$params, read_metrics(NULL, case$dataset$outcome))
-  expect_refusal(forests_of(list(utils::modifyList(task, list(objective = list(name = "toy")))), "cpu", 1), "`name`")
+  unknown <- utils::modifyList(task, list(objective = list(name = "toy")))
+  expect_refusal(forests_of(list(unknown), "cpu", 1), "`name`")
   task$evaluation$metrics$rmse$kind <- "toy"
   expect_refusal(forests_of(list(task), "cpu", 1), "`kind`")
 })

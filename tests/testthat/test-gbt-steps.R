@@ -100,7 +100,8 @@ test_step("partition", 25000,
 
 # Histogram ---------------------------------------------------------------------------------------
 
-# The last node is too large for one flush of the GPU's shared memory, and for one thread of the CPU.
+# The last node is too large for one flush of the GPU's shared memory, and for one thread of the
+# CPU.
 for_each_format <- function(table, sum_nodes) {
   rows <- nrow(table$x)
   sizes <- c(1L, 700L, 3000L, 66000L)

@@ -37,8 +37,8 @@ test_that("a child that loads the package after another's OpenMP threads ran can
     data.table::setDTthreads(2)
     data.table::setorder(data.table::data.table(a = sin(seq_len(2e6))), "a")
     x <- matrix(sin(seq_len(1e6)), 5e4)
-    work <- function(nthreads) {
-      espalier::gbt_fit(x, x[, 1], nrounds = 3, seed = 1, device = "cpu", nthreads = nthreads)$forest
+    work <- function(count) {
+      espalier::gbt_fit(x, x[, 1], nrounds = 3, seed = 1, device = "cpu", nthreads = count)$forest
     }
     list(children = parallel::mclapply(c(2, 2), work, mc.cores = 2), parent = work(1))
   }, timeout = 60)

@@ -1,6 +1,5 @@
 // The backend for this machine's CPU.
 #include "gbt/cpu/state.h"
-#include "gbt/loss/registry.h"
 #include "gbt/predict/predict.h"
 #include "gbt/refit.h"
 
@@ -43,8 +42,8 @@ static void histogram(const gbt_grower *grower, const gbt_node *node, int32_t gr
 // A round ----------------------------------------------------------------------------------------
 
 static bool gradient(gbt_backend *backend, gbt_booster *booster) {
-  return gbt_host_gradients(backend->context, &booster->objective, &booster->outcome,
-                            booster->prepared, booster->scores, gbt_cpu_turn(booster)->gradients);
+  (void)backend;
+  return gbt_cpu_gradient(gbt_cpu_turn(booster));
 }
 
 static bool grow(gbt_backend *backend, gbt_booster *booster) {
@@ -99,7 +98,9 @@ static gbt_cpu *new_workspace(esp_context *context, const gbt_groups *groups,
   gbt_cpu *cpu = ESP_NEW(context, gbt_cpu, 1);
   if (!cpu) return NULL;
   *cpu =
-      (gbt_cpu){.grower = {partition, histogram, least_kept_rows(table)},
+      (gbt_cpu){.grower = {.partition = partition,
+                           .histogram = histogram,
+                           .least_kept_rows = least_kept_rows(table)},
                 .context = context,
                 .table = table,
                 .trees = (int32_t)trees,

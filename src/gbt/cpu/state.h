@@ -79,6 +79,8 @@ static inline int32_t *gbt_cpu_rows(const gbt_cpu *cpu, int32_t output, int32_t 
   return cpu->row_lists + gbt_row_list(output, depth, cpu->table->codes.rows);
 }
 
+bool gbt_cpu_gradient(gbt_cpu *cpu);
+
 // Draws the round's rows, and sets `pairs`, `totals` and the trees' parameters.
 void gbt_cpu_sample(gbt_cpu *cpu);
 void gbt_cpu_sample_stage(gbt_cpu *cpu, gbt_stage stage, const void *before, void *after);

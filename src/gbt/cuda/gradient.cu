@@ -50,8 +50,7 @@ void gradients_on_host(const Workspace &workspace) {
   double *scores = ESP_NEW(gpu.context, double, score_cells);
   gbt_gradient *gradients = ESP_NEW(gpu.context, gbt_gradient, cells);
   if (gpu.download(scores, booster.scores, score_cells) &&
-      gbt_host_gradients(gpu.context, &booster.objective, &booster.outcome, booster.prepared,
-                         scores, gradients)) {
+      gbt_joint_gradients(gpu.context, &booster, scores, gradients)) {
     gpu.upload(workspace.state.gradients, gradients, cells);
   }
   esp_release_to(gpu.context, mark);

@@ -15,7 +15,7 @@ static const uint64_t VACANT = 0;
 
 typedef struct {
   uint64_t *keys, *spare;
-  gbt_value_counts tally;
+  gbt_value_counts counted;
 } workspace;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
   int32_t *sample;
   workspace *workspaces;
   gbt_cuts *cuts;
-  gbt_value_counts *tallies;
+  gbt_value_counts *columns_counted;
   bool sampled;
 } cut_job;
 
@@ -104,20 +104,20 @@ static int64_t list_sample(const cut_job *job, const gbt_column *column, uint64_
 }
 
 // Sorts the keys and folds equal ones.
-static void tally_keys(const workspace *work, int64_t count, gbt_value_counts *tally) {
+static void count_keys(const workspace *work, int64_t count, gbt_value_counts *counted) {
   esp_sort_keys(work->keys, work->spare, count);
-  tally->size = 0;
+  counted->size = 0;
   for (int64_t i = 0; i < count; i++) {
     if (i == 0 || work->keys[i] != work->keys[i - 1]) {
-      tally->values[tally->size] = esp_sort_value(work->keys[i]);
-      tally->counts[tally->size++] = 0;
+      counted->values[counted->size] = esp_sort_value(work->keys[i]);
+      counted->counts[counted->size++] = 0;
     }
-    tally->counts[tally->size - 1]++;
+    counted->counts[counted->size - 1]++;
   }
 }
 
 // Halfway if a double lies there; otherwise, as next to an infinity, the lower value.
-static double edge_between(double lower, double upper) {
+static double cut_between(double lower, double upper) {
   const double middle = lower / 2 + upper / 2;
   return lower <= middle && middle < upper ? middle : lower;
 }
@@ -144,9 +144,9 @@ static light_values find_light_values(const int32_t *counts, int64_t distinct, i
   return light;
 }
 
-void gbt_place_cuts(const gbt_value_counts *tally, int32_t max_bin, gbt_cuts *cuts) {
-  const int64_t distinct = tally->size;
-  const int32_t *counts = tally->counts;
+void gbt_place_cuts(const gbt_value_counts *counted, int32_t max_bin, gbt_cuts *cuts) {
+  const int64_t distinct = counted->size;
+  const int32_t *counts = counted->counts;
   int64_t total = 0;
   for (int64_t i = 0; i < distinct; i++) total += counts[i];
   // With a bin for every value, all are heavy.
@@ -162,7 +162,7 @@ void gbt_place_cuts(const gbt_value_counts *tally, int32_t max_bin, gbt_cuts *cu
     }
     light.rows -= filled;
     filled = 0;
-    cuts->values[cuts->count++] = edge_between(tally->values[i], tally->values[i + 1]);
+    cuts->values[cuts->count++] = cut_between(counted->values[i], counted->values[i + 1]);
   }
 }
 
@@ -173,17 +173,17 @@ static void cut_column(void *data, int64_t index, int32_t thread) {
   workspace *work = &job->workspaces[thread];
   int64_t count = list_distinct(job, column, work);
   if (count > job->max_bin) count = list_sample(job, column, work->keys);
-  tally_keys(work, count, &work->tally);
-  gbt_place_cuts(&work->tally, job->max_bin, &job->cuts[index]);
+  count_keys(work, count, &work->counted);
+  gbt_place_cuts(&work->counted, job->max_bin, &job->cuts[index]);
 }
 
-static void tally_column(void *data, int64_t index, int32_t thread) {
+static void count_column(void *data, int64_t index, int32_t thread) {
   const cut_job *job = data;
   const gbt_column *column = &job->table->columns[index];
   const workspace *work = &job->workspaces[thread];
-  tally_keys(work,
+  count_keys(work,
              job->sampled ? list_sample(job, column, work->keys) : list_distinct(job, column, work),
-             &job->tallies[index]);
+             &job->columns_counted[index]);
 }
 
 static gbt_value_counts room_for_tally(esp_context *context, int64_t size) {
@@ -219,7 +219,7 @@ static bool prepare(esp_context *context, cut_job *job, int64_t all_weighted_row
   return esp_ok(context);
 }
 
-gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_predictors *table,
+gbt_value_counts *gbt_count_values(esp_context *context, const gbt_predictors *table,
                                    int32_t columns, const double *weights, int32_t max_bin,
                                    gbt_shard_place place, bool sampled) {
   cut_job job = {.table = table,
@@ -228,15 +228,15 @@ gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_predictors *t
                  .first_row = place.first_row,
                  .sampled = sampled};
   job.weighted_rows = count_weighted_rows(&job);
-  job.tallies = ESP_NEW(context, gbt_value_counts, columns);
+  job.columns_counted = ESP_NEW(context, gbt_value_counts, columns);
   if (!prepare(context, &job, place.weighted_rows)) return NULL;
   const int64_t most = sampled ? job.sample_size : max_bin + 1;
   for (int32_t j = 0; j < columns; j++) {
-    job.tallies[j] = room_for_tally(context, esp_min(most, table->columns[j].stored) + 1);
+    job.columns_counted[j] = room_for_tally(context, esp_min(most, table->columns[j].stored) + 1);
   }
   const bool done =
-      esp_parallel_polled(context, columns, 20.0 * (double)job.sample_size, tally_column, &job);
-  return done ? job.tallies : NULL;
+      esp_parallel_polled(context, columns, 20.0 * (double)job.sample_size, count_column, &job);
+  return done ? job.columns_counted : NULL;
 }
 
 gbt_cuts *gbt_find_cuts(esp_context *context, const gbt_predictors *table, int32_t columns,

@@ -31,11 +31,11 @@ typedef struct {
 
 // For each column, its values in the shard's part of the sample. If not `sampled`, all of its
 // values, or some max_bin + 1 of them, each counted once.
-gbt_value_counts *gbt_tally_values(esp_context *context, const gbt_predictors *table,
+gbt_value_counts *gbt_count_values(esp_context *context, const gbt_predictors *table,
                                    int32_t columns, const double *weights, int32_t max_bin,
                                    gbt_shard_place place, bool sampled);
 
-// `cuts` has room for max_bin - 1 values, or one fewer than `tally` has.
-void gbt_place_cuts(const gbt_value_counts *tally, int32_t max_bin, gbt_cuts *cuts);
+// `cuts` has room for max_bin - 1 values, or one fewer than `counted` has.
+void gbt_place_cuts(const gbt_value_counts *counted, int32_t max_bin, gbt_cuts *cuts);
 
 #endif

@@ -52,11 +52,6 @@ ESP_INLINE double gbt_row_deviance(const gbt_objective *objective, gbt_row row) 
   return (double)NAN;
 }
 
-// The weighted gradients of all rows under any loss, on the host. `prepared` is a joint loss's.
-bool gbt_host_gradients(esp_context *context, const gbt_objective *objective,
-                        const gbt_outcome *outcome, const void *prepared, const double *scores,
-                        gbt_gradient *gradients);
-
 ESP_END_C
 
 #endif

@@ -16,7 +16,7 @@ constexpr int32_t ADD_THREADS = 128, LOADS_IN_FLIGHT = 16;
 constexpr int32_t LAUNCHES_PER_POLL = 8;
 
 // For each of the terms, the result, and levels that do not fit in shared memory.
-// ESPALIER_POOL_BYTES lowers it, so that tests can make small expansions pass through in pieces.
+// ESPALIER_POOL_BYTES lowers it, so that tests can make small jobs pass through in pieces.
 int64_t buffer_bytes() {
   const char *limit = getenv("ESPALIER_POOL_BYTES");
   return esp_min(limit ? strtoll(limit, nullptr, 10) : INT64_MAX, int64_t{1} << 28);
