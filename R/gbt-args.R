@@ -143,6 +143,10 @@ model_arguments <- list(
   interaction_constraints = argument("any",
     help = "A list of vectors of names. The splits on the path to a leaf all come from one vector. A
       predictor that is in none interacts with no other."
+  ),
+  event_level = argument("any",
+    help = 'Which of two classes is the event: `"second"` (the default), `"first"`, or its label.
+      The response is its probability, and metrics, constraints and SHAP values are about it.'
   )
 )
 

@@ -107,7 +107,8 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
                     monotone_constraints = NULL, interaction_constraints = NULL,
                     eval_set = NULL, eval_metric = NULL, early_stopping_rounds = NULL,
                     verbose = NULL, init_model = NULL, cluster = NULL,
-                    device = getOption("espalier.device", "auto"), nthreads = NULL) {
+                    device = getOption("espalier.device", "auto"), nthreads = NULL,
+                    event_level = NULL) {
   check_dots_empty(..., .known = with_synonyms(names(formals(gbt_fit))))
   init <- if (!is.null(init_model)) check_whole_fit(init_model, "init_model")
   given <- inherit_params(check_params(mget(names(model_arguments), environment())), init)
