@@ -38,7 +38,16 @@ check_base_score <- function(base_score, objective) {
 # Checks a named list of arguments, and drops those that are NULL: they are unset.
 check_params <- function(given) {
   given <- given[!vapply(given, is.null, NA)]
-  Map(check_argument, given, names(given))
+  check_each(stats::setNames(nm = names(given)), function(name) check_argument(given[[name]], name))
+}
+
+# The arguments that say how to run are read later. This is so that one error names all bad ones.
+check_running <- function(early_stopping_rounds, verbose, device, nthreads) {
+  counts <- list(early_stopping_rounds = early_stopping_rounds, nthreads = nthreads)
+  check_all(
+    check_params(c(counts, list(verbose = if (is.logical(verbose)) verbose + 0 else verbose))),
+    check_each(device, check_device)
+  )
 }
 
 # The model's arguments in the `...` of a function whose own arguments are `others`.
@@ -46,18 +55,13 @@ read_dots_params <- function(dots, others) {
   names <- if (is.null(names(dots))) character(length(dots)) else names(dots)
   unknown <- dots[!names %in% names(model_arguments)]
   known <- with_synonyms(c(others, names(model_arguments)))
-  do.call(check_dots_empty, c(unknown, list(.known = known)), quote = TRUE)
-  if (anyDuplicated(names)) {
-    abort("{.arg {names[anyDuplicated(names)]}} is given more than once.")
-  }
-  check_params(dots)
-}
-
-# A function's argument `names` and their synonyms, as check_dots_empty() takes them.
-with_synonyms <- function(names) {
-  synonyms <- lapply(gbt_arguments[names(gbt_arguments) %in% names], `[[`, "synonyms")
-  meant <- stats::setNames(rep(names(synonyms), lengths(synonyms)), unlist(synonyms))
-  c(names, meant, params = "do.call()")
+  check_all(
+    do.call(check_dots_empty, c(unknown, list(.known = known)), quote = TRUE),
+    check_each(setdiff(names[duplicated(names)], ""), function(name) {
+      abort("{.arg {name}} is given more than once.")
+    }),
+    params = check_params(dots[names %in% names(model_arguments)])
+  )$params
 }
 
 # For each argument that only one loss takes, the name of that loss.
@@ -67,21 +71,50 @@ loss_owners <- function() {
 }
 
 # The constant defaults under the loss of `objective`. The arguments of other losses are NULL.
-default_params <- function(objective, typical_weight = 1) {
+default_params <- function(objective, typical_hessian = 1) {
   params <- lapply(model_arguments, function(entry) {
     if (!entry$loss %in% c(NA, objective$name)) {
       return(NULL)
     }
-    if (entry$per_weight) entry$default * typical_weight else entry$default
+    if (entry$per_hessian) entry$default * typical_hessian else entry$default
   })
   params$max_delta_step <- loss_of(objective)$max_delta_step
   params
 }
 
+# An argument that would do nothing beside another's default changes that default.
+with_implied_params <- function(given) {
+  if (is.null(given$max_depth) && isTRUE(given$max_leaves >= 2^model_arguments$max_depth$default)) {
+    given$max_depth <- 0L
+  }
+  if (is.null(given$subsample) && identical(given$sampling_method, "gradient_based")) {
+    given$subsample <- 0.5
+  }
+  # The penalty would bar the rare levels that this asks for.
+  rare <- isTRUE(given$min_data_per_group < model_arguments$min_data_per_group$default)
+  if (rare && is.null(given$cat_penalty) && !is.null(given$nrounds)) given$cat_penalty <- 0
+  given
+}
+
+warn_of_idle_params <- function(params) {
+  idle <- function(arg, reason) {
+    warn(paste("{.arg {arg}} has no effect,", reason), "espalier_warning_no_effect")
+  }
+  if (params$max_depth > 0 && params$max_leaves >= 2^params$max_depth) {
+    idle("max_leaves", "as {.arg max_depth} allows no more than {2^params$max_depth} leaves.")
+  } else if (params$grow_policy == "lossguide" && params$max_leaves == 0) {
+    idle("grow_policy", "as every node splits unless {.arg max_leaves} is set.")
+  }
+  if (params$sampling_method != "uniform" && params$subsample == 1) {
+    idle("sampling_method", "as a {.arg subsample} of 1 draws every row.")
+  }
+}
+
 # Fills in the arguments that were not `given`, all but `nrounds`: choose_params() finds that.
 complete_params <- function(given, dataset) {
   outcome <- dataset$outcome
-  params <- default_params(outcome$objective, dataset$typical_weight)
+  params <- default_params(outcome$objective, dataset$typical_hessian)
+  given <- with_implied_params(given)
   params[names(given)] <- given
   params[c("seed", "max_bin")] <- dataset[c("seed", "max_bin")]
   params$objective <- if (is.null(outcome$loss)) {

@@ -6,17 +6,17 @@
 # * `help`: its text in ?gbt_fit, to which the range and the default are added.
 # * `min` and `max` are closed bounds, `above` and `below` open ones.
 # * `loss`: the only loss that takes it.
-# * `per_weight`: whether the default is multiplied by the typical weight.
+# * `per_hessian`: whether the default is multiplied by typical_hessian().
 # * `synonyms`: what other packages call it, for the error that an unknown argument gets.
 # * `tune_log10`: the range to tune over, where that of dials is too wide.
 argument <- function(type, default = NULL, help = NULL, min = -Inf, max = Inf, above = -Inf,
-                     below = Inf, choices = NULL, loss = NA_character_, per_weight = FALSE,
+                     below = Inf, choices = NULL, loss = NA_character_, per_hessian = FALSE,
                      synonyms = character(), tune_log10 = NULL) {
   mget(names(formals(argument)), environment())
 }
 
 count_argument <- function(..., min = 1L) argument("count", ..., min = min)
-penalty_argument <- function(...) argument("number", ..., min = 0, per_weight = TRUE)
+penalty_argument <- function(...) argument("number", ..., min = 0, per_hessian = TRUE)
 share_argument <- function(...) argument("number", 1, ..., above = 0, max = 1)
 
 # The arguments that decide the model. A fit's `params` holds them all, in this order.
@@ -24,7 +24,8 @@ model_arguments <- list(
   objective = argument("objective",
     help = 'The loss: `"squared"`, `"absolute"`, `"huber"`, `"quantile"`, `"logistic"`, `"softmax"`,
       `"poisson"`, `"gamma"`, `"tweedie"`, `"cox"`, `"aft"`, `"lambdarank"` or an R function; see
-      [gbt_losses]. By default it follows from the outcome and `query`.'
+      [gbt_losses]. By default it follows from the outcome and `query`.',
+    synonyms = c("loss_function", "distribution", "loss", "obj", "application", "family")
   ),
   quantile_alpha = argument("quantiles", 0.5, "The quantiles to fit, in increasing order.",
     above = 0, below = 1, loss = "quantile"
@@ -55,37 +56,48 @@ model_arguments <- list(
     help = "The number of rounds. Each adds a tree, or one for each of several classes or quantiles.
       Without it, the rounds and several other arguments are chosen from the data (see
       [gbt_defaults]). With it, the defaults are those below.",
-    synonyms = c("n_estimators", "num_iterations")
+    synonyms = c(
+      "n_estimators", "num_iterations", "num_boost_round", "num_round", "iterations", "n.trees",
+      "num_trees", "trees", "max_iter"
+    )
   ),
   learning_rate = argument("number", 0.1, "The factor that shrinks each tree.",
-    above = 0, synonyms = "eta", tune_log10 = c(-2.5, -0.5)
+    above = 0, tune_log10 = c(-2.5, -0.5),
+    synonyms = c("eta", "shrinkage", "learn_rate", "shrinkage_rate")
   ),
   max_depth = count_argument(6L, "The most splits from root to leaf; 0 stands for 255.",
-    min = 0L, max = 255L
+    min = 0L, max = 255L,
+    synonyms = c("depth", "tree_depth")
   ),
-  max_leaves = count_argument(0L, "The most leaves in a tree; 0 sets no limit.", min = 0L),
+  max_leaves = count_argument(0L,
+    "The most leaves in a tree; 0 sets no limit. From 64 up, `max_depth` is 0 unless you set it.",
+    min = 0L,
+    synonyms = c("num_leaves", "max_leaf_nodes")
+  ),
   grow_policy = argument("choice", "depthwise",
     "Which nodes split first under `max_leaves`: the shallowest, or those that gain most.",
     choices = c("depthwise", "lossguide")
   ),
   max_bin = count_argument(255L, "The most bins for a column's non-missing values.",
-    min = 2L, max = 65535L
+    min = 2L, max = 65535L,
+    synonyms = "border_count"
   ),
   reg_lambda = penalty_argument(1, "The L2 penalty on leaf values.",
-    synonyms = c("lambda", "lambda_l2")
+    synonyms = c("lambda", "lambda_l2", "l2_leaf_reg", "l2_regularization")
   ),
   reg_alpha = penalty_argument(0, "The L1 penalty on leaf values.",
     synonyms = c("alpha", "lambda_l1")
   ),
   min_split_loss = penalty_argument(0,
     "The least gain for which a node splits; see [gbt_trees()].",
-    synonyms = "gamma"
+    synonyms = c("gamma", "min_gain_to_split", "min_split_gain", "loss_reduction")
   ),
   min_child_weight = penalty_argument(1, "The least sum of hessians in a leaf.",
-    synonyms = "min_sum_hessian_in_leaf"
+    synonyms = c("min_sum_hessian_in_leaf", "min_sum_hessian")
   ),
   min_data_in_leaf = count_argument(1L,
-    "The least number of rows in a leaf, whatever their weights."
+    "The least number of rows in a leaf, whatever their weights.",
+    synonyms = c("min_child_samples", "n.minobsinnode", "min_samples_leaf", "min_data")
   ),
   # Its default is a property of the loss, in loss_table().
   max_delta_step = argument("number",
@@ -94,7 +106,8 @@ model_arguments <- list(
     min = 0
   ),
   max_cat_to_onehot = count_argument(4L,
-    "A factor with up to this many levels is split one level against the rest."
+    "A factor with up to this many levels is split one level against the rest.",
+    synonyms = "one_hot_max_size"
   ),
   max_cat_threshold = count_argument(64L,
     "The most levels that a split of a larger factor picks out."
@@ -105,26 +118,30 @@ model_arguments <- list(
     "The least number of rows that a level needs in a node to be sorted. It keeps a factor of many
       rare levels from fitting noise."
   ),
-  cat_penalty = argument("number", 0,
+  cat_penalty = argument("number", 0.7,
     "Charges a split of sorted levels for the number of sets it was picked from. Its gain falls by
       this multiple of the most that so wide a search could gain on noise, so at 1 an unrelated
-      factor with many levels seldom wins a split.",
+      factor with many levels seldom wins a split. If you give `nrounds` and lower
+      `min_data_per_group`, it is 0 unless you set it.",
     min = 0, max = 1000
   ),
   subsample = share_argument("The share of rows that each round draws.",
-    synonyms = "bagging_fraction"
+    synonyms = c("bagging_fraction", "bag.fraction")
   ),
   sampling_method = argument("choice", "uniform",
     "How rows are drawn. Sampling by gradient favours rows with large gradients, and reweights them
-      to keep sums unbiased.",
-    choices = c("uniform", "gradient_based")
+      to keep sums unbiased; `subsample` is then 0.5 unless you set it.",
+    choices = c("uniform", "gradient_based"),
+    synonyms = c("data_sample_strategy", "bootstrap_type")
   ),
   colsample_bytree = share_argument("The share of columns that each tree draws.",
     synonyms = "feature_fraction"
   ),
-  colsample_bylevel = share_argument("The share of a tree's columns that each depth draws."),
+  colsample_bylevel = share_argument("The share of a tree's columns that each depth draws.",
+    synonyms = "rsm"
+  ),
   colsample_bynode = share_argument("The share of a depth's columns that each node draws.",
-    synonyms = "feature_fraction_bynode"
+    synonyms = c("feature_fraction_bynode", "max_features")
   ),
   max_thresholds = count_argument(0L,
     "The most thresholds that a node tries on a column, evenly spaced among its bins from a random
@@ -133,12 +150,14 @@ model_arguments <- list(
   ),
   seed = count_argument(
     help = "Decides all sampling. By default one draw from R's generator.",
-    min = -.Machine$integer.max, synonyms = "random_state"
+    min = -.Machine$integer.max,
+    synonyms = c("random_state", "random_seed")
   ),
   monotone_constraints = argument("any",
     help = "Signs by predictor, such as `c(price = -1)`: the prediction never falls (1) or never
       rises (-1) with it. This holds under every loss: for each quantile, for each class's link
-      under softmax, and for the hazard under Cox's."
+      under softmax, and for the hazard under Cox's.",
+    synonyms = c("var.monotone", "monotonic_cst")
   ),
   interaction_constraints = argument("any",
     help = "A list of vectors of names. The splits on the path to a leaf all come from one vector. A
@@ -156,15 +175,19 @@ gbt_arguments <- c(model_arguments, list(
   y = argument("any", synonyms = "label"),
   formula = argument("any"),
   data = argument("any"),
-  weights = argument("any", synonyms = "scale_pos_weight"),
-  offset = argument("any", synonyms = c("base_margin", "init_score")),
-  query = argument("any", synonyms = c("qid", "group")),
-  eval_set = argument("any", synonyms = c("evals", "watchlist", "valids")),
-  eval_metric = argument("any", synonyms = "feval"),
-  early_stopping_rounds = count_argument(),
-  verbose = count_argument(min = 0L),
-  init_model = argument("any"),
+  weights = argument("any", synonyms = c("sample_weight", "case_weights")),
+  offset = argument("any", synonyms = c("base_margin", "init_score", "baseline")),
+  query = argument("any", synonyms = c("qid", "group", "group_id")),
+  eval_set = argument("any",
+    synonyms = c("evals", "watchlist", "valids", "valid_sets", "validation_fraction")
+  ),
+  eval_metric = argument("any", synonyms = c("feval", "metric", "custom_metric", "eval")),
+  early_stopping_rounds = count_argument(synonyms = c("od_wait", "n_iter_no_change", "stop_iter")),
+  verbose = count_argument(min = 0L,
+    synonyms = c("print_every_n", "eval_freq", "metric_period", "verbosity")
+  ),
+  init_model = argument("any", synonyms = "xgb_model"),
   cluster = argument("any"),
-  device = argument("any", synonyms = "tree_method"),
-  nthreads = count_argument(synonyms = "n_jobs")
+  device = argument("any", synonyms = c("device_type", "task_type", "gpu_id")),
+  nthreads = count_argument(synonyms = c("n_jobs", "num_threads", "thread_count", "n.cores"))
 ))

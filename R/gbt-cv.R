@@ -48,7 +48,11 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
                    nfold = NULL, folds = NULL, fold_by = NULL, stratified = TRUE,
                    eval_metric = NULL, early_stopping_rounds = NULL, verbose = NULL,
                    cluster = NULL, device = getOption("espalier.device", "auto"), nthreads = NULL) {
-  given <- read_dots_params(list(...), names(formals(gbt_cv)))
+  given <- check_all(
+    params = read_dots_params(list(...), names(formals(gbt_cv))),
+    check_running(early_stopping_rounds, verbose, device, nthreads),
+    check_flag(stratified, "stratified")
+  )$params
   monitoring <- read_monitoring(eval_set = "folds", eval_metric, early_stopping_rounds, verbose)
   backend <- new_backend(cluster, device, nthreads)
 
@@ -98,11 +102,12 @@ fold_reporter <- function(verbose, metrics) {
 }
 
 new_gbt_cv <- function(dataset, folds, trained, choice, backend) {
-  fits <- lapply(trained$fits, function(fit) {
+  fits <- lapply(seq_along(trained$fits), function(k) {
+    fit <- trained$fits[[k]]
     fit$forest <- first_rounds(fit, trained$last)
     fit$history <- new_frame(lapply(fit$history, utils::head, trained$last), trained$last)
     fit$best_round <- fit$params$nrounds <- trained$best
-    fit
+    weigh_nodes(fit, dataset, without_cluster(backend), hold_out(dataset, folds %in% k)$weights)
   })
   cv <- list(
     history = summarise_histories(fits), best_round = trained$best,

@@ -40,8 +40,14 @@
 #'
 #' @section Weights:
 #' A row of weight zero has no influence. Penalties that you give are on the scale of the weights.
+#' With them given, a whole-number weight acts as that many copies of the row, except in what counts
+#' rows: `min_data_in_leaf`, `min_data_per_group`, `cat_penalty`, sampling, and the sample of about
+#' 65,000 rows that places the cut points of a larger table. Under the Cox loss the steps differ a
+#' little, and under LambdaRank a query has one weight.
+#'
 #' The defaults of `reg_lambda`, `min_child_weight`, `cat_smooth` and `cat_l2` are multiplied by the
-#' median positive weight, so that with them the scale of the weights does not matter. If a few
+#' hessian of a typical row, so that no unit of weight, exposure or outcome changes the model. That
+#' is the median positive weight, unless the hessians follow the outcome; see [gbt_losses]. If a few
 #' weights or outcomes are so extreme that the other rows lose precision, a warning says so.
 #'
 #' @param x A formula, or the predictors: a data frame, a matrix, a sparse matrix of the Matrix
@@ -109,9 +115,14 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
                     verbose = NULL, init_model = NULL, cluster = NULL,
                     device = getOption("espalier.device", "auto"), nthreads = NULL,
                     event_level = NULL) {
-  check_dots_empty(..., .known = with_synonyms(names(formals(gbt_fit))))
-  init <- if (!is.null(init_model)) check_whole_fit(init_model, "init_model")
-  given <- inherit_params(check_params(mget(names(model_arguments), environment())), init)
+  given <- mget(names(model_arguments), environment())
+  checked <- check_all(
+    check_dots_empty(..., .known = with_synonyms(names(formals(gbt_fit)))),
+    given = check_params(given), check_running(early_stopping_rounds, verbose, device, nthreads),
+    init = if (!is.null(init_model)) check_whole_fit(init_model, "init_model")
+  )
+  init <- checked$init
+  given <- inherit_params(checked$given, init)
   if (is.null(eval_set)) eval_set <- init$held_out
   monitoring <- read_monitoring(eval_set, eval_metric, early_stopping_rounds, verbose)
   backend <- new_backend(cluster, device, nthreads)
@@ -119,10 +130,12 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   form <- read_form(environment(), parent.frame())
   dataset <- read_dataset(form, given, backend, eval_set, init)
   metrics <- monitored_metrics(monitoring, dataset, nthreads)
-  choice <- choose_params(dataset, given, without_cluster(backend), monitoring)
+  with_rows <- if (dataset$sharded) backend else without_cluster(backend)
+  choice <- choose_params(dataset, given, with_rows, monitoring)
   fit <- train_trees(
     dataset, choice$params, backend, metrics, monitoring$patience, init, monitoring$verbose
   )
+  fit <- weigh_nodes(fit, dataset, backend, continued = !is.null(init))
   fit$held_out <- if (is_fraction(eval_set)) eval_set
   fit$chosen <- choice$chosen
   warn_if_constant(close_fit(fit, backend$cluster))

@@ -4,11 +4,11 @@ is_fraction <- function(eval_set) {
   is.numeric(eval_set) && is.null(dim(eval_set))
 }
 
-# The rows' weights in training and in evaluation, and the typical one of the first. Without a
-# `fraction` to hold out, the training rows are evaluated.
+# The rows' weights in training and in evaluation. Without a `fraction` to hold out, the training
+# rows are evaluated.
 split_weights <- function(weights, outcome, fraction, seed) {
   if (is.null(fraction)) {
-    return(list(train = weights, eval = weights, typical = typical_weight(weights)))
+    return(list(train = weights, eval = weights))
   }
   if (is.null(weights)) {
     weights <- rep(1, NROW(outcome$y))
@@ -22,7 +22,7 @@ split_weights <- function(weights, outcome, fraction, seed) {
     draw_held_out(integer(max(queries)), fraction, seed)[queries]
   }
   train <- weights * !held
-  list(train = train, eval = weights * held, typical = typical_weight(train))
+  list(train = train, eval = weights * held)
 }
 
 # The strata of a held-out fraction: the classes, or whether a time is right-censored.

@@ -117,15 +117,3 @@ check_weights <- function(weights, rows, arg = "weights") {
   }
   weights
 }
-
-# The lower median of the positive weights: one of the weights, so no arithmetic touches it.
-typical_weight <- function(weights) {
-  if (is.null(weights)) {
-    return(1)
-  }
-  if (min(weights) == 0) {
-    weights <- weights[weights > 0]
-  }
-  middle <- (length(weights) + 1) %/% 2
-  sort(weights, partial = middle)[middle]
-}

@@ -11,8 +11,7 @@
 # * `table`: the binned predictors, as their `schema`, `bins` and `codes`.
 # * `outcome`: `y`, the `objective`, `classes` and `ordered`, and any `offset`, `offset_source`,
 #   `query` and R function as `loss`.
-# * `weights`: NULL if all are 1, and zero for a row that is held out. `typical_weight` scales the
-#   default penalties.
+# * `weights`: NULL if all are 1, and zero for a row that is held out.
 # * `eval_set`: the `outcome` and `weights` on which metrics are evaluated. These are the rows of
 #   `table`, unless they come with `codes` of their own.
 # * `seed` and `max_bin`, as they were used.
@@ -54,7 +53,7 @@ read_dataset <- function(form, given, backend, eval_set = NULL, init = NULL) {
     read_eval_set(eval_set, form, table, outcome, backend$nthreads)
   }
   list(
-    table = table, outcome = outcome, weights = weights$train, typical_weight = weights$typical,
+    table = table, outcome = outcome, weights = weights$train,
     eval_set = eval_set, seed = seed, max_bin = max_bin, sharded = sharded
   )
 }

@@ -20,6 +20,8 @@
 #'   * `gain`: \eqn{G^2 / (H + \lambda)} of both children less that of the node, where \eqn{G} and
 #'     \eqn{H} sum the gradients and hessians. This is twice the fall in the penalised loss.
 #'   * `cover`, `rows`: the sum of hessians, and the number of rows, that the tree was grown on.
+#'   * `weight`: the sum of the weights of all training rows that reach the node, sampled or not.
+#'     A fit of release 0.1.0 has its `cover` here.
 #' @examples
 #' gbt_trees(gbt_fit(len ~ ., data = ToothGrowth, nrounds = 1, max_depth = 2))
 #' @export
@@ -43,7 +45,8 @@ gbt_trees <- function(fit, nrounds = NULL) {
     value = forest$value,
     gain = in_splits(forest$gain),
     cover = forest$cover,
-    rows = forest$rows
+    rows = forest$rows,
+    weight = forest$weight
   ), length(tree))
 }
 

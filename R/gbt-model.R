@@ -1,6 +1,6 @@
 # A fit: its fields, its checks, and how it prints.
 
-gbt_format_version <- 1L
+gbt_format_version <- 2L
 
 new_gbt_fit <- function(trained, device, dataset, params) {
   outcome <- dataset$outcome
@@ -46,14 +46,23 @@ check_gbt_fit <- function(fit, arg = "fit") {
   if (!inherits(fit, "espalier_gbt") || !is.list(fit)) {
     abort("{.arg {arg}} must be a result of {.fn gbt_fit}, not {describe(fit)}.")
   }
-  fit <- unclass(fit)
+  fit <- migrate_fit(unclass(fit))
   if (!identical(fit$format_version, gbt_format_version)) {
     abort(paste(
       "{.arg {arg}} has format {describe(fit$format_version)}, but this version of espalier reads",
-      "format {gbt_format_version}. Update the package."
+      "formats up to {gbt_format_version}. Update the package."
     ))
   }
   .Call(ffi_gbt_check_fields, fit, runtime())
+  fit
+}
+
+# Format 1 has no weights of nodes. Its SHAP values averaged by cover, and still do.
+migrate_fit <- function(fit) {
+  if (identical(fit$format_version, 1L)) {
+    if (is.list(fit$forest)) fit$forest$weight <- fit$forest$cover
+    fit$format_version <- 2L
+  }
   fit
 }
 

@@ -9,7 +9,7 @@
 #' adds up to its link, to within rounding. A factor has one column, however many levels it has.
 #'
 #' The values are the exact Shapley values of path-dependent TreeSHAP: where a tree splits on a
-#' predictor that is taken as unknown, it averages both sides by their `cover` (see [gbt_trees()]).
+#' predictor that is taken as unknown, it averages both sides by their `weight` (see [gbt_trees()]).
 #' `(Intercept)` is the link with every predictor unknown, and includes any offset. The values
 #' describe the model, not cause and effect.
 #'

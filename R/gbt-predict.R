@@ -109,7 +109,7 @@ compiled_trees <- function(task) {
 
 # `session_on` gives the session that has the task's rows on a card, if there is one.
 run_prediction <- function(task, rows, device, nthreads, session_on = function(card) NULL) {
-  trees <- as.double(task$rounds) * task$fit$objective$outputs
+  trees <- as.double(task$rounds) * trees_per_round(task$fit$objective)
   on_device(device, prediction_seconds_saved(rows, trees, nthreads), function(card) {
     session <- session_on(card)
     if (is.null(session)) {

@@ -1,7 +1,7 @@
 # Levels and cut points that all shards agree on.
 
 # Columns whose values are gathered at a time, which bounds the caller's memory.
-columns_per_tally <- 256
+columns_per_request <- 256
 
 # In place of bin_input(). The codes stay on the workers, and those returned have no rows.
 bin_shards <- function(cluster, loaded, max_bin, init) {
@@ -35,12 +35,14 @@ shard_bins <- function(cluster, schema, max_bin) {
   categorical <- schema$kinds == "factor"
   numeric <- which(!categorical)
   cuts <- vector("list", length(categorical))
-  for (columns in split(numeric, (seq_along(numeric) - 1) %/% columns_per_tally)) {
-    tallies <- merge_tallies(cluster, columns, max_bin, sampled = FALSE)
-    many <- vapply(tallies, function(tally) length(tally$values) > max_bin, NA)
-    if (any(many)) tallies[many] <- merge_tallies(cluster, columns[many], max_bin, sampled = TRUE)
-    cuts[columns] <- lapply(tallies, function(tally) {
-      .Call(ffi_gbt_cut_counts, c(tally, max_bin = max_bin), runtime())
+  for (columns in split(numeric, (seq_along(numeric) - 1) %/% columns_per_request)) {
+    counted <- merge_value_counts(cluster, columns, max_bin, sampled = FALSE)
+    many <- vapply(counted, function(column) length(column$values) > max_bin, NA)
+    if (any(many)) {
+      counted[many] <- merge_value_counts(cluster, columns[many], max_bin, sampled = TRUE)
+    }
+    cuts[columns] <- lapply(counted, function(column) {
+      .Call(ffi_gbt_cut_counts, c(column, max_bin = max_bin), runtime())
     })
   }
   list(
@@ -50,14 +52,14 @@ shard_bins <- function(cluster, schema, max_bin) {
 }
 
 # For each of the `columns`, its distinct `values` in order and their `counts`.
-merge_tallies <- function(cluster, columns, max_bin, sampled) {
-  replies <- call_shards(cluster, "tally_shard", columns, cluster$layout, max_bin, sampled)
+merge_value_counts <- function(cluster, columns, max_bin, sampled) {
+  replies <- call_shards(cluster, "count_shard_values", columns, cluster$layout, max_bin, sampled)
   lapply(seq_along(columns), function(j) {
-    field <- function(name) unlist(lapply(replies, function(tallies) tallies[[j]][[name]]))
+    field <- function(name) unlist(lapply(replies, function(counted) counted[[j]][[name]]))
     values <- field("values")
     ranked <- order(values, method = "radix")
     last <- !duplicated(values[ranked], fromLast = TRUE)
-    list(values = values[ranked][last], counts = diff(c(0L, cumsum(field("counts")[ranked])[last])))
+    list(values = values[ranked][last], counts = diff(c(0, cumsum(field("counts")[ranked])[last])))
   })
 }
 
@@ -91,12 +93,13 @@ convert_shard <- function(schema, continues) {
   worker$input <- NULL
 }
 
-tally_shard <- function(columns, layout, max_bin, sampled) {
+count_shard_values <- function(columns, layout, max_bin, sampled) {
   predictors <- worker$predictors
   predictors$picks <- predictors$picks[columns]
   task <- list(
     table = predictors, weights = worker$shard$weights, max_bin = max_bin, sampled = sampled,
-    first_row = first_row_of(layout), weighted_rows = layout$weighted_rows
+    first_row = first_row_of(layout), weighted_rows = layout$weighted_rows,
+    heaviest = layout$heaviest
   )
   .Call(ffi_gbt_count_shard, task, runtime(nthreads = worker$nthreads))
 }

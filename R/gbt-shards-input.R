@@ -64,7 +64,7 @@ read_sharded_outcome <- function(cluster, loaded, given, init) {
   outcome
 }
 
-# In place of split_weights(). The workers keep the weights, so only the typical one is returned.
+# In place of split_weights(). The workers keep the weights, so none are returned.
 split_sharded_weights <- function(cluster, loaded, fraction, seed) {
   strata <- if (!is.null(fraction)) call_shards(cluster, "shard_strata")
   if (sum(lengths(strata)) > 0) {
@@ -78,23 +78,5 @@ split_sharded_weights <- function(cluster, loaded, fraction, seed) {
   if (cluster$layout$weighted_rows == 0) {
     abort("{.arg weights} must not all be zero.")
   }
-  list(typical = if (loaded$weighted) typical_shard_weight(cluster) else 1)
-}
-
-# As typical_weight(). Each pass narrows the median down to between two of the workers' own
-# quantiles.
-typical_shard_weight <- function(cluster) {
-  middle <- (cluster$layout$weighted_rows + 1) %/% 2
-  bounds <- c(0, cluster$layout$heaviest)
-  repeat {
-    candidates <- sort(unique(unlist(call_shards(cluster, "shard_weights_between", bounds))))
-    if (length(candidates) == 0) {
-      return(bounds[2])
-    }
-    counts <- call_shards(cluster, "count_shard_weights", candidates)
-    reached <- Reduce(`+`, from_nonempty_shards(cluster, counts))
-    bounds <- c(
-      max(bounds[1], candidates[reached < middle]), min(bounds[2], candidates[reached >= middle])
-    )
-  }
+  list()
 }

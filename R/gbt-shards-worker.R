@@ -31,7 +31,7 @@ load_shard <- function(files, numbers, read, formula, weights, every_value) {
   list(
     rows = as.double(nrow(input$x)), columns = ncol(input$x), names = given_names(input$x),
     calls = input$calls, shape = shapes[[1]], label = labels[filled][1],
-    weighted = !is.null(weights), y_name = input$y_name,
+    y_name = input$y_name,
     y = sample_outcome(input$y, input$y_name, nrow(input$x), every_value)
   )
 }
@@ -117,24 +117,4 @@ hold_out_shard <- function(held, before) {
 
 summarise_shard_weights <- function() {
   summarise_weights(worker$shard$weights, NROW(worker$shard$y))
-}
-
-sorted_shard_weights <- function() {
-  if (is.null(worker$sorted_weights)) {
-    weights <- worker$shard$weights
-    worker$sorted_weights <- sort(as.double(weights[weights > 0]))
-  }
-  worker$sorted_weights
-}
-
-# Evenly spaced among the weights that lie strictly between the `bounds`.
-shard_weights_between <- function(bounds) {
-  sorted <- sorted_shard_weights()
-  first <- findInterval(bounds[1], sorted) + 1
-  last <- findInterval(bounds[2], sorted, left.open = TRUE)
-  if (first <= last) sorted[seq(first, last, length.out = min(last - first + 1, 256))]
-}
-
-count_shard_weights <- function(limits) {
-  findInterval(limits, sorted_shard_weights())
 }

@@ -52,6 +52,7 @@ boost <- function(session, rounds, progress = NULL) {
 
 # A set of boosters on the backend's table, as a function that adds `rounds` to each. It returns the
 # results of boost() as `value`, with the name of the `device`. The first call chooses that device.
+# A backend holds one set at a time, so the function must not be called once another has started.
 new_boosters <- function(backend, tasks) {
   session <- device <- NULL
   function(rounds, progress = NULL) {
@@ -69,6 +70,27 @@ new_boosters <- function(backend, tasks) {
     device <<- trained$device
     warn_if_imprecise(trained$value)
     trained
+  }
+}
+
+# As new_boosters(). If the set does not fit in memory, one booster is held at a time, and each call
+# trains it again from its first round. The results are the same.
+boosters_within_memory <- function(backend, tasks) {
+  together <- new_boosters(backend, tasks)
+  done <- 0L
+  function(rounds, progress = NULL) {
+    done <<- done + rounds
+    trained <- if (!is.null(together)) {
+      tryCatch(together(rounds, progress), espalier_error_memory = function(error) {
+        if (length(tasks) == 1) stop(error)
+        together <<- NULL
+      })
+    }
+    if (!is.null(trained)) {
+      return(trained)
+    }
+    alone <- lapply(tasks, function(task) new_boosters(backend, list(task))(done))
+    list(value = lapply(alone, function(one) one$value[[1]]), device = alone[[1]]$device)
   }
 }
 

@@ -4,6 +4,7 @@
 # from the `history` that is kept of it.
 continue_task <- function(task, init, dataset, backend) {
   task$first_round <- init$best_round
+  task$tie_width <- init$tie_width
   task["offset"] <- list(table_scores(init, dataset, backend))
   evaluation <- task$evaluation
   if (is.null(evaluation)) {

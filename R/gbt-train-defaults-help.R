@@ -10,7 +10,7 @@
 #' `min_child_weight = 0.1` and `colsample_bynode = 0.6`, or 0.4 with more than ten predictors. With
 #' factors, `cat_smooth` and `cat_l2` are 2, `cat_penalty` is 0.7, which keeps a factor of noise
 #' from winning splits, and `min_data_per_group` is 1, or 3 if a factor has more than 30 levels. The
-#' penalties scale with the weights, as the constant defaults do.
+#' penalties scale with the hessians, as the constant defaults do.
 #'
 #' @section Trials:
 #' Up to eight short fits, at a high learning rate, are stopped early on held-out rows: five folds
@@ -30,14 +30,22 @@
 #'
 #' @section Cost:
 #' The trials cost at most six times the final fit, by a count of their work, and usually two to
-#' four times. If you give `learning_rate`, they are cut short to stay within that, though the first
-#' always runs. The same holds with `early_stopping_rounds`, which then decides the rounds, up to
+#' four times. If you give `learning_rate`, they are cut short to stay within that, but for up to 60
+#' rounds in which the first trial waits for an improvement. These matter only if the final fit is
+#' very short. The same holds with `early_stopping_rounds`, which then decides the rounds, up to
 #' 10,000, at a learning rate of 0.05.
 #'
 #' The trials hold out rows at random. If rows come in groups or in order of time, they overrate a
 #' flexible model; use [gbt_cv()] with `fold_by`, or an `eval_set` with early stopping.
 #'
 #' Later releases may choose differently. `fit$params` pins a choice.
+#'
+#' @section Refitting with `fit$params`:
+#' They hold the arguments of the model, and none that give rows. A refit is therefore the same
+#' model only on the same rows, weights and offset. If a fraction was the `eval_set`, give that
+#' again, as `fit$held_out`. After `init_model`, `nrounds` counts all rounds, and the other values
+#' are those of the last call, so the refit is the same only if the calls agreed in their rows and
+#' arguments.
 #'
 #' @examples
 #' fit <- gbt_fit(mpg ~ ., data = mtcars, seed = 1)

@@ -10,10 +10,18 @@
 # Returns all the `params`, and the names of those `chosen` from the data. `given` are the arguments
 # that the user set, and `groups` numbers the rows that are held out together.
 choose_params <- function(dataset, given, backend, monitoring, groups = dataset$outcome$query) {
+  dataset$typical_hessian <- typical_hessian(dataset, given, backend)
   params <- complete_params(given, dataset)
-  if (!is.null(given$nrounds)) {
-    return(list(params = params))
+  choice <- if (is.null(given$nrounds)) {
+    choose_unset_params(dataset, params, with_implied_params(given), backend, monitoring, groups)
+  } else {
+    list(params = params)
   }
+  warn_of_idle_params(choice$params)
+  choice
+}
+
+choose_unset_params <- function(dataset, params, given, backend, monitoring, groups) {
   # This stays if there are too few rows for trials.
   params$nrounds <- 100L
   choices <- starting_params(dataset)
@@ -39,13 +47,13 @@ choose_params <- function(dataset, given, backend, monitoring, groups = dataset$
 }
 
 starting_params <- function(dataset) {
-  weight <- dataset$typical_weight
+  hessian <- dataset$typical_hessian
   rules <- list(
-    max_depth = 6L, min_child_weight = 0.1 * weight, subsample = 0.8, max_thresholds = 8L,
+    max_depth = 6L, min_child_weight = 0.1 * hessian, subsample = 0.8, max_thresholds = 8L,
     colsample_bynode = if (length(dataset$table$schema$names) > 10) 0.4 else 0.6
   )
   for_factors <- list(
-    cat_smooth = 2 * weight, cat_l2 = 2 * weight, cat_penalty = 0.7,
+    cat_smooth = 2 * hessian, cat_l2 = 2 * hessian, cat_penalty = 0.7,
     min_data_per_group = if (most_levels(dataset) > many_levels) 3L else 1L
   )
   c(rules, if (most_levels(dataset) > 0) for_factors)
@@ -64,7 +72,9 @@ run_trials <- function(search) {
   search <- try_changes(search, list(list(max_thresholds = 0L, colsample_bynode = 0.8)), noise)
   all_thresholds <- search$improved
 
-  depths <- lapply(list(3:1, 9L), lapply, function(depth) list(max_depth = depth))
+  # A depth at which a given `max_leaves` has no effect is not tried.
+  shallower <- Filter(function(depth) 2^depth > search$params$max_leaves, 3:1)
+  depths <- lapply(list(shallower, 9L), lapply, function(depth) list(max_depth = depth))
   if (count_units(search$dataset) >= 20000) depths <- rev(depths)
   search <- try_changes(search, depths[[1]])
   if (!search$improved) search <- try_changes(search, depths[[2]])

@@ -15,7 +15,9 @@ fold_boosters <- function(dataset, folds, which, params, backend, metrics, patie
   tasks <- lapply(which, function(k) {
     booster_task(hold_out(dataset, folds %in% k), params, metrics[[k]], patience)
   })
-  add_rounds <- new_boosters(backend, tasks)
+  # The metrics of an R loss's trials keep a state, so their rounds cannot be repeated.
+  start <- if (is.null(dataset$outcome$loss)) boosters_within_memory else new_boosters
+  add_rounds <- start(backend, tasks)
   function(rounds, progress = NULL) {
     trained <- add_rounds(rounds, progress)
     Map(booster_fit, trained$value, list(trained$device), list(dataset), tasks)

@@ -19,6 +19,8 @@ booster_task <- function(dataset, params, metrics = NULL, patience = NULL) {
 # is what is kept of that fit's.
 booster_fit <- function(trained, device, dataset, task, init = NULL, history = NULL) {
   fit <- new_gbt_fit(trained, device, dataset, task$params)
+  fit$forest$weight <- as.double(fit$forest$rows)
+  fit$tie_width <- trained$tie_width
   if (!is.null(init)) {
     fit <- join_fits(init, fit)
   }

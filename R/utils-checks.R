@@ -62,29 +62,21 @@ check_seed <- function(seed) {
   check_count(seed, "seed", min = -.Machine$integer.max)
 }
 
-# Refuses whatever reached `...`. `.known` are the argument names to suggest from. A named element,
-# such as c(eta = "learning_rate"), is a synonym with its suggestion.
-check_dots_empty <- function(..., .known) {
-  if (...length() == 0) {
-    return(invisible())
+# As lapply(), but one error tells of all the elements that `check` refuses.
+check_each <- function(x, check, ...) {
+  errors <- list()
+  checked <- lapply(x, function(element) {
+    tryCatch(check(element, ...), espalier_error = function(error) errors <<- c(errors, list(error)))
+  })
+  if (length(errors) > 0) {
+    error <- errors[[1]]
+    error$message <- paste(unique(vapply(errors, conditionMessage, "")), collapse = "\n")
+    stop(error)
   }
-  name <- c(...names(), "")[1]
-  if (is.na(name) || !nzchar(name)) {
-    abort("There is an unnamed argument too many. Give it a name.")
-  }
-  abort_unknown_argument(name, .known)
+  checked
 }
 
-abort_unknown_argument <- function(name, known) {
-  abort("Unknown argument {.arg {name}}. Did you mean {.arg {nearest_name(name, known)}}?")
-}
-
-nearest_name <- function(name, known) {
-  if (name %in% names(known)) {
-    return(known[[name]])
-  }
-  known <- setdiff(known, "...")
-  distance <- utils::adist(name, known, ignore.case = TRUE) +
-    utils::adist(name, known, ignore.case = TRUE, partial = TRUE)
-  known[which.min(distance)]
+# As list(), for checks that do not depend on each other.
+check_all <- function(...) {
+  check_each(stats::setNames(seq_len(...length()), ...names()), function(k) ...elt(k))
 }

@@ -14,7 +14,7 @@ With several classes or quantiles, the result has one more dimension, the last, 
 adds up to its link, to within rounding. A factor has one column, however many levels it has.
 
 The values are the exact Shapley values of path-dependent TreeSHAP: where a tree splits on a
-predictor that is taken as unknown, it averages both sides by their \code{cover} (see \code{\link[=gbt_trees]{gbt_trees()}}).
+predictor that is taken as unknown, it averages both sides by their \code{weight} (see \code{\link[=gbt_trees]{gbt_trees()}}).
 \code{(Intercept)} is the link with every predictor unknown, and includes any offset. The values
 describe the model, not cause and effect.
 }

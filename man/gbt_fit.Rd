@@ -55,7 +55,8 @@ gbt_fit(
   init_model = NULL,
   cluster = NULL,
   device = getOption("espalier.device", "auto"),
-  nthreads = NULL
+  nthreads = NULL,
+  event_level = NULL
 )
 }
 \arguments{
@@ -106,7 +107,7 @@ Without it, the rounds and several other arguments are chosen from the data (see
 
 \item{max_depth}{The most splits from root to leaf; 0 stands for 255. A whole number of at least 0 and at most 255. Default 6.}
 
-\item{max_leaves}{The most leaves in a tree; 0 sets no limit. A whole number of at least 0. Default 0.}
+\item{max_leaves}{The most leaves in a tree; 0 sets no limit. From 64 up, \code{max_depth} is 0 unless you set it. A whole number of at least 0. Default 0.}
 
 \item{grow_policy}{Which nodes split first under \code{max_leaves}: the shallowest, or those that gain most. One of \code{"depthwise"}, \code{"lossguide"}. Default \code{"depthwise"}.}
 
@@ -138,12 +139,13 @@ rare levels from fitting noise. A whole number of at least 1. Default 10.}
 
 \item{cat_penalty}{Charges a split of sorted levels for the number of sets it was picked from. Its gain falls by
 this multiple of the most that so wide a search could gain on noise, so at 1 an unrelated
-factor with many levels seldom wins a split. A number of at least 0 and at most 1000. Default 0.}
+factor with many levels seldom wins a split. If you give \code{nrounds} and lower
+\code{min_data_per_group}, it is 0 unless you set it. A number of at least 0 and at most 1000. Default 0.7.}
 
 \item{subsample}{The share of rows that each round draws. A number above 0 and at most 1. Default 1.}
 
 \item{sampling_method}{How rows are drawn. Sampling by gradient favours rows with large gradients, and reweights them
-to keep sums unbiased. One of \code{"uniform"}, \code{"gradient_based"}. Default \code{"uniform"}.}
+to keep sums unbiased; \code{subsample} is then 0.5 unless you set it. One of \code{"uniform"}, \code{"gradient_based"}. Default \code{"uniform"}.}
 
 \item{colsample_bytree}{The share of columns that each tree draws. A number above 0 and at most 1. Default 1.}
 
@@ -186,6 +188,9 @@ share the work; see \link{espalier_cluster}. The result is the same.}
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or a card such as \code{"cuda:1"}; see \link{espalier-package}.}
 
 \item{nthreads}{The number of CPU threads. By default all that are allowed.}
+
+\item{event_level}{Which of two classes is the event: \code{"second"} (the default), \code{"first"}, or its label.
+The response is its probability, and metrics, constraints and SHAP values are about it.}
 }
 \value{
 A list of class \code{espalier_gbt}. It holds no pointer and no training rows, so
@@ -242,8 +247,14 @@ the same ones, the result is the model of a fit that was never stopped.
 \section{Weights}{
 
 A row of weight zero has no influence. Penalties that you give are on the scale of the weights.
+With them given, a whole-number weight acts as that many copies of the row, except in what counts
+rows: \code{min_data_in_leaf}, \code{min_data_per_group}, \code{cat_penalty}, sampling, and the sample of about
+65,000 rows that places the cut points of a larger table. Under the Cox loss the steps differ a
+little, and under LambdaRank a query has one weight.
+
 The defaults of \code{reg_lambda}, \code{min_child_weight}, \code{cat_smooth} and \code{cat_l2} are multiplied by the
-median positive weight, so that with them the scale of the weights does not matter. If a few
+hessian of a typical row, so that no unit of weight, exposure or outcome changes the model. That
+is the median positive weight, unless the hessians follow the outcome; see \link{gbt_losses}. If a few
 weights or outcomes are so extreme that the other rows lose precision, a warning says so.
 }
 

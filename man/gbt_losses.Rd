@@ -34,6 +34,16 @@ With several \code{quantile_alpha}, each quantile has its own trees. A row's res
 in increasing order, so they never cross. \code{"link"} and SHAP values are those before sorting.
 }
 
+\section{Small rates and amounts}{
+
+The hessians of the Poisson and Tweedie losses, and of the logistic loss on proportions, follow
+the outcome. So their default penalties are multiplied by the 0.001 quantile of the rows'
+positive, weighted hessians, each taken where the row is predicted exactly. For counts this is
+usually 1. Rates with the exposure as \code{weights} then give the fit of the counts with a log
+offset, in any unit of exposure. For an R function, the mean hessian of the first round is used
+if it is below 1/128 of the median weight.
+}
+
 \section{Survival}{
 
 The outcome is a \code{\link[survival:Surv]{survival::Surv()}}, or plain times that were all observed. The default is

@@ -27,6 +27,8 @@ seconds, and an ordered factor by the numbers of its levels. \code{NA} for other
 \item \code{gain}: \eqn{G^2 / (H + \lambda)} of both children less that of the node, where \eqn{G} and
 \eqn{H} sum the gradients and hessians. This is twice the fall in the penalised loss.
 \item \code{cover}, \code{rows}: the sum of hessians, and the number of rows, that the tree was grown on.
+\item \code{weight}: the sum of the weights of all training rows that reach the node, sampled or not.
+A fit of release 0.1.0 has its \code{cover} here.
 }
 }
 \description{

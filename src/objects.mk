@@ -10,7 +10,8 @@ C_OBJECTS = \
   gbt/data/cuts.o gbt/data/encode.o gbt/data/table.o \
   gbt/loss/cox.o gbt/loss/lambdarank.o gbt/loss/link.o gbt/loss/registry.o \
   gbt/metric/ranks.o gbt/metric/registry.o \
-  gbt/predict/forest.o gbt/predict/leaves.o gbt/predict/predict.o \
+  gbt/predict/forest.o gbt/predict/leaves.o gbt/predict/node_weights.o gbt/predict/predict.o \
+  gbt/predict/walk.o \
   gbt/predict/shap/cpu.o gbt/predict/shap/plan.o gbt/predict/shap/quadrature.o \
   gbt/predict/shap/shap.o \
   gbt/tree/capacity.o gbt/tree/record.o \
@@ -25,9 +26,10 @@ C_OBJECTS = \
   lingam/order/search.o \
   lingam/var/autoregression.o lingam/var/var.o \
   r/call.o r/faults.o r/gbt_booster.o r/gbt_checksum.o r/gbt_cluster.o r/gbt_columns.o \
-  r/gbt_explain.o r/gbt_fields.o r/gbt_loss.o r/gbt_numbers.o r/gbt_predict.o r/gbt_predictors.o \
-  r/gbt_scoring.o r/gbt_shard_bins.o r/gbt_steps.o r/gbt_table.o r/gbt_train.o r/gpu.o \
-  r/lingam_fit.o r/lingam_model.o r/lingam_values.o r/values.o
+  r/gbt_explain.o r/gbt_fields.o r/gbt_loss.o r/gbt_node_weights.o r/gbt_numbers.o \
+  r/gbt_predict.o r/gbt_predictors.o r/gbt_scoring.o r/gbt_shard_bins.o r/gbt_steps.o \
+  r/gbt_table.o r/gbt_train.o r/gpu.o r/lingam_fit.o r/lingam_model.o r/lingam_values.o \
+  r/values.o
 
 CUDA_OBJECTS = \
   cuda/device.o \
@@ -35,7 +37,7 @@ CUDA_OBJECTS = \
   gbt/cuda/gradient_lambdarank.o gbt/cuda/grow.o gbt/cuda/histogram.o gbt/cuda/histogram_wide.o \
   gbt/cuda/partition.o gbt/cuda/refit.o gbt/cuda/sample.o gbt/cuda/search.o \
   gbt/cuda/search_sorted.o gbt/cuda/steps.o gbt/cuda/update.o \
-  gbt/predict/leaves_cuda.o gbt/predict/predict_cuda.o \
+  gbt/predict/leaves_cuda.o gbt/predict/node_weights_cuda.o gbt/predict/predict_cuda.o \
   gbt/predict/shap/cuda.o \
   lingam/cuda/backend.o lingam/cuda/correlate.o lingam/cuda/hsic.o \
   lingam/cuda/mutual_information.o lingam/cuda/pairs.o

@@ -1,7 +1,7 @@
 // A loop is a counter from which threads take indices. The caller opens the loop, takes indices
 // itself until none are left, closes it, and waits for the threads that are still inside.
 //
-// So the caller never waits for a thread that has not started. On a busy machine, where the others
+// So a loop never waits for a thread that has not entered it. On a busy machine, where the others
 // may not get a core for milliseconds, it simply does the work alone. A barrier, as in OpenMP,
 // would wait for every one of them after every loop.
 //

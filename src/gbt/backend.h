@@ -40,9 +40,11 @@ struct gbt_backend {
   // The scores of the rows that are evaluated, in the host's memory until the next call.
   const double *(*evaluated_scores)(gbt_backend *backend, const gbt_booster *booster);
 
-  // These two are NULL where the rows are on other machines. The first adds a finished model to
-  // scores of the table's rows, which are in the host's memory.
+  // The rest are NULL where the rows are on other machines. Their arrays are in the host's memory.
+  // A finished model is added to scores of the table's rows, or weighed; see node_weights.h.
   bool (*predict)(gbt_backend *backend, const gbt_model *model, double *scores);
+  bool (*weigh_leaves)(gbt_backend *backend, const gbt_model *model, const int64_t *weights,
+                       int64_t *sums);
   const gbt_steps *steps;
 };
 

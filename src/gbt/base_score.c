@@ -18,7 +18,8 @@ static bool sum_rows(gbt_rows *rows, gbt_terms terms, const double *constants, i
   return true;
 }
 
-// As GBT_SUM_OUTCOMES lists them, with the weights' total in place of their mean. NULL on failure.
+// The weighted mean of each score's outcome, then the total weight, then the mean offset. NULL on
+// failure.
 static double *find_means(gbt_rows *rows) {
   const int32_t width = rows->booster->objective.score_width;
   double *means = ESP_NEW(rows->context, double, width + 2);
@@ -115,4 +116,12 @@ bool gbt_find_base_scores(gbt_rows *rows, double *scores) {
   // Without a known link, the outcome's mean says nothing of the score.
   if (loss->link == GBT_UNKNOWN_LINK) return objective->score_width > 1 || find_root(rows, scores);
   return start_from_means(rows, scores);
+}
+
+bool gbt_find_tie_width(gbt_rows *rows, double *width) {
+  double sums[2];
+  if (!sum_rows(rows, GBT_SUM_EXPONENTS, rows->booster->base_scores, 2, sums)) return false;
+  const double exponent = sums[0] / sums[1];
+  *width = isfinite(exponent) ? gbt_times_pow2(1, (int32_t)floor(exponent + 0.5) - 5) : 0;
+  return true;
 }

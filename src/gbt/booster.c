@@ -6,8 +6,7 @@
 bool gbt_prepare_booster(esp_context *context, gbt_booster *booster) {
   const gbt_loss *loss = booster->objective.loss;
   if (loss->refit) {
-    // The steps that shape such a tree are not on the outcome's scale, so the limit is not for
-    // them.
+    // max_delta_step bounds the refitted leaves, not the Newton steps that choose the splits.
     booster->params.max_refit_step = booster->params.max_delta_step;
     booster->params.max_delta_step = 0;
   }

@@ -36,6 +36,7 @@ typedef struct {
   gbt_evaluation evaluation;
   gbt_early_stopping stopping;
   double *base_scores;
+  double tie_width;     // under a loss with a kink; if negative, it is found from the outcome
   bool has_base_scores; // if not, they are found from the outcome
   int32_t round;        // how many rounds are done, with those of a fit that is continued
 
@@ -55,6 +56,22 @@ typedef struct {
 
 // The booster must not move afterwards.
 bool gbt_prepare_booster(esp_context *context, gbt_booster *booster);
+
+// The objective with which the coming round takes its gradients.
+//
+// Under a loss with a kink, rows whose outcomes tie at the best score approach it by ever smaller
+// steps and never cross it, so their gradient keeps its sign. They then look like rows that still
+// have far to go, share a leaf with those, and hold its refitted value at zero for good. So rounds
+// take the gradient in turn at the score, just above it and just below it. On one side or the
+// other, the rows that have arrived change sign, and a split parts them from the rest. The shift
+// takes three sizes in turn, so that rows which have come within one are parted by the next.
+static inline gbt_objective gbt_round_objective(const gbt_booster *booster) {
+  static const double shifts[] = {0, 1, -1, 0, 0x1p-4, -0x1p-4, 0, 0x1p-8, -0x1p-8};
+  gbt_objective objective = booster->objective;
+  if (objective.loss->has_kink)
+    objective.gradient_shift = shifts[booster->round % 9] * booster->tie_width;
+  return objective;
+}
 
 // Of a joint loss, at `scores`. Both arrays are in the host's memory.
 static inline bool gbt_joint_gradients(esp_context *context, const gbt_booster *booster,

@@ -13,7 +13,7 @@ bool gbt_start_refit(gbt_rows *rows, const gbt_model *round, const double *score
 bool gbt_refit_trees(gbt_rows *rows, const gbt_growth *growth, const gbt_model *round,
                      const double *scores);
 
-// The best constant for each output, beside the offsets.
+// The best constant for each output, given the offsets.
 bool gbt_refit_constants(gbt_rows *rows, double *constants);
 
 #endif

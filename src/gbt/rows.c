@@ -66,11 +66,20 @@ static void add_probabilities(const sum_job *job, int64_t row, esp_sum *sums) {
   }
 }
 
+static void add_exponent(const sum_job *job, int64_t row, esp_sum *sums) {
+  const double weight = gbt_weight(job->outcome, row);
+  const uint32_t exponent = gbt_exponent(job->outcome->y[row] - score_of(job, 0, row));
+  if (exponent == 0) return;
+  esp_sum_add(&sums[0], weight * ((int32_t)exponent - 1023));
+  esp_sum_add(&sums[1], weight);
+}
+
 static void add_rows(void *data, int64_t task, int32_t thread) {
   static void (*const add_row[])(const sum_job *, int64_t,
                                  esp_sum *) = {[GBT_SUM_OUTCOMES] = add_outcome,
                                                [GBT_SUM_GRADIENTS] = add_gradient,
-                                               [GBT_SUM_PROBABILITIES] = add_probabilities};
+                                               [GBT_SUM_PROBABILITIES] = add_probabilities,
+                                               [GBT_SUM_EXPONENTS] = add_exponent};
   const sum_job *job = data;
   const int64_t begin = task * SUMMED_ROWS_PER_TASK;
   const int64_t end = esp_min(begin + SUMMED_ROWS_PER_TASK, job->outcome->rows);

@@ -10,9 +10,10 @@ ESP_BEGIN_C
 
 // What is summed, at scores that are the given constants plus the offsets.
 typedef enum {
-  GBT_SUM_OUTCOMES,     // for each score, its outcome; then the weight; then the first offset
-  GBT_SUM_GRADIENTS,    // g and h, of a loss with one score
-  GBT_SUM_PROBABILITIES // of each class
+  GBT_SUM_OUTCOMES,      // for each score, its outcome; then the weight; then the first offset
+  GBT_SUM_GRADIENTS,     // g and h, of a loss with one score
+  GBT_SUM_PROBABILITIES, // of each class
+  GBT_SUM_EXPONENTS      // of the first score's residuals that are not zero; then their weight
 } gbt_terms;
 
 typedef struct gbt_rows gbt_rows;
@@ -30,7 +31,7 @@ struct gbt_rows {
   bool (*find_residuals)(gbt_rows *rows, const gbt_model *round, const double *scores,
                          gbt_refit *refit);
 
-  // The count and merge steps of a pass: from the refit's nodes to its totals.
+  // Fills the refit's totals for one pass.
   bool (*count_residuals)(gbt_rows *rows, const gbt_refit *refit, int32_t pass);
 };
 

@@ -19,7 +19,8 @@ static bool run_round(gbt_backend *backend, gbt_booster *booster) {
   return true;
 }
 
-// Appends the metrics of the last `rounds` rounds to the history. Without `sums`, there is one.
+// Appends the metrics of the last `rounds` rounds to the history. Without `sums` the host
+// evaluates, and `rounds` is 1.
 static bool evaluate(gbt_backend *backend, gbt_booster *booster, const esp_sum *sums,
                      int32_t rounds) {
   esp_context *context = backend->context;
@@ -55,7 +56,7 @@ static bool run_rounds(gbt_backend *backend, gbt_booster *booster, int32_t round
          evaluate(backend, booster, booster->backend_evaluates ? sums : NULL, rounds);
 }
 
-// A run never passes the round at which training stops, so no work is thrown away.
+// A run never passes the round at which the booster's own early stopping ends it.
 static int32_t next_run(const gbt_booster *booster, int32_t wanted) {
   const bool host_evaluates = booster->evaluation.count > 0 && !booster->backend_evaluates;
   const int64_t most = host_evaluates ? 1 : esp_min(booster->run, booster->most_queued_rounds);
@@ -76,15 +77,22 @@ bool gbt_boost(gbt_backend *backend, gbt_booster *boosters, int32_t count, int32
   return true;
 }
 
+static bool find_start(gbt_backend *backend, gbt_booster *booster) {
+  const bool needs_width = booster->objective.loss->has_kink && booster->tie_width < 0;
+  if (booster->has_base_scores && !needs_width) return true;
+  const esp_resource *mark = esp_mark(backend->context);
+  gbt_rows *rows = backend->rows(backend, booster);
+  const bool found =
+      rows && (booster->has_base_scores || gbt_find_base_scores(rows, booster->base_scores)) &&
+      (!needs_width || gbt_find_tie_width(rows, &booster->tie_width));
+  esp_release_to(backend->context, mark);
+  return found;
+}
+
 bool gbt_start_boosters(gbt_backend *backend, gbt_booster *boosters, int32_t count) {
-  esp_context *context = backend->context;
   for (gbt_booster *booster = boosters; booster < boosters + count; booster++) {
-    if (!gbt_prepare_booster(context, booster)) return false;
-    if (booster->has_base_scores) continue;
-    const esp_resource *mark = esp_mark(context);
-    gbt_rows *rows = backend->rows(backend, booster);
-    if (!rows || !gbt_find_base_scores(rows, booster->base_scores)) return false;
-    esp_release_to(context, mark);
+    if (!gbt_prepare_booster(backend->context, booster) || !find_start(backend, booster))
+      return false;
   }
   return backend->admit(backend, boosters, count);
 }

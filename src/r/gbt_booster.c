@@ -108,6 +108,8 @@ bool gbt_r_booster(esp_context *context, SEXP task, const gbt_table *table, gbt_
   booster->round = esp_r_int(task, "first_round");
   if (booster->objective.loss->refit)
     booster->weight_unit = weight_unit(esp_r_field(task, "shard"), &booster->outcome);
+  const double *tie_width = esp_r_optional_doubles(task, "tie_width", 1);
+  booster->tie_width = tie_width ? *tie_width : -1;
   read_base_scores(context, params, booster);
   read_evaluation(context, task, booster);
   return esp_ok(context);
@@ -144,7 +146,8 @@ static SEXP forest_list(const gbt_forest_builder *forest) {
 }
 
 SEXP gbt_r_trained(const gbt_booster *booster) {
-  const char *names[] = {"base_link", "forest", "imprecise", "history", "best_round", ""};
+  const char *names[] = {"base_link",  "forest",    "imprecise", "history",
+                         "best_round", "tie_width", ""};
   const esp_vector *history = booster->evaluation.history;
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   SET_VECTOR_ELT(result, 0,
@@ -153,6 +156,8 @@ SEXP gbt_r_trained(const gbt_booster *booster) {
   SET_VECTOR_ELT(result, 2, Rf_ScalarLogical(booster->imprecise));
   SET_VECTOR_ELT(result, 3, esp_r_copy(REALSXP, history->items, history->count));
   SET_VECTOR_ELT(result, 4, Rf_ScalarInteger(booster->stopping.best_round));
+  if (booster->objective.loss->has_kink)
+    SET_VECTOR_ELT(result, 5, Rf_ScalarReal(booster->tie_width));
   UNPROTECT(1);
   return result;
 }

@@ -48,10 +48,9 @@ static SEXP explain_rows(esp_context *context, SEXP arguments, const gbt_r_scori
   SEXP forest = esp_r_field(esp_r_field(arguments, "fit"), "forest");
   const int64_t rows = scoring->table.codes.rows, scores = rows * scoring->objective.score_width;
   const gbt_shap_task task = {.model = &scoring->model,
-
                               .table = &scoring->table,
                               .features = scoring->forest.feature,
-                              .covers = esp_r_doubles(forest, "cover", scoring->forest.nodes),
+                              .weights = esp_r_doubles(forest, "weight", scoring->forest.nodes),
                               .base_scores = scoring->base_scores,
                               .offsets = esp_r_optional_doubles(arguments, "offset", scores),
                               .pairs = esp_r_flag(arguments, "pairs")};

@@ -76,6 +76,7 @@ static bool check_rounds(esp_context *context, SEXP fit, int32_t outputs) {
   esp_r_vector(forest, "value", REALSXP, nodes);
   esp_r_vector(forest, "gain", REALSXP, nodes);
   esp_r_vector(forest, "cover", REALSXP, nodes);
+  esp_r_vector(forest, "weight", REALSXP, nodes);
   if (trees % outputs != 0) return damaged(context, "forest");
   return (best_round >= 0 && best_round <= trees / outputs) || damaged(context, "best_round");
 }
@@ -113,6 +114,8 @@ static bool check_settings(esp_context *context, SEXP fit) {
   if (!are_among(esp_r_field(fit, "chosen"), Rf_getAttrib(params, R_NamesSymbol))) {
     return damaged(context, "chosen");
   }
+  const double *tie_width = esp_r_optional_doubles(fit, "tie_width", 1);
+  if (tie_width && !(isfinite(*tie_width) && *tie_width >= 0)) return damaged(context, "tie_width");
   SEXP offset = esp_r_field(fit, "offset");
   return (Rf_isNewList(offset) && are_calls(esp_r_field(offset, "terms"))) ||
          damaged(context, "offset");

@@ -1,5 +1,6 @@
 #include "r/gbt_loss.h"
 
+#include "gbt/loss/registry.h"
 #include "gbt/metric/registry.h"
 #include "r/call.h"
 
@@ -59,6 +60,24 @@ static SEXP gbt_metric_value(esp_context *context, SEXP arguments) {
   return Rf_ScalarReal(gbt_evaluate(context, &evaluator, REAL_RO(scores)));
 }
 
+// The weighted own hessian of each row of list(objective, y, weights), or NULL if the loss has
+// none.
+static SEXP gbt_own_hessians(esp_context *context, SEXP arguments) {
+  (void)context;
+  const gbt_objective objective = gbt_r_objective(esp_r_field(arguments, "objective"));
+  if (!objective.loss->own_hessian) return R_NilValue;
+  const gbt_outcome outcome =
+      gbt_r_outcome(arguments, &objective, Rf_nrows(esp_r_field(arguments, "y")));
+  SEXP result = Rf_allocVector(REALSXP, outcome.rows);
+  double *hessians = REAL(result);
+  for (int64_t row = 0; row < outcome.rows; row++) {
+    const double own = objective.loss->own_hessian(outcome.y[row], gbt_parameter(&objective, 0));
+    const double weighted = own * gbt_weight(&outcome, row);
+    hessians[row] = isfinite(weighted) ? weighted : 0;
+  }
+  return result;
+}
+
 // The descriptors, for R -------------------------------------------------------------------------
 
 // A field is text, a number or a flag.
@@ -107,7 +126,7 @@ static SEXP describe_loss(int32_t id) {
                                  TEXT("label", loss->label ? loss->label : loss->name),
                                  TEXT("outcome", outcomes[loss->outcome]),
                                  TEXT("link", links[loss->link]),
-                                 TEXT("metrics", loss->metrics),
+                                 TEXT("metrics", loss->metrics ? loss->metrics : "deviance"),
                                  TEXT("export", loss->export_name),
                                  NUMBER("max_delta_step", loss->max_delta_step),
                                  FLAG("tree_per_output", loss->trees_per_round == GBT_PER_OUTPUT),
@@ -152,5 +171,6 @@ static SEXP gbt_describe_metrics(esp_context *context, SEXP arguments) {
 }
 
 ESP_R_ENTRY(gbt_metric_value)
+ESP_R_ENTRY(gbt_own_hessians)
 ESP_R_ENTRY(gbt_describe_losses)
 ESP_R_ENTRY(gbt_describe_metrics)

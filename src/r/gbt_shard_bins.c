@@ -10,7 +10,8 @@ static SEXP gbt_count_shard(esp_context *context, SEXP arguments) {
   gbt_predictors table;
   if (!gbt_r_predictors(context, given, columns, NULL, &table)) return R_NilValue;
   const gbt_shard_place place = {esp_r_int(arguments, "first_row"),
-                                 esp_r_int(arguments, "weighted_rows")};
+                                 esp_r_int(arguments, "weighted_rows"),
+                                 esp_r_double(arguments, "heaviest")};
   const gbt_value_counts *columns_counted = gbt_count_values(
       context, &table, columns, esp_r_optional_doubles(arguments, "weights", table.rows),
       esp_r_int(arguments, "max_bin"), place, esp_r_flag(arguments, "sampled"));
@@ -20,8 +21,10 @@ static SEXP gbt_count_shard(esp_context *context, SEXP arguments) {
     SEXP counted = SET_VECTOR_ELT(result, j, Rf_mkNamed(VECSXP, names));
     SET_VECTOR_ELT(counted, 0,
                    esp_r_copy(REALSXP, columns_counted[j].values, columns_counted[j].size));
-    SET_VECTOR_ELT(counted, 1,
-                   esp_r_copy(INTSXP, columns_counted[j].counts, columns_counted[j].size));
+    // Counts, and their sums over shards, are below 2^53.
+    double *counts = REAL(esp_r_add(counted, 1, REALSXP, columns_counted[j].size));
+    for (int64_t i = 0; i < columns_counted[j].size; i++)
+      counts[i] = (double)columns_counted[j].counts[i];
   }
   UNPROTECT(1);
   return result;
@@ -30,10 +33,12 @@ static SEXP gbt_count_shard(esp_context *context, SEXP arguments) {
 // The cuts of one column, from list(values, counts, max_bin) for the whole table.
 static SEXP gbt_cut_counts(esp_context *context, SEXP arguments) {
   SEXP values = esp_r_vector(arguments, "values", REALSXP, ESP_ANY_LENGTH);
-  SEXP counts = esp_r_vector(arguments, "counts", INTSXP, XLENGTH(values));
-  const gbt_value_counts counted = {REAL(values), INTEGER(counts), XLENGTH(values)};
+  const double *counts = esp_r_doubles(arguments, "counts", XLENGTH(values));
+  const gbt_value_counts counted = {REAL(values), ESP_NEW(context, int64_t, XLENGTH(values)),
+                                    XLENGTH(values)};
   gbt_cuts cuts = {ESP_NEW(context, double, counted.size), 0};
-  if (!cuts.values) return R_NilValue;
+  if (!esp_ok(context)) return R_NilValue;
+  for (int64_t i = 0; i < counted.size; i++) counted.counts[i] = (int64_t)counts[i];
   gbt_place_cuts(&counted, esp_r_int(arguments, "max_bin"), &cuts);
   return esp_r_copy(REALSXP, cuts.values, cuts.count);
 }

@@ -21,6 +21,9 @@ numerical_loss <- function(value, step = 1e-3) {
 expect_derivatives <- function(x, y, settings, loss, ..., tolerance = 1e-6) {
   shared <- list(x, y, nrounds = 2, max_depth = 2, learning_rate = 0.5, max_delta_step = 0, ...)
   own <- do.call(gbt_fit, c(shared, settings))
+  shared <- utils::modifyList(
+    shared, own$params[c("reg_lambda", "min_child_weight", "cat_smooth", "cat_l2")]
+  )
   user <- do.call(gbt_fit, c(shared, objective = loss, base_score = own$base_link))
   testthat::expect_gt(count_splits(gbt_trees(own)), 2)
   testthat::expect_equal(gbt_trees(own), gbt_trees(user), tolerance = tolerance)

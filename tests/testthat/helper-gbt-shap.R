@@ -13,11 +13,11 @@ tree_mean <- function(tree, x, known, values = tree$value, node = 1) {
     return(rep(values[node], nrow(x)))
   }
   children <- c(tree$left[node], tree$right[node])
-  covers <- tree$cover[children]
+  weights <- tree$weight[children]
   chances <- if (tree$feature[node] %in% known) {
     list(goes_left(tree, node, x), !goes_left(tree, node, x))
-  } else if (sum(covers) > 0) {
-    covers / sum(covers)
+  } else if (sum(weights) > 0) {
+    weights / sum(weights)
   } else {
     c(0.5, 0.5)
   }
@@ -88,7 +88,8 @@ sum_columns <- function(values) {
 }
 
 # A fit of one tree on predictors with the values 1 to 256. Split k sends rows with `features[k]` at
-# most `cuts[k]` to a leaf, and the others, with the share `onward[k]` of the cover, to split k + 1.
+# most `cuts[k]` to a leaf, and the others, with the share `onward[k]` of the weight, to split k +
+# 1.
 chain_fit <- function(features, cuts, onward, values) {
   x <- matrix(seq_len(256), 256, max(features))
   fit <- gbt_fit(x, seq_len(256), nrounds = 1, max_depth = 1, max_bin = 256, base_score = 0)
@@ -100,8 +101,8 @@ chain_fit <- function(features, cuts, onward, values) {
     size = 2L * depth + 1L, levels = integer(), feature = at_splits(features),
     left = at_splits(splits + 1), bin = at_splits(cuts), missing_left = at_splits(0) > 0,
     rows = at_splits(0), value = replace(at_splits(0), -splits, as.double(values)),
-    gain = as.double(at_splits(1)),
-    cover = c(1, rbind(reaching[seq_len(depth)] * (1 - onward), reaching[-1]))
+    gain = as.double(at_splits(1)), cover = as.double(at_splits(1)),
+    weight = c(1, rbind(reaching[seq_len(depth)] * (1 - onward), reaching[-1]))
   )
   fit
 }

@@ -22,6 +22,10 @@ allow_constant <- function(code) {
   suppressWarnings(code, classes = "espalier_warning_no_splits")
 }
 
+allow_idle <- function(code) {
+  suppressWarnings(code, classes = "espalier_warning_no_effect")
+}
+
 allow_identifiers <- function(code) {
   suppressWarnings(code, classes = "espalier_warning_column")
 }
@@ -31,9 +35,9 @@ fit_case <- function(case, device, nthreads) {
   arguments <- c(case[names(case) != "more_rounds"], list(device = device, nthreads = nthreads))
   # Rows of weight zero may hold levels that the fit does not know.
   fit_with <- function(arguments) {
-    allow_identifiers(allow_constant(
+    allow_idle(allow_identifiers(allow_constant(
       suppressWarnings(do.call(gbt_fit, arguments), classes = "espalier_warning_unseen_level")
-    ))
+    )))
   }
   fit <- fit_with(arguments)
   if (!is.null(case$more_rounds)) {

@@ -29,7 +29,9 @@ test_on_engines("the error from a killed worker carries the model so far", funct
   error <- upset_fit(kill, shards, early_stopping_rounds = 5, cluster = cluster)
   expect_s3_class(error, "espalier_error_cluster")
   expect_match(conditionMessage(error), sprintf("process %d on .* has died.*\n.*3 rounds", victim))
-  expect_same_fit(error$model, fit_with(data, early_stopping_rounds = 5, nrounds = 3))
+  so_far <- fit_with(data, early_stopping_rounds = 5, nrounds = 3)
+  so_far$forest$weight <- as.double(so_far$forest$rows)
+  expect_same_fit(error$model, so_far)
 
   whole <- fit_with(data, early_stopping_rounds = 5)
   finish <- function(data, ...) {

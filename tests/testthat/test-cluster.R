@@ -106,9 +106,12 @@ test_that("allocations may fail, in the caller or on a worker, and nothing is le
   for (arm_there in list(arm, function(step) parallel::clusterCall(cluster[1], arm, step)[[1]])) {
     for (step in seq(1L, 999L, by = 2L)) {
       arm_there(step)
-      result <- tryCatch(fit(cluster = cluster[1], nthreads = 1), espalier_error_memory = identity)
+      result <- tryCatch(
+        fit(cluster = cluster[1], nthreads = 1),
+        espalier_error_memory = identity, espalier_warning_cluster = identity
+      )
       left <- arm_there(0L)
-      if (left[["held"]] > 0 || !inherits(result, "error")) break
+      if (left[["held"]] > 0 || !inherits(result, "condition")) break
     }
     expect_gt(step, 50)
     expect_identical(left[["held"]], 0L)

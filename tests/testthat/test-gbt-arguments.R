@@ -4,7 +4,7 @@ test_that("the table of arguments has the formals of gbt_fit(), each once", {
   expect_true(all(vapply(formals[names(model_arguments)], is.null, NA)))
   expect_named(gbt_fit(mpg ~ ., mtcars, nrounds = 1)$params, names(model_arguments))
   synonyms <- unlist(lapply(gbt_arguments, `[[`, "synonyms"))
-  expect_identical(anyDuplicated(c(names(formals), synonyms)), 0L)
+  expect_identical(anyDuplicated(c(names(formals), synonyms, names(argument_advice))), 0L)
 })
 
 test_that("each default passes its check, and each bound is enforced", {
@@ -58,4 +58,48 @@ test_that("a loss that the export does not know is refused", {
     environment(xgboost)$loss_of <- function(objective) entry
     expect_refusal(xgboost(list(name = "squared")), "cannot hold the squared loss")
   }
+})
+
+test_that("one error names all bad arguments, and what to write instead", {
+  for (fit in list(gbt_fit, gbt_cv)) {
+    error <- expect_refusal(
+      fit(mpg ~ ., mtcars, n.trees = 5, max_depth = -1, subsample = 2, booster = "dart",
+          nthreads = 0, device = "tpu", early_stopping_rounds = 0.5),
+      "`n.trees`. Did you mean `nrounds`"
+    )
+    named <- c("max_depth", "subsample", "booster", "nthreads", "device", "early_stopping_rounds")
+    for (name in named) expect_match(conditionMessage(error), sprintf("`%s`", name))
+  }
+})
+
+test_that("a suggestion is a synonym or a misspelling, never an unrelated name", {
+  message_for <- function(name) {
+    call <- c(list(mpg ~ ., mtcars), stats::setNames(list(1), name))
+    conditionMessage(expect_refusal(do.call(gbt_fit, call), "Unknown argument"))
+  }
+  meant <- c(
+    min_child_samples = "min_data_in_leaf", shrinkage = "learning_rate", print_every_n = "verbose",
+    num_leaves = "max_leaves", l2_leaf_reg = "reg_lambda", ntrees = "nrounds", wieghts = "weights",
+    Max.Depth = "max_depth", early_stopping = "early_stopping_rounds", nthread = "nthreads"
+  )
+  for (name in names(meant)) expect_match(message_for(name), sprintf("mean `%s`", meant[[name]]))
+  for (name in c("booster", "maximize")) expect_match(message_for(name), "Leave it out")
+  for (name in c("z", "colour", "min_depth", "rate_drop", "na.action", "subset", "top_rate")) {
+    expect_identical(message_for(name), sprintf("Unknown argument `%s`.", name))
+  }
+})
+
+test_that("an argument that another's default would cancel changes that default", {
+  x <- data.frame(a = 1:3000)
+  fit_with <- function(...) gbt_fit(x, sin(x$a / 20), nrounds = 1, seed = 1, max_bin = 999, ...)
+  expect_identical(fit_with(max_leaves = 255)$forest$size, 509L)
+  expect_equal(fit_with(sampling_method = "gradient_based")$forest$rows[1], 1500, tolerance = 0.1)
+  chosen <- gbt_fit(mpg ~ ., mtcars, max_leaves = 255, seed = 1)
+  expect_identical(chosen$params$max_depth, 0L)
+  expect_no_warning(gbt_fit(mpg ~ ., mtcars, max_leaves = 31, seed = 1))
+
+  idle <- function(code, arg) expect_warning(code, arg, class = "espalier_warning_no_effect")
+  idle(fit_with(max_leaves = 255, max_depth = 6), "`max_leaves` has no effect")
+  idle(fit_with(grow_policy = "lossguide"), "`grow_policy` has no effect")
+  idle(fit_with(sampling_method = "gradient_based", subsample = 1), "`sampling_method` has no")
 })

@@ -37,7 +37,7 @@ test_on_devices("a column mask gives the model of the table without the rest", f
     forest <- forests_of(list(booster_task(case$dataset, case$params)), device, 8)[[1]]$forest
     expected <- do.call(gbt_fit, c(list(x[kept], data$y, nrounds = 8, seed = 1), arguments))$forest
     expected$feature <- c(0L, which(kept))[expected$feature + 1]
-    expect_identical(forest, expected)
+    expect_identical(forest, expected[names(expected) != "weight"])
   }
 })
 
@@ -73,4 +73,25 @@ test_that("a loss or a metric that is not registered is an error", {
   expect_refusal(forests_of(list(unknown), "cpu", 1), "`name`")
   task$evaluation$metrics$rmse$kind <- "toy"
   expect_refusal(forests_of(list(task), "cpu", 1), "`kind`")
+})
+
+test_on_devices("folds that do not fit in memory together take turns", function(device) {
+  run <- function() {
+    gbt_cv(data$x, data$y, nfold = 3, nrounds = 60, early_stopping_rounds = 4, seed = 1,
+           device = device)
+  }
+  expected <- run()
+  refusals <- 0
+  refuse_sets <- function(tasks) {
+    if (length(tasks) > 1) {
+      refusals <<- refusals + 1
+      abort_from_core("memory", "Out of memory.")
+    }
+  }
+  package <- asNamespace("espalier")
+  tracer <- bquote(.(refuse_sets)(tasks))
+  suppressMessages(trace("start_boosters", tracer, print = FALSE, where = package))
+  withr::defer(suppressMessages(untrace("start_boosters", where = package)))
+  expect_identical(run(), expected)
+  expect_identical(refusals, 1)
 })

@@ -38,11 +38,23 @@ test_that("cat_penalty bars a factor of noise and admits one that matters, on an
     trees <- gbt_trees(gbt_fit(x, y, nrounds = 30, max_depth = 2, learning_rate = 0.5, ...))
     vapply(split(trees$gain, factor(trees$feature, names(x))), sum, 0)
   }
-  free <- gains(y)
+  free <- gains(y, cat_penalty = 0)
   expect_gt(free[["noise"]], free[["a"]])
   for (scale in c(1e-9, 1, 1e9)) {
     charged <- gains(y * scale, cat_penalty = 1)
     expect_lt(charged[["noise"]], 0.2 * charged[["a"]])
     expect_gt(charged[["real"]], 3 * charged[["a"]])
   }
+})
+
+test_that("giving nrounds keeps the guard against a factor of noise", {
+  withr::local_seed(1)
+  x <- data.frame(a = rnorm(20000), noise = factor(c(replicate(20, sample(1000)))))
+  y <- 0.5 * x$a + rnorm(20000)
+  train <- 1:10000
+  fit_on <- function(x) gbt_fit(x[train, , drop = FALSE], y[train], nrounds = 100)
+  error <- function(fit) sqrt(mean((predict(fit, x[-train, ]) - y[-train])^2))
+  fit <- fit_on(x)
+  expect_lt(error(fit), 1.01 * error(fit_on(x["a"])))
+  expect_identical(gbt_importance(fit)$feature[1], "a")
 })

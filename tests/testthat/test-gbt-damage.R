@@ -2,8 +2,8 @@
 
 test_that("a damaged fit, or one of a later format, is refused", {
   fit <- gbt_fit(Sepal.Length ~ Species + Petal.Width, iris, nrounds = 3)
-  expect_identical(fit$format_version, 1L)
-  expect_refusal(predict(replace(fit, "format_version", 2L), iris), "has format 2")
+  expect_identical(fit$format_version, 2L)
+  expect_refusal(predict(replace(fit, "format_version", 3L), iris), "has format 3")
   trees <- with(fit$forest, list(
     left = pmin(left, 1L), left = left * 99L, feature = feature * 3L, bin = bin + 999L,
     size = size + 2L, size = size[-3], value = value[-1], value = value / 0, levels = levels + 3L,

@@ -127,8 +127,9 @@ test_that("the trials grow at most six times the final fit's rounds and nodes", 
       grown <- NULL
       gbt_fit(x, y, learning_rate = rate)
       final <- grown[, ncol(grown)]
-      # A given learning rate can leave the final fit shorter than one trial's wait.
-      if (final[1] >= 10) expect_lte(max(rowSums(grown) / final - 1), 6)
+      # Under a given learning rate, the first trial's wait may add 60 rounds of up to 127 nodes.
+      wait <- if (is.null(rate)) 0 else c(60, 60 * 127)
+      expect_lte(max((rowSums(grown) - wait) / final - 1), 6)
     }
   }
 })

@@ -7,6 +7,7 @@ noisy_case <- function(rows = 1000, columns = 10) {
 test_that("each argument changes the model by itself", {
   case <- noisy_case()
   case$x$level <- cut(case$y + sin(1:1000) * 5, 30)
+  case$cat_penalty <- 0
   expected <- fit_model(case)
   changes <- list(
     base_score = 0, learning_rate = 0.2, max_depth = 3, max_leaves = 5, max_bin = 9, reg_lambda = 9,

@@ -5,6 +5,7 @@ oracle_case <- function(seed) {
   x <- droplevels(random_frame(rows, 5))
   growth <- random_growth()
   growth[c("nrounds", "max_depth", "max_bin")] <- list(2, one_of(2, 3, 4), 255)
+  growth$cat_penalty <- 0
   signal <- random_signal(x)
   y <- list(signal, signal > stats::median(signal), cut(rank(signal), 3))[[seed %% 3 + 1]]
   c(list(x = x, y = y, weights = runif(rows, 0.5, 4)), growth, random_constraints(x))
@@ -14,7 +15,7 @@ test_on_devices("the trees are those of a plain grower", function(device) {
   splits <- 0
   for (seed in random_seeds(24)) {
     case <- oracle_case(seed)
-    fit <- allow_identifiers(allow_constant(do.call(gbt_fit, c(case, device = device))))
+    fit <- fit_case(case, device, nthreads = 2)
     expected <- oracle_boost(case$x, case$y, case$weights, fit$params)
     links <- unname(predict(fit, case$x, "link", device = device))
     expect_equal(links, expected$links, tolerance = 1e-9, label = paste("Case", seed))
@@ -27,7 +28,7 @@ test_on_devices("the trees are those of a plain grower", function(device) {
 test_on_devices("gbt_trees() holds the model exactly", function(device) {
   for (seed in 1:9) {
     case <- utils::modifyList(oracle_case(seed), list(max_bin = 7))
-    fit <- allow_identifiers(allow_constant(do.call(gbt_fit, c(case, device = device))))
+    fit <- fit_case(case, device, nthreads = 2)
     # Shuffled columns take routes that training did not, with missing values in every one.
     x <- withr::with_seed(seed, list2DF(lapply(case$x, function(v) sample(replace(v, 1:9, NA)))))
     expect_identical(unname(predict(fit, x, "link", device = device)), walk_trees(fit, x))

@@ -53,7 +53,8 @@ test_that("gbt_trees() describes each kind of split", {
   expected$left_levels <- vector("list", 3)
   expected <- cbind(expected,
     missing_left = c(TRUE, NA, NA), left = c(2L, NA, NA), right = c(3L, NA, NA),
-    value = c(0, -0.1, 0.3), gain = c(12, NA, NA), cover = c(4, 3, 1), rows = c(4L, 3L, 1L)
+    value = c(0, -0.1, 0.3), gain = c(12, NA, NA), cover = c(4, 3, 1), rows = c(4L, 3L, 1L),
+    weight = c(4, 3, 1)
   )
   expect_equal(stump(c(1, 2, 3, 5)), expected)
   graded <- stump(ordered(c("low", "mid", "mid", "high"), c("low", "mid", "high")))

@@ -26,7 +26,7 @@ test_that("random tables give the same model once binned, on every device", {
     early <- names(case) %in% names(formals(gbt_data))
     binned <- do.call(gbt_data, case[early])
     device <- if (seed %% 2 == 0 && gpu_available()) "cuda" else "cpu"
-    fit <- function(...) gbt_trees(allow_constant(do.call(gbt_fit, c(...))))
+    fit <- function(...) gbt_trees(allow_idle(allow_constant(do.call(gbt_fit, c(...)))))
     expect_identical(
       fit(list(binned), case[!early], device = device), fit(case, device = "cpu"),
       label = paste("Case", seed)

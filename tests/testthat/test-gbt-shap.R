@@ -68,7 +68,7 @@ test_on_devices("a path of 255 different features is exact", function(device) {
   expect_identical(values, predict(fit, x, "contrib", device = "cpu", nthreads = 1))
 })
 
-test_on_devices("covers of zero, and extreme ones, are explained", function(device) {
+test_on_devices("weights of zero, and extreme ones, are explained", function(device) {
   x <- expand.grid(V1 = c(1, 100, 256), V2 = c(1, 100, 256), V3 = c(1, 256))
   for (onward in list(c(0.5, 0, 0.5, 0.5, 0.5), c(1, 1, 0.3, 1, 0), rep(1e-70, 5))) {
     fit <- chain_fit(c(1, 2, 1, 3, 2), c(50, 50, 150, 50, 150), onward, c(3, -1, 4, 1, -5, 9))
@@ -76,7 +76,7 @@ test_on_devices("covers of zero, and extreme ones, are explained", function(devi
   }
 })
 
-test_on_devices("a huge leaf with little cover does not round the rest away", function(device) {
+test_on_devices("a huge leaf with little weight does not round the rest away", function(device) {
   fit <- chain_fit(1:3, rep(100, 3), c(0.5, 0.5, 1e-12), c(1, 2, 3, 1e12))
   expect_shapley(fit, data.frame(V1 = c(1, 200, 200), V2 = c(1, 1, 200), V3 = 1), device)
 })
@@ -102,10 +102,10 @@ test_on_devices("a damaged fit is refused", function(device) {
     mixed_fit$forest[[field]] <- value
     mixed_fit
   }
-  covers <- mixed_fit$forest$cover
-  bad <- c(lapply(c(NA, -1, Inf), replace, x = covers, list = 2), list(covers[-1], NULL))
-  for (cover in bad) {
-    expect_refusal(predict(damaged("cover", cover), some, "contrib", device = device), "cover")
+  weights <- mixed_fit$forest$weight
+  bad <- c(lapply(c(NA, -1, Inf), replace, x = weights, list = 2), list(weights[-1], NULL))
+  for (weight in bad) {
+    expect_refusal(predict(damaged("weight", weight), some, "contrib", device = device), "weight")
   }
   for (type in c("leaf", "contrib", "interaction")) {
     looped <- damaged("left", replace(mixed_fit$forest$left, 1, 1L))
@@ -152,4 +152,39 @@ test_on_devices("a long explanation stops promptly, and the next one works", fun
   })
   expect_lt(difftime(Sys.time(), started, units = "secs"), 10)
   expect_identical(predict(mixed_fit, some, "contrib", device = device), expected)
+})
+
+test_on_devices("the baseline is the weighted mean link of the training rows", function(device) {
+  withr::local_seed(1)
+  x <- data.frame(a = rnorm(20000), f = factor(sample(9, 20000, TRUE)))
+  y <- runif(20000) < plogis(2 * x$a - 4)
+  weights <- rexp(20000) * (runif(20000) < 0.9)
+  expect_baseline <- function(fit, weights = rep(1, 20000)) {
+    baseline <- predict(fit, x[1, ], "contrib", device = device)[[1, "(Intercept)"]]
+    expect_equal(baseline, weighted.mean(predict(fit, x, "link"), weights), tolerance = 1e-10)
+  }
+  fit_with <- function(...) gbt_fit(x, y, nrounds = 20, seed = 1, device = device, ...)
+  plain <- fit_with()
+  expect_baseline(plain)
+  expect_baseline(fit_with(subsample = 0.3, sampling_method = "gradient_based"))
+  expect_baseline(fit_with(weights = weights, init_model = plain), weights)
+  large <- fit_with(weights = weights, max_depth = 0, min_child_weight = 0)
+  expect_baseline(large, weights)
+  cv <- gbt_cv(x, y, weights = weights, nfold = 2, nrounds = 5, device = device)
+  expect_baseline(cv$fits[[2]], weights * (cv$folds != 2))
+})
+
+test_on_devices("a node's weight is that of its rows, in trees of any size", function(device) {
+  withr::local_seed(1)
+  x <- matrix(runif(40000), ncol = 2)
+  weights <- 2^sample(-10:10, 20000, TRUE)
+  fit <- gbt_fit(x, rnorm(20000), weights = weights, nrounds = 1, max_depth = 0, device = device)
+  nodes <- gbt_trees(fit)
+  expect_gt(nrow(nodes), 4096)
+  by_leaf <- rowsum(weights, predict(fit, x, "leaf")[, 1])
+  expect_identical(nodes$weight[is.na(nodes$feature)], as.vector(by_leaf))
+  splits <- which(!is.na(nodes$feature))
+  expect_identical(
+    nodes$weight[splits], nodes$weight[nodes$left[splits]] + nodes$weight[nodes$right[splits]]
+  )
 })

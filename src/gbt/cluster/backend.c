@@ -25,7 +25,8 @@ typedef struct {
   gbt_groups groups;
 } cluster_backend;
 
-// Sends the message, and copies the first `bytes` of the merged replies, which have `further` more.
+// Sends the message, and copies the first `bytes` of the merged replies. `further` bytes follow,
+// and stay in cluster->reply.
 static bool ask_into(gbt_cluster *cluster, void *reply, int64_t bytes, int64_t further,
                      bool largest) {
   const void *merged = gbt_cluster_ask(cluster, bytes + further, largest);
@@ -283,6 +284,7 @@ static bool admit(gbt_backend *backend, gbt_booster *booster, int32_t count) {
   gbt_cluster_request(own->cluster, (gbt_request){.kind = GBT_ASK_START});
   gbt_cluster_put(own->cluster, booster->base_scores, booster->objective.score_width,
                   sizeof(double));
+  gbt_cluster_put(own->cluster, &booster->tie_width, 1, sizeof(double));
   return gbt_start_host_scores(context, booster);
 }
 

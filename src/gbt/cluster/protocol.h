@@ -15,7 +15,7 @@
 
 typedef enum {
   GBT_ASK_SUMS,       // a constant for each score -> `count` exact sums of the gbt_terms `step`
-  GBT_ASK_START,      // the base scores
+  GBT_ASK_START,      // the base scores, the tie width
   GBT_ASK_SAMPLE,     // the counts of the stage before `step`, if any -> those of this stage
   GBT_ASK_HISTOGRAMS, // `count` expansions, level sets -> their nodes' row counts and histograms
   GBT_ASK_TREES,      // roots, `count` routes and as many values, level sets

@@ -68,6 +68,7 @@ static bool start(gbt_worker *worker) {
   end_refit(worker);
   const size_t bytes = (size_t)worker->booster->objective.score_width * sizeof(double);
   memcpy(worker->booster->base_scores, take(worker, 1, bytes), bytes);
+  worker->booster->tie_width = *(const double *)take(worker, 1, sizeof(double));
   worker->started = true;
   return worker->backend->admit(worker->backend, worker->booster, 1);
 }

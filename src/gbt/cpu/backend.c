@@ -1,5 +1,6 @@
 // The backend for this machine's CPU.
 #include "gbt/cpu/state.h"
+#include "gbt/predict/node_weights.h"
 #include "gbt/predict/predict.h"
 #include "gbt/refit.h"
 
@@ -151,6 +152,11 @@ static bool predict(gbt_backend *backend, const gbt_model *model, double *scores
   return gbt_cpu_add_trees(backend->context, &model->trees, backend->table, scores);
 }
 
+static bool weigh_leaves(gbt_backend *backend, const gbt_model *model, const int64_t *weights,
+                         int64_t *sums) {
+  return gbt_cpu_weigh_leaves(backend->context, model, backend->table, weights, sums);
+}
+
 gbt_backend *gbt_cpu_backend(esp_context *context, const gbt_table *table,
                              int32_t trees_per_round) {
   cpu_backend *own = ESP_NEW(context, cpu_backend, 1);
@@ -166,6 +172,7 @@ gbt_backend *gbt_cpu_backend(esp_context *context, const gbt_table *table,
                                .collect = collect,
                                .evaluated_scores = evaluated_scores,
                                .predict = predict,
+                               .weigh_leaves = weigh_leaves,
                                .steps = &gbt_cpu_steps};
   return &own->backend;
 }

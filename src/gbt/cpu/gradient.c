@@ -8,7 +8,7 @@ ESP_VECTORISE(gbt_block_gradients, (int32_t id, const gbt_objective *objective, 
 static void compute_gradients(void *data, int64_t task, int32_t thread) {
   (void)thread;
   const gbt_cpu *cpu = data;
-  const gbt_objective *objective = &cpu->booster->objective;
+  const gbt_objective objective = gbt_round_objective(cpu->booster);
   const gbt_outcome *outcome = &cpu->booster->outcome;
   double ones[GBT_BLOCK_ROWS];
   for (int32_t i = 0; i < GBT_BLOCK_ROWS; i++) ones[i] = 1;
@@ -20,7 +20,7 @@ static void compute_gradients(void *data, int64_t task, int32_t thread) {
                              .gradients = cpu->gradients + row,
                              .stride = outcome->rows,
                              .count = (int32_t)esp_min(GBT_BLOCK_ROWS, end - row)};
-    gbt_block_gradients_on[cpu->context->simd](objective->id, objective, block);
+    gbt_block_gradients_on[cpu->context->simd](objective.id, &objective, block);
   }
 }
 

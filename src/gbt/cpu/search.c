@@ -67,7 +67,7 @@ ESP_INLINE double score_bins(gbt_criterion criterion, bool bounded, bool counted
     scores[i] = gbt_score(&criterion, bounded, below[i].g + extra.g, below[i].h + extra.h,
                           counted ? below_rows[i] + extra_rows : 0);
   }
-  // Apart, since clang vectorises no loop that takes a maximum of doubles.
+  // A separate loop, since clang vectorises no loop that takes a maximum of doubles.
 #ifndef __clang__
 #pragma omp simd reduction(max : best)
 #endif
@@ -132,7 +132,7 @@ static void search_sparse(const gbt_growth *growth, const gbt_criterion *criteri
 static void sort_ends(gbt_ranked_level *levels, int32_t begin, int32_t end, int32_t skip_begin,
                       int32_t skip_end) {
   while (end - begin > 1 && (begin < skip_begin || end > skip_end)) {
-    // A pivot at random tree_params out slow orders; the sorted result does not depend on it.
+    // A random pivot rules out slow orders; the sorted result does not depend on it.
     const uint64_t word = esp_random((uint64_t)begin, (uint64_t)end);
     const int32_t chosen = begin + (int32_t)esp_below(word, (uint32_t)(end - begin));
     const gbt_ranked_level pivot = levels[chosen];

@@ -3,6 +3,7 @@
 // instead.
 #include "gbt/cpu/state.h"
 #include "gbt/predict/predict.h"
+#include "gbt/predict/walk.h"
 
 enum { PREFETCH_DISTANCE = 16 };
 

@@ -189,6 +189,12 @@ bool predict(gbt_backend *backend, const gbt_model *model, double *scores) {
   return gbt_cuda_add_model_to_codes(own.gpu, *model, own.codes, scores);
 }
 
+bool weigh_leaves(gbt_backend *backend, const gbt_model *model, const int64_t *weights,
+                  int64_t *sums) {
+  const Backend &own = *static_cast<Backend *>(backend);
+  return gbt_cuda_weigh_leaves(own.gpu, *model, own.codes, weights, sums);
+}
+
 } // namespace
 
 gbt_backend *gbt_cuda_backend(esp_context *context, const gbt_table *table) {
@@ -206,6 +212,7 @@ gbt_backend *gbt_cuda_backend(esp_context *context, const gbt_table *table) {
                                       collect,
                                       evaluated_scores,
                                       predict,
+                                      weigh_leaves,
                                       &gbt_cuda_steps};
   own->nodes = esp_vector_new(context, sizeof(gbt_node));
   own->routes = esp_vector_new(context, sizeof(gbt_route));

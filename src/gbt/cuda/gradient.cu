@@ -73,8 +73,10 @@ void gbt_cuda_gradient(const Workspace &workspace) {
   const Gpu &gpu = workspace.gpu;
   const State &state = workspace.state;
   if (!gbt_is_joint(state.objective.loss)) {
+    gbt_objective objective = state.objective;
+    objective.gradient_shift = gbt_round_objective(workspace.booster).gradient_shift;
     gpu.launch(ROW_KERNELS[state.objective.id],
-               {gpu.blocks_for(state.codes.rows, THREADS), THREADS}, state.objective, state.outcome,
+               {gpu.blocks_for(state.codes.rows, THREADS), THREADS}, objective, state.outcome,
                state.scores, state.gradients);
   } else if (const JointKernels *kernels = joint_kernels(workspace)) {
     kernels->queue(workspace);

@@ -19,7 +19,7 @@ __device__ __forceinline__ void partition_tile(const State &state, gbt_expansion
   for (int32_t item = 0; item < TILE_ITEMS; item++)
     rows[item] = from[min(tile_place(item), count - 1)];
   uint32_t codes[TILE_ITEMS];
-  // The commonest case apart, so that its loads are all in flight at once.
+  // The commonest case is separate, so that its loads are all in flight at once.
   if (expansion.route.width == 1) {
     const uint8_t *column = state.codes.dense + expansion.route.column * state.codes.stride;
 #pragma unroll

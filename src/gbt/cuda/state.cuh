@@ -180,7 +180,8 @@ void gbt_cuda_sum_narrow(const Workspace &workspace);
 void gbt_cuda_lay_out_wide(Workspace &workspace, Arena &arena);
 void gbt_cuda_sum_wide(const Workspace &workspace);
 
-// The first pair serves the factors whose levels are sorted, and the second all other features.
+// The first two functions serve factors whose levels are sorted, and the next two all other
+// features.
 void gbt_cuda_lay_out_sorted_search(Workspace &workspace, Arena &arena);
 void gbt_cuda_search_sorted(const Workspace &workspace);
 void gbt_cuda_lay_out_search(Workspace &workspace, Arena &arena);

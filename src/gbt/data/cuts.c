@@ -1,14 +1,18 @@
 // A column with at most max_bin distinct values gets a bin for each, however rare. Any other gets
-// bins of equal size in a sample, which takes one row from each run of `stride` rows and so
+// bins of equal weight in a sample, which takes one row from each run of `stride` rows and so
 // depends on row numbers alone. A value that fills a bin by itself, such as the zero of a mostly
 // zero column, is kept apart from its neighbours.
+//
+// A row counts as its weight in fixed point. The unit is a power of two, so whole-number weights
+// give exactly the cuts of repeated rows.
 #include "gbt/data/cuts.h"
 
 #include "base/random.h"
 #include "base/sort.h"
 #include "base/threads.h"
+#include "gbt/tree/quantise.h"
 
-enum { LEAST_SAMPLE = 1 << 16, SAMPLE_PER_BIN = 16 };
+enum { LEAST_SAMPLE = 1 << 16, SAMPLE_PER_BIN = 16, WEIGHT_BITS = 31, ROUNDING_BITS = 23 };
 
 // No number has this key.
 static const uint64_t VACANT = 0;
@@ -26,6 +30,9 @@ typedef struct {
   int64_t first_row; // in the whole table, if this is a shard
   int64_t weighted_rows, stride, sample_size;
   int32_t *sample;
+  bool weighs;          // whether the rows of the sample may differ in weight
+  int32_t weight_unit;  // as a power of two
+  int64_t sample_count; // of all its rows
   workspace *workspaces;
   gbt_cuts *cuts;
   gbt_value_counts *columns_counted;
@@ -87,14 +94,27 @@ static int64_t list_distinct(const cut_job *job, const gbt_column *column, const
   return set.count;
 }
 
+static int64_t count_of_row(const cut_job *job, int64_t row) {
+  return job->weighs ? gbt_fixed_weight(job->weights[row], job->weight_unit) : 1;
+}
+
+// A dense column is visited at the rows of the sample, and a sparse one at its stored values.
+static int64_t candidates(const cut_job *job, const gbt_column *column) {
+  return column->sparse ? column->stored : job->sample_size;
+}
+
+// Where candidate `i` is stored in the column, or -1 if it is not in the sample.
+static int64_t sampled_index(const cut_job *job, const gbt_column *column, int64_t i) {
+  if (!column->sparse) return job->sample[i];
+  const int64_t row = gbt_stored_row(column, i);
+  return sampled_row(job, row) == row && has_weight(job, row) ? i : -1;
+}
+
 static int64_t list_sample(const cut_job *job, const gbt_column *column, uint64_t *keys) {
   int64_t count = 0, seen = 0;
-  const int64_t candidates = column->sparse ? column->stored : job->sample_size;
-  for (int64_t i = 0; i < candidates; i++) {
-    const int64_t index = column->sparse ? i : job->sample[i], row = gbt_stored_row(column, index);
-    if (column->sparse && (sampled_row(job, row) != row || !has_weight(job, row))) {
-      continue;
-    }
+  for (int64_t i = 0; i < candidates(job, column); i++) {
+    const int64_t index = sampled_index(job, column, i);
+    if (index < 0) continue;
     seen++;
     const double value = gbt_stored_value(column, index);
     if (!isnan(value)) keys[count++] = key_of(value);
@@ -116,28 +136,60 @@ static void count_keys(const workspace *work, int64_t count, gbt_value_counts *c
   }
 }
 
+// The count of a value that is among those `counted`.
+static int64_t *find_count(const gbt_value_counts *counted, double value) {
+  int64_t first = 0;
+  for (int64_t size = counted->size; size > 1; size -= size / 2)
+    first += counted->values[first + size / 2] <= value ? size / 2 : 0;
+  return &counted->counts[first];
+}
+
+static void count_sample(const cut_job *job, const gbt_column *column, const workspace *work,
+                         gbt_value_counts *counted) {
+  count_keys(work, list_sample(job, column, work->keys), counted);
+  if (!job->weighs) return;
+  memset(counted->counts, 0, (size_t)counted->size * sizeof *counted->counts);
+  int64_t not_stored = job->sample_count;
+  for (int64_t i = 0; i < candidates(job, column); i++) {
+    const int64_t index = sampled_index(job, column, i);
+    if (index < 0) continue;
+    const int64_t count = count_of_row(job, gbt_stored_row(column, index));
+    const double value = gbt_stored_value(column, index);
+    not_stored -= count;
+    if (!isnan(value)) *find_count(counted, value) += count;
+  }
+  if (not_stored > 0) *find_count(counted, 0) += not_stored;
+}
+
 // Halfway if a double lies there; otherwise, as next to an infinity, the lower value.
 static double cut_between(double lower, double upper) {
   const double middle = lower / 2 + upper / 2;
   return lower <= middle && middle < upper ? middle : lower;
 }
 
+// The count that fills one of `bins`. It is lowered by the most that rounding takes from the
+// weights, so that a bin which they fill exactly is full in any unit.
+static int64_t share_of(int64_t total, int64_t bins) {
+  const int64_t share = esp_ceil_div(total, bins);
+  return share - (share >> ROUNDING_BITS);
+}
+
 // The values that do not fill a bin alone, and the bins that are left for them.
 typedef struct {
-  int64_t rows, bins, heavy_count;
+  int64_t total, bins, heavy_count;
 } light_values;
 
-static light_values find_light_values(const int32_t *counts, int64_t distinct, int64_t total,
+static light_values find_light_values(const int64_t *counts, int64_t distinct, int64_t total,
                                       int32_t max_bin) {
   light_values light = {total, max_bin, 0};
   for (int64_t earlier_bins = 0; light.bins != earlier_bins && light.bins > 0;) {
     earlier_bins = light.bins;
-    light = (light_values){0, max_bin, esp_ceil_div(light.rows, light.bins)};
+    light = (light_values){0, max_bin, share_of(light.total, light.bins)};
     for (int64_t i = 0; i < distinct; i++) {
       if (counts[i] >= light.heavy_count) {
         light.bins--;
       } else {
-        light.rows += counts[i];
+        light.total += counts[i];
       }
     }
   }
@@ -146,7 +198,7 @@ static light_values find_light_values(const int32_t *counts, int64_t distinct, i
 
 void gbt_place_cuts(const gbt_value_counts *counted, int32_t max_bin, gbt_cuts *cuts) {
   const int64_t distinct = counted->size;
-  const int32_t *counts = counted->counts;
+  const int64_t *counts = counted->counts;
   int64_t total = 0;
   for (int64_t i = 0; i < distinct; i++) total += counts[i];
   // With a bin for every value, all are heavy.
@@ -156,11 +208,11 @@ void gbt_place_cuts(const gbt_value_counts *counted, int32_t max_bin, gbt_cuts *
   for (int64_t i = 0; i + 1 < distinct && cuts->count < max_bin - 1; i++) {
     if (counts[i] < light.heavy_count) {
       filled += counts[i];
-      const bool full = filled * light.bins >= light.rows || counts[i + 1] >= light.heavy_count;
-      if (!full || light.bins == 0) continue;
+      if (light.bins == 0) continue;
+      if (filled < share_of(light.total, light.bins) && counts[i + 1] < light.heavy_count) continue;
       light.bins--;
     }
-    light.rows -= filled;
+    light.total -= filled;
     filled = 0;
     cuts->values[cuts->count++] = cut_between(counted->values[i], counted->values[i + 1]);
   }
@@ -171,9 +223,12 @@ static void cut_column(void *data, int64_t index, int32_t thread) {
   if (job->categorical[index]) return;
   const gbt_column *column = &job->table->columns[index];
   workspace *work = &job->workspaces[thread];
-  int64_t count = list_distinct(job, column, work);
-  if (count > job->max_bin) count = list_sample(job, column, work->keys);
-  count_keys(work, count, &work->counted);
+  const int64_t distinct = list_distinct(job, column, work);
+  if (distinct > job->max_bin) {
+    count_sample(job, column, work, &work->counted);
+  } else {
+    count_keys(work, distinct, &work->counted);
+  }
   gbt_place_cuts(&work->counted, job->max_bin, &job->cuts[index]);
 }
 
@@ -181,13 +236,15 @@ static void count_column(void *data, int64_t index, int32_t thread) {
   const cut_job *job = data;
   const gbt_column *column = &job->table->columns[index];
   const workspace *work = &job->workspaces[thread];
-  count_keys(work,
-             job->sampled ? list_sample(job, column, work->keys) : list_distinct(job, column, work),
-             &job->columns_counted[index]);
+  if (job->sampled) {
+    count_sample(job, column, work, &job->columns_counted[index]);
+  } else {
+    count_keys(work, list_distinct(job, column, work), &job->columns_counted[index]);
+  }
 }
 
-static gbt_value_counts room_for_tally(esp_context *context, int64_t size) {
-  return (gbt_value_counts){ESP_NEW(context, double, size), ESP_NEW(context, int32_t, size), 0};
+static gbt_value_counts room_for_counts(esp_context *context, int64_t size) {
+  return (gbt_value_counts){ESP_NEW(context, double, size), ESP_NEW(context, int64_t, size), 0};
 }
 
 static int64_t count_weighted_rows(const cut_job *job) {
@@ -197,24 +254,27 @@ static int64_t count_weighted_rows(const cut_job *job) {
   return count;
 }
 
-// Draws the sample and makes the workspaces. `all_weighted_rows` are those of the whole table.
-static bool prepare(esp_context *context, cut_job *job, int64_t all_weighted_rows) {
+// Draws the sample and makes the workspaces.
+static bool prepare(esp_context *context, cut_job *job, gbt_shard_place place) {
   const int64_t rows = job->table->rows;
   const int64_t wanted = esp_max(LEAST_SAMPLE, (int64_t)SAMPLE_PER_BIN * job->max_bin);
-  job->stride = esp_max(1, esp_ceil_div(all_weighted_rows, wanted));
+  job->stride = esp_max(1, esp_ceil_div(place.weighted_rows, wanted));
+  job->weight_unit =
+      (int32_t)esp_max((int32_t)gbt_exponent(place.heaviest) - 1022 - WEIGHT_BITS, -1022);
   job->sample = ESP_NEW(context, int32_t, esp_ceil_div(rows, job->stride) + 1);
   for (int64_t start = -(job->first_row % job->stride); job->sample && start < rows;
        start += job->stride) {
     const int64_t row = sampled_row(job, start);
-    if (row >= 0 && row < rows && has_weight(job, row))
-      job->sample[job->sample_size++] = (int32_t)row;
+    if (row < 0 || row >= rows || !has_weight(job, row)) continue;
+    job->sample[job->sample_size++] = (int32_t)row;
+    job->sample_count += count_of_row(job, row);
   }
   const int64_t size = esp_max(job->sample_size, hash_slots(esp_min(job->max_bin, rows) + 2));
   job->workspaces = ESP_NEW(context, workspace, context->threads);
   for (int32_t t = 0; job->workspaces && t < context->threads; t++) {
     job->workspaces[t] =
         (workspace){ESP_NEW(context, uint64_t, size), ESP_NEW(context, uint64_t, size),
-                    room_for_tally(context, size)};
+                    room_for_counts(context, size)};
   }
   return esp_ok(context);
 }
@@ -226,13 +286,14 @@ gbt_value_counts *gbt_count_values(esp_context *context, const gbt_predictors *t
                  .weights = weights,
                  .max_bin = max_bin,
                  .first_row = place.first_row,
+                 .weighs = weights != NULL,
                  .sampled = sampled};
   job.weighted_rows = count_weighted_rows(&job);
   job.columns_counted = ESP_NEW(context, gbt_value_counts, columns);
-  if (!prepare(context, &job, place.weighted_rows)) return NULL;
+  if (!prepare(context, &job, place)) return NULL;
   const int64_t most = sampled ? job.sample_size : max_bin + 1;
   for (int32_t j = 0; j < columns; j++) {
-    job.columns_counted[j] = room_for_tally(context, esp_min(most, table->columns[j].stored) + 1);
+    job.columns_counted[j] = room_for_counts(context, esp_min(most, table->columns[j].stored) + 1);
   }
   const bool done =
       esp_parallel_polled(context, columns, 20.0 * (double)job.sample_size, count_column, &job);
@@ -257,7 +318,12 @@ gbt_cuts *gbt_find_cuts(esp_context *context, const gbt_predictors *table, int32
 
   const esp_resource *mark = esp_mark(context);
   job.weighted_rows = count_weighted_rows(&job);
-  if (!prepare(context, &job, job.weighted_rows)) return NULL;
+  gbt_shard_place whole = {0, job.weighted_rows, 0};
+  for (int64_t row = 0; weights && row < table->rows; row++) {
+    if (weights[row] > 0 && whole.heaviest > 0 && weights[row] != whole.heaviest) job.weighs = true;
+    whole.heaviest = fmax(whole.heaviest, weights[row]);
+  }
+  if (!prepare(context, &job, whole)) return NULL;
   const double work = 2.0 * (double)stored / columns + 20.0 * (double)job.sample_size;
   esp_parallel_polled(context, columns, work, cut_column, &job);
   esp_release_to(context, mark);

@@ -10,23 +10,24 @@ typedef struct {
   int32_t count;
 } gbt_cuts;
 
-// Finds at most max_bin - 1 cuts for each column that is not categorical. Rows of weight zero
-// are ignored. `weights` may be NULL.
+// Finds at most max_bin - 1 cuts for each column that is not categorical. `weights` may be
+// NULL.
 gbt_cuts *gbt_find_cuts(esp_context *context, const gbt_predictors *table, int32_t columns,
                         const int32_t *categorical, const double *weights, int32_t max_bin);
 
 // For a table in shards, the same in two steps.
 
-// Distinct values in ascending order, and how often each occurs.
+// Distinct values in ascending order, and how often each occurs, with a row counted by its weight.
 typedef struct {
   double *values;
-  int32_t *counts;
+  int64_t *counts;
   int64_t size;
 } gbt_value_counts;
 
-// Where a shard lies in the whole table, and how many rows of that have weight.
+// Where a shard lies in the whole table, how many rows of that have weight, and the largest weight.
 typedef struct {
   int64_t first_row, weighted_rows;
+  double heaviest;
 } gbt_shard_place;
 
 // For each column, its values in the shard's part of the sample. If not `sampled`, all of its

@@ -3,7 +3,7 @@
 // The true hessian is zero. A hessian of 1 shapes the tree by least squares on the gradients, and
 // the leaves are then refitted (Friedman, 2001).
 #ifdef GBT_LOSS
-GBT_LOSS(absolute, POINTWISE, .outcome = GBT_NUMBERS, .link = GBT_IDENTITY,
+GBT_LOSS(absolute, POINTWISE, .outcome = GBT_NUMBERS, .link = GBT_IDENTITY, .has_kink = true,
          .refit = GBT_REFIT_MEDIAN, .metrics = "mae rmse deviance",
          .export_name = "reg:squarederror")
 #elif !defined(ESP_GBT_LOSS_ABSOLUTE_H)

@@ -49,9 +49,9 @@ int32_t gbt_cox_passes(const gbt_cox *cox, gbt_cox_pass *passes) {
   gbt_cox_pass pass = {.items = cox->count, .peak = cox->scratch + (GBT_PEAKS + 1) * room - 1};
   for (int32_t k = 0; k < GBT_COX_SCANS; k++) pass.scans[k] = cox->scratch + k * room;
   gbt_cox_pass *next = passes;
-  for (pass.step = GBT_COX_LINK; pass.step <= GBT_COX_GRADIENT; pass.step++) {
+  for (pass.step = GBT_COX_SCORES; pass.step <= GBT_COX_GRADIENT; pass.step++) {
     *next++ = pass;
-    if (pass.step == GBT_COX_LINK) next = add_scan(next, pass, GBT_PEAKS);
+    if (pass.step == GBT_COX_SCORES) next = add_scan(next, pass, GBT_PEAKS);
     if (pass.step == GBT_COX_RISK) next = add_scan(next, pass, GBT_RISKS);
     if (pass.step == GBT_COX_HAZARD) {
       next = add_scan(add_scan(next, pass, GBT_HAZARDS), pass, GBT_SQUARES);

@@ -66,7 +66,7 @@ ESP_INLINE int64_t gbt_cox_scratch(int64_t count) {
 }
 
 typedef enum {
-  GBT_COX_LINK,
+  GBT_COX_SCORES,
   GBT_COX_RISK,
   GBT_COX_HAZARD,
   GBT_COX_GRADIENT,
@@ -104,7 +104,7 @@ ESP_INLINE void gbt_cox_item(const gbt_cox *cox, const gbt_cox_pass *pass,
     return;
   }
   const int64_t row = cox->rows[item], last = cox->count - 1;
-  if (pass->step == GBT_COX_LINK) {
+  if (pass->step == GBT_COX_SCORES) {
     pass->scans[GBT_PEAKS][item] = scores[row];
   } else if (pass->step == GBT_COX_HAZARD) {
     const double risk_set = gbt_cox_risk_set(cox, pass, item);

@@ -75,6 +75,7 @@ typedef struct {
   const double *parameters; // for each tree of a round; NULL if the loss has none
   int32_t option;
   double response_shift; // added to a score before the inverse link
+  double gradient_shift; // added to a score before this round's gradient is taken
   esp_callback callback; // of a loss that is written in R
 } gbt_objective;
 
@@ -90,6 +91,7 @@ struct gbt_loss {
   const char *metrics;         // those that suit it, with spaces between; the first is the default
   const char *export_name;     // xgboost's objective with the same inverse link; NULL if none has
   double max_delta_step;       // the default, for a hessian that fades in a tail; 0 for no limit
+  bool has_kink;               // where the score equals the outcome; see gbt_round_objective()
   bool score_is_risk;          // whether a higher score means a shorter time
   bool tolerates_extra_rounds; // whether the default fit may train further past the best trial
 
@@ -98,6 +100,11 @@ struct gbt_loss {
   const char *parameter, *option;
   const char *const *choices;
   double (*response_shift)(const gbt_objective *objective);
+
+  // For a hessian whose size follows the outcome's unit: its value at the
+  // score that predicts `y` exactly. The default penalties are scaled by it, or a Poisson rate of
+  // 1e-5 would be drowned by a penalty of 1.
+  double (*own_hessian)(double y, double parameter);
 
   // Only for a loss of kind JOINT, in which a row's gradient depends on other rows. Its rows cannot
   // be divided into shards. These run on the host, and are given what `prepare` returned.
@@ -130,10 +137,11 @@ ESP_INLINE gbt_gradient gbt_make_gradient(double g, double h) {
   return gradient;
 }
 
-// A row of weight zero gives zeros, even if its own gradient has overflowed.
+// A row of weight zero gives zeros, even if its own gradient has overflowed. A negative hessian
+// would step uphill, and counts as zero.
 ESP_INLINE gbt_gradient gbt_weighted(gbt_gradient gradient, double weight) {
   return gbt_make_gradient(weight > 0 ? gradient.g * weight : 0,
-                           weight > 0 ? gradient.h * weight : 0);
+                           weight > 0 && !(gradient.h < 0) ? gradient.h * weight : 0);
 }
 
 // One row. Its further scores, and the upper bound of a censored time, follow at `stride`.

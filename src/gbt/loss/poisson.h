@@ -1,8 +1,8 @@
 // The Poisson loss for counts, exp(score) - y score. The score is the log of the mean.
 #ifdef GBT_LOSS
 GBT_LOSS(poisson, POINTWISE, .outcome = GBT_NONNEGATIVE, .link = GBT_LOG,
-         .start = GBT_START_AT_MEAN, .max_delta_step = 2, .metrics = "deviance rmse mae",
-         .export_name = "count:poisson")
+         .start = GBT_START_AT_MEAN, .max_delta_step = 2, .own_hessian = gbt_poisson_own_hessian,
+         .metrics = "deviance rmse mae", .export_name = "count:poisson")
 #elif !defined(ESP_GBT_LOSS_POISSON_H)
 #define ESP_GBT_LOSS_POISSON_H
 
@@ -17,6 +17,11 @@ ESP_INLINE gbt_gradient gbt_poisson_gradient(double score, double y, double para
 ESP_INLINE double gbt_poisson_deviance(double score, double y, double parameter) {
   (void)parameter;
   return 2 * ((esp_x_log_x(y) - y * score) + (esp_exp(score) - y));
+}
+
+static inline double gbt_poisson_own_hessian(double y, double parameter) {
+  (void)parameter;
+  return y;
 }
 
 #endif

@@ -2,7 +2,7 @@
 // for absolute error, the hessian is 1 and the leaves are refitted.
 #ifdef GBT_LOSS
 GBT_LOSS(quantile, ROW, .outcome = GBT_NUMBERS, .link = GBT_SORTED, .score_width = GBT_PER_OUTPUT,
-         .trees_per_round = GBT_PER_OUTPUT, .refit = GBT_REFIT_QUANTILE,
+         .trees_per_round = GBT_PER_OUTPUT, .has_kink = true, .refit = GBT_REFIT_QUANTILE,
          .parameter = "quantile_alpha", .metrics = "deviance rmse mae",
          .export_name = "reg:squarederror")
 #elif !defined(ESP_GBT_LOSS_QUANTILE_H)
@@ -12,10 +12,10 @@ GBT_LOSS(quantile, ROW, .outcome = GBT_NUMBERS, .link = GBT_SORTED, .score_width
 
 ESP_INLINE void gbt_quantile_gradients(const gbt_objective *objective, gbt_block block) {
   for (int32_t k = 0; k < objective->trees_per_round; k++) {
-    const double alpha = gbt_parameter(objective, k);
+    const double alpha = gbt_parameter(objective, k), shift = objective->gradient_shift;
     ESP_SIMD_LOOP
     for (int32_t i = 0; i < block.count; i++) {
-      const double error = block.scores[k * block.stride + i] - block.y[i];
+      const double error = (block.scores[k * block.stride + i] + shift) - block.y[i];
       const double g = error > 0 ? 1 - alpha : error < 0 ? -alpha : 0.0;
       gbt_set_gradient(block, k, i, gbt_make_gradient(g, 1));
     }

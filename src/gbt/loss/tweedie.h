@@ -6,7 +6,8 @@
 #ifdef GBT_LOSS
 GBT_LOSS(tweedie, POINTWISE, .outcome = GBT_NONNEGATIVE, .link = GBT_LOG,
          .start = GBT_START_AT_MEAN, .max_delta_step = 2, .parameter = "tweedie_variance_power",
-         .metrics = "deviance rmse mae", .export_name = "reg:tweedie")
+         .own_hessian = gbt_tweedie_own_hessian, .metrics = "deviance rmse mae",
+         .export_name = "reg:tweedie")
 #elif !defined(ESP_GBT_LOSS_TWEEDIE_H)
 #define ESP_GBT_LOSS_TWEEDIE_H
 
@@ -22,6 +23,10 @@ ESP_INLINE double gbt_tweedie_deviance(double score, double y, double power) {
   const double low = 1 - power, high = 2 - power;
   return 2 * (esp_exp(high * esp_log(y)) / (low * high) - y * esp_exp(low * score) / low +
               esp_exp(high * score) / high);
+}
+
+static inline double gbt_tweedie_own_hessian(double y, double power) {
+  return y > 0 ? esp_exp((2 - power) * esp_log(y)) : 0;
 }
 
 #endif

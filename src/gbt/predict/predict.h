@@ -10,9 +10,6 @@ ESP_BEGIN_C
 bool gbt_add_model(esp_context *context, const gbt_model *model, const gbt_table *table,
                    double *scores);
 
-// Whether every feature is a number with one-byte codes, which the CPU walks fastest.
-bool gbt_only_byte_thresholds(const gbt_layout *layout);
-
 bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_table *table,
                        double *scores);
 bool gbt_cuda_add_model(esp_context *context, const gbt_model *model, const gbt_table *table,

@@ -14,5 +14,7 @@ void gbt_cuda_add_trees(const Gpu &gpu, const gbt_trees &trees, const gbt_codes 
 // Only `codes` are in the card's memory.
 bool gbt_cuda_add_model_to_codes(const Gpu &gpu, const gbt_model &model, const gbt_codes &codes,
                                  double *scores);
+bool gbt_cuda_weigh_leaves(const Gpu &gpu, const gbt_model &model, const gbt_codes &codes,
+                           const int64_t *weights, int64_t *sums);
 
 #endif

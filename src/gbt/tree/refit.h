@@ -155,7 +155,7 @@ ESP_INLINE void gbt_merge_copies(const gbt_refit *refit, int32_t pass, int64_t b
   for (int64_t copy = 0; copy < refit->copies; copy++) {
     total = gbt_merge_counts(pass == gbt_digit_passes(refit), total, counts[copy * refit->bins]);
   }
-  // Apart from the loads, so that a GPU has them all in flight at once.
+  // A loop of its own, after the loads, so that a GPU has them all in flight at once.
   for (int64_t copy = 0; copy < refit->copies; copy++) counts[copy * refit->bins] = 0;
   refit->totals[bin] = total;
 }

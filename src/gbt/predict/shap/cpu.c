@@ -14,7 +14,7 @@ typedef struct {
   esp_simd simd;
   const gbt_route **readers; // of each slot: a split on its feature, or NULL for a pair
   // For each thread
-  gbt_shap_level *levels;
+  gbt_shap_frame *frames;
   gbt_lanes *slots;
   uint32_t *codes;
 } shap_job;
@@ -41,7 +41,7 @@ static void explain_tile(void *data, int64_t index, int32_t thread) {
   const int64_t first = index * GBT_TILE_ROWS, rows = esp_min(GBT_TILE_ROWS, table->rows - first);
   const int64_t own_slots = (int64_t)thread * job->plan->most.slot_count;
   uint32_t *codes = job->codes + own_slots * GBT_TILE_ROWS;
-  const gbt_shap_tile tile = {.levels = job->levels + (int64_t)thread * job->plan->depth,
+  const gbt_shap_tile tile = {.frames = job->frames + (int64_t)thread * job->plan->depth,
                               .level_sets = job->task->model->trees.level_sets,
                               .slots = job->slots + own_slots,
                               .pairs = job->task->pairs,
@@ -90,7 +90,7 @@ bool gbt_cpu_shap(esp_context *context, const gbt_shap_task *task, gbt_shap_plan
                   .result = result,
                   .simd = context->simd,
                   .readers = ESP_NEW(context, const gbt_route *, slots),
-                  .levels = ESP_NEW(context, gbt_shap_level, threads * plan->depth),
+                  .frames = ESP_NEW(context, gbt_shap_frame, threads * plan->depth),
                   .slots = ESP_NEW(context, gbt_lanes, threads * slots),
                   .codes = ESP_NEW(context, uint32_t, threads * slots * GBT_TILE_ROWS)};
   esp_parallel_polled(context, esp_ceil_div(result_length(task), CLEARED_AT_ONCE),

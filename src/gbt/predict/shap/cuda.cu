@@ -15,7 +15,7 @@ constexpr int32_t WALK_BLOCKS = 10; // on a multiprocessor: few enough that no r
 constexpr int32_t ADD_THREADS = 128, LOADS_IN_FLIGHT = 16;
 constexpr int32_t LAUNCHES_PER_POLL = 8;
 
-// For each of the terms, the result, and levels that do not fit in shared memory.
+// For each of the terms, the result, and frames that do not fit in shared memory.
 // ESPALIER_POOL_BYTES lowers it, so that tests can make small jobs pass through in pieces.
 int64_t buffer_bytes() {
   const char *limit = getenv("ESPALIER_POOL_BYTES");
@@ -36,18 +36,18 @@ struct Work {
   const uint32_t *level_sets;
   int32_t *first_places; // of each slot, and then the end
   gbt_lanes *places;     // tile by tile
-  gbt_shap_level *levels;
+  gbt_shap_frame *frames;
   int32_t depth;
 };
 
-template <bool PAIRS, bool SHARED_LEVELS>
+template <bool PAIRS, bool SHARED_FRAMES>
 __global__ void __launch_bounds__(WALK_THREADS, WALK_BLOCKS)
     walk(const Work work, const Rows rows) {
   const int64_t warp = grid_thread() / WARP, tiles = rows.tiles();
   gbt_shap_tile tile = {};
-  tile.levels = SHARED_LEVELS ? reinterpret_cast<gbt_shap_level *>(dynamic_shared) +
+  tile.frames = SHARED_FRAMES ? reinterpret_cast<gbt_shap_frame *>(dynamic_shared) +
                                     threadIdx.x / WARP * work.depth
-                              : work.levels + warp * work.depth;
+                              : work.frames + warp * work.depth;
   tile.level_sets = work.level_sets;
   tile.pairs = PAIRS;
   tile.lane = static_cast<int32_t>(threadIdx.x % WARP);
@@ -129,14 +129,14 @@ private:
     piece_rows = esp_min(task.table->codes.rows, fitting(cells, sizeof(double)));
     launch_tiles =
         esp_min(esp_ceil_div(piece_rows, WARP), fitting(most.term_count, sizeof(gbt_lanes)));
-    const int64_t block_levels = int64_t{WALK_WARPS} * plan.depth;
+    const int64_t block_frames = int64_t{WALK_WARPS} * plan.depth;
     // Shared memory serves unless it would leave a multiprocessor with a single block.
-    const int64_t level_bytes = block_levels * static_cast<int64_t>(sizeof(gbt_shap_level));
-    shared_bytes = 2 * level_bytes <= gpu.shared_bytes ? level_bytes : 0;
+    const int64_t frame_bytes = block_frames * static_cast<int64_t>(sizeof(gbt_shap_frame));
+    shared_bytes = 2 * frame_bytes <= gpu.shared_bytes ? frame_bytes : 0;
     most_blocks =
         shared_bytes > 0
             ? INT32_MAX
-            : esp_min(fitting(1, level_bytes),
+            : esp_min(fitting(1, frame_bytes),
                       gpu.blocks_for(launch_tiles * most.pass_count, WALK_WARPS, WALK_BLOCKS));
     first_places = ESP_NEW(gpu.context, int32_t, int64_t{most.slot_count} + 1);
     work.depth = plan.depth;
@@ -150,7 +150,7 @@ private:
       work.batch.cells = arena.take<int64_t>(most.slot_count);
       work.first_places = arena.take<int32_t>(int64_t{most.slot_count} + 1);
       work.places = arena.take<gbt_lanes>(launch_tiles * most.term_count);
-      work.levels = arena.take<gbt_shap_level>(shared_bytes > 0 ? 0 : most_blocks * block_levels);
+      work.frames = arena.take<gbt_shap_frame>(shared_bytes > 0 ? 0 : most_blocks * block_frames);
       sums = arena.take<double>(cells * piece_rows);
     });
   }

@@ -22,9 +22,9 @@ typedef struct {
 struct gbt_shap_planner {
   const gbt_shap_task *task;
   tree_size *sizes;
-  gbt_quadrature_point *tree_params[MOST_PASSES + 1]; // by the number of passes
-  int32_t *last_turn;                                 // of each feature: its depth + 1, or 0
-  int32_t *slots;                                     // of each cell: its slot + 1, or 0
+  gbt_quadrature_point *rules[MOST_PASSES + 1]; // by the number of passes
+  int32_t *last_turn;                           // of each feature: its depth + 1, or 0
+  int32_t *slots;                               // of each cell: its slot + 1, or 0
   turn path[GBT_DEEPEST];
   int32_t batch_terms, tree, pass;
 };
@@ -33,10 +33,10 @@ static bool is_leaf(const gbt_shap_task *task, int32_t node) {
   return task->features[node] == 0;
 }
 
-// Children without any cover count alike. Halving keeps the sum finite.
-static double cover_share(const gbt_shap_task *task, int32_t left, int32_t side) {
-  const double both = task->covers[left] / 2 + task->covers[left + 1] / 2;
-  return both > 0 ? task->covers[left + side] / 2 / both : 0.5;
+// Children without any weight count alike. Halving keeps the sum finite.
+static double weight_share(const gbt_shap_task *task, int32_t left, int32_t side) {
+  const double both = task->weights[left] / 2 + task->weights[left + 1] / 2;
+  return both > 0 ? task->weights[left + side] / 2 / both : 0.5;
 }
 
 // Returns the subtree's mean. `features` counts the distinct ones above it.
@@ -54,25 +54,25 @@ static double survey(gbt_shap_plan *plan, tree_size *size, int32_t node, int32_t
   *last_turn = depth + 1;
   double mean = 0;
   for (int32_t side = 0; side < 2; side++) {
-    mean += cover_share(task, left, side) * survey(plan, size, left + side, depth + 1, features);
+    mean += weight_share(task, left, side) * survey(plan, size, left + side, depth + 1, features);
   }
   *last_turn = earlier;
   return mean;
 }
 
 static bool make_rule(esp_context *context, gbt_shap_planner *planner, int32_t passes) {
-  if (passes == 0 || planner->tree_params[passes]) return true;
+  if (passes == 0 || planner->rules[passes]) return true;
   const int32_t points = passes * GBT_POINTS;
-  planner->tree_params[passes] = ESP_NEW(context, gbt_quadrature_point, points);
-  if (planner->tree_params[passes]) gbt_quadrature_rule(points, planner->tree_params[passes]);
+  planner->rules[passes] = ESP_NEW(context, gbt_quadrature_point, points);
+  if (planner->rules[passes]) gbt_quadrature_rule(points, planner->rules[passes]);
   return esp_ok(context);
 }
 
-static bool check_covers(esp_context *context, const gbt_shap_task *task) {
+static bool check_weights(esp_context *context, const gbt_shap_task *task) {
   for (int64_t node = 0; node < task->model->nodes; node++) {
-    if (!isfinite(task->covers[node]) || task->covers[node] < 0) {
+    if (!isfinite(task->weights[node]) || task->weights[node] < 0) {
       return esp_fail(context, ESP_ERROR_INPUT,
-                      "The fit is damaged: `cover` of its trees is invalid.");
+                      "The fit is damaged: `weight` of its trees is invalid.");
     }
   }
   return true;
@@ -103,7 +103,7 @@ bool gbt_shap_plan_start(esp_context *context, const gbt_shap_task *task, int32_
                          gbt_shap_plan *plan) {
   const gbt_trees *trees = &task->model->trees;
   gbt_shap_planner *planner = ESP_NEW(context, gbt_shap_planner, 1);
-  if (!planner || !check_covers(context, task)) return false;
+  if (!planner || !check_weights(context, task)) return false;
   *plan = (gbt_shap_plan){.planner = planner, .means = ESP_NEW(context, double, trees->outputs)};
   planner->task = task;
   planner->batch_terms = batch_terms;
@@ -150,7 +150,7 @@ static void close_step(gbt_shap_plan *plan, gbt_shap_step *step, int32_t feature
   }
 }
 
-// The chance of passing turns with this share of the cover, for a row whose own value does.
+// The chance of passing turns with this share of the weight, for a row whose own value does.
 static double passing(gbt_quadrature_point point, double share) {
   return point.at + point.rest * share;
 }
@@ -180,7 +180,7 @@ static void add_steps(gbt_shap_plan *plan, const gbt_quadrature_point *points, i
   planner->last_turn[feature] = depth + 1;
   for (int32_t side = 0; side < 2; side++) {
     const int32_t child = step->route.left + side;
-    step->share[side] = cover_share(task, step->route.left, side);
+    step->share[side] = weight_share(task, step->route.left, side);
     step->value[side] = task->model->trees.values[child];
     step->leaf[side] = is_leaf(task, child);
     if (step->leaf[side]) continue;
@@ -198,8 +198,8 @@ static void add_steps(gbt_shap_plan *plan, const gbt_quadrature_point *points, i
 static void add_pass(gbt_shap_plan *plan) {
   const gbt_shap_planner *planner = plan->planner;
   gbt_shap_batch *batch = &plan->batch;
-  const gbt_quadrature_point *points = planner->tree_params[planner->sizes[planner->tree].passes] +
-                                       (int64_t)planner->pass * GBT_POINTS;
+  const gbt_quadrature_point *points =
+      planner->rules[planner->sizes[planner->tree].passes] + (int64_t)planner->pass * GBT_POINTS;
   gbt_shap_pass *pass = &batch->passes[batch->pass_count++];
   pass->first_step = batch->step_count;
   pass->first_term = batch->term_count;

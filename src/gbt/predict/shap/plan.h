@@ -17,7 +17,7 @@ typedef struct {
   gbt_route route;
   double known[GBT_POINTS]; // the chance that the feature is known, if the row has not strayed
   double slope[GBT_POINTS]; // its gradient, times the point's weight
-  double share[2];          // of the cover, on each side
+  double share[2];          // of the weight, on each side
   double value[2];          // of a child that is a leaf
   int32_t parent, slot;
   uint8_t depth, side;
@@ -62,7 +62,7 @@ typedef struct {
   gbt_shap_planner *planner;
 } gbt_shap_plan;
 
-// Checks the covers. A batch will have at most `batch_terms` terms, or else a single pass.
+// Checks the weights. A batch will have at most `batch_terms` terms, or else a single pass.
 bool gbt_shap_plan_start(esp_context *context, const gbt_shap_task *task, int32_t batch_terms,
                          gbt_shap_plan *plan);
 

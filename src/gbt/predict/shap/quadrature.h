@@ -1,4 +1,4 @@
-// Gauss-Legendre tree_params on (0, 1). One of n points integrates polynomials below degree 2n
+// Gauss-Legendre rules on (0, 1). One of n points integrates polynomials below degree 2n
 // exactly.
 #ifndef ESP_GBT_PREDICT_SHAP_QUADRATURE_H
 #define ESP_GBT_PREDICT_SHAP_QUADRATURE_H

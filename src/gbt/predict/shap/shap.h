@@ -1,5 +1,5 @@
 // Exact SHAP values and interactions of the game in which a tree averages over the splits of
-// unknown features by cover. docs/explanation.md derives the method.
+// unknown features by weight. docs/explanation.md derives the method.
 #ifndef ESP_GBT_PREDICT_SHAP_SHAP_H
 #define ESP_GBT_PREDICT_SHAP_SHAP_H
 

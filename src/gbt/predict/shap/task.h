@@ -8,7 +8,7 @@ typedef struct {
   const gbt_model *model;
   const gbt_table *table;
   const int32_t *features; // of each node, as in a fit
-  const double *covers;    // of each node; not yet checked
+  const double *weights;   // of each node; not yet checked
   const double *base_scores;
   const double *offsets; // laid out like scores, or NULL
   bool pairs;            // interactions rather than values

@@ -23,10 +23,10 @@ typedef struct {
   gbt_lanes reach[GBT_POINTS];
   gbt_lanes left[GBT_POINTS]; // the left child's mean
   gbt_lanes way; // 1 for left, -1 for right, 0 if the row strayed at a split above on this feature
-} gbt_shap_level;
+} gbt_shap_frame;
 
 typedef struct {
-  gbt_shap_level *levels; // one for each depth
+  gbt_shap_frame *frames; // one for each depth
   const uint32_t *level_sets;
   gbt_lanes *slots;
   bool pairs;
@@ -84,48 +84,48 @@ ESP_INLINE void gbt_shap_route(const gbt_shap_tile *tile, const gbt_shap_step *s
 }
 
 ESP_INLINE void gbt_shap_descend(const gbt_shap_step *parent, double share, double way,
-                                 gbt_shap_level *level, int32_t lane) {
-  const gbt_shap_level *above = level - 1;
+                                 gbt_shap_frame *frame, int32_t lane) {
+  const gbt_shap_frame *above = frame - 1;
   const double pull = way * gbt_shap_pull(parent, above->way[lane]);
-  GBT_EACH_POINT level->reach[k][lane] = above->reach[k][lane] * (share + pull * parent->known[k]);
+  GBT_EACH_POINT frame->reach[k][lane] = above->reach[k][lane] * (share + pull * parent->known[k]);
 }
 
 ESP_INLINE void gbt_shap_open(const gbt_shap_tile *tile, const gbt_shap_step *steps,
                               int32_t index) {
   const gbt_shap_step *step = &steps[index];
-  gbt_shap_level *level = &tile->levels[step->depth];
-  gbt_shap_route(tile, step, level->way);
+  gbt_shap_frame *frame = &tile->frames[step->depth];
+  gbt_shap_route(tile, step, frame->way);
   if (step->earlier_depth < step->depth) {
-    const double *earlier = tile->levels[step->earlier_depth].way;
+    const double *earlier = tile->frames[step->earlier_depth].way;
     const double taken = gbt_shap_way(step->earlier_side);
-    GBT_EACH_LANE(tile, level->way[lane] *= earlier[lane] == taken ? 1.0 : 0.0)
+    GBT_EACH_LANE(tile, frame->way[lane] *= earlier[lane] == taken ? 1.0 : 0.0)
   }
   if (step->depth == 0) {
-    GBT_EACH_POINT GBT_EACH_LANE(tile, level->reach[k][lane] = 1);
+    GBT_EACH_POINT GBT_EACH_LANE(tile, frame->reach[k][lane] = 1);
     return;
   }
   const gbt_shap_step parent = steps[step->parent];
   const double share = steps[step->parent].share[step->side], way = gbt_shap_way(step->side);
-  GBT_EACH_LANE(tile, gbt_shap_descend(&parent, share, way, level, lane))
+  GBT_EACH_LANE(tile, gbt_shap_descend(&parent, share, way, frame, lane))
 }
 
 ESP_INLINE double gbt_shap_ascend(const gbt_shap_step *step, bool left_leaf, bool right_leaf,
-                                  bool pairs, gbt_shap_level *level, gbt_lanes *mean,
+                                  bool pairs, gbt_shap_frame *frame, gbt_lanes *mean,
                                   int32_t lane) {
-  const double pull = gbt_shap_pull(step, level->way[lane]);
+  const double pull = gbt_shap_pull(step, frame->way[lane]);
   // Stores come last: they might overlap the loads, and would make the points wait for each other.
   double parts[GBT_POINTS], means[GBT_POINTS], term = 0;
   GBT_EACH_POINT {
-    const double left = left_leaf ? step->value[0] : level->left[k][lane];
-    const double right = right_leaf ? step->value[1] : level[1].reach[k][lane];
-    parts[k] = level->reach[k][lane] * (step->slope[k] * (left - right));
+    const double left = left_leaf ? step->value[0] : frame->left[k][lane];
+    const double right = right_leaf ? step->value[1] : frame[1].reach[k][lane];
+    parts[k] = frame->reach[k][lane] * (step->slope[k] * (left - right));
     const double shift = pull * step->known[k];
     means[k] = (step->share[0] + shift) * left + (step->share[1] - shift) * right;
     term = k == 0 ? parts[k] : term + parts[k];
   }
   GBT_EACH_POINT {
     mean[k][lane] = means[k];
-    if (pairs) level->left[k][lane] = pull * parts[k];
+    if (pairs) frame->left[k][lane] = pull * parts[k];
   }
   return pull * term;
 }
@@ -133,10 +133,10 @@ ESP_INLINE double gbt_shap_ascend(const gbt_shap_step *step, bool left_leaf, boo
 // The flags are constants, so that the loop over lanes has no branches.
 ESP_INLINE void gbt_shap_close_as(const gbt_shap_tile *tile, const gbt_shap_step *step,
                                   bool left_leaf, bool right_leaf, double *slot) {
-  gbt_shap_level *level = &tile->levels[step->depth];
-  gbt_lanes *mean = step->depth > 0 && step->side == 0 ? level[-1].left : level->reach;
+  gbt_shap_frame *frame = &tile->frames[step->depth];
+  gbt_lanes *mean = step->depth > 0 && step->side == 0 ? frame[-1].left : frame->reach;
   GBT_EACH_LANE(tile, gbt_shap_put(tile, slot, lane,
-                                   gbt_shap_ascend(step, left_leaf, right_leaf, tile->pairs, level,
+                                   gbt_shap_ascend(step, left_leaf, right_leaf, tile->pairs, frame,
                                                    mean, lane)))
 }
 
@@ -153,13 +153,13 @@ ESP_INLINE void gbt_shap_close(const gbt_shap_tile *tile, const gbt_shap_step *s
 }
 
 // The gradient of a split's term in the chance of a feature above it.
-ESP_INLINE double gbt_shap_pair(const gbt_shap_level *level, bool followed,
+ESP_INLINE double gbt_shap_pair(const gbt_shap_frame *frame, bool followed,
                                 const gbt_shap_rate *rate, const gbt_shap_rate *strayed,
                                 int32_t lane) {
   double term = 0;
   GBT_EACH_POINT {
     const double on_path = rate->at[k], off_path = strayed->at[k];
-    const double part = level->left[k][lane] * (followed ? on_path : off_path);
+    const double part = frame->left[k][lane] * (followed ? on_path : off_path);
     term = k == 0 ? part : term + part;
   }
   return term;
@@ -167,14 +167,14 @@ ESP_INLINE double gbt_shap_pair(const gbt_shap_level *level, bool followed,
 
 ESP_INLINE void gbt_shap_put_pair(const gbt_shap_tile *tile, const gbt_shap_batch *batch,
                                   gbt_shap_rate strayed, int32_t depth, gbt_shap_term term) {
-  const gbt_shap_level *level = &tile->levels[depth];
+  const gbt_shap_frame *frame = &tile->frames[depth];
   const gbt_shap_rate rate = batch->rates[term.branch];
-  const double *ways = tile->levels[batch->steps[term.branch / 2].depth].way;
+  const double *ways = tile->frames[batch->steps[term.branch / 2].depth].way;
   const double taken = gbt_shap_way(term.branch % 2);
   double *slot = tile->slots[term.slot];
   GBT_EACH_LANE(tile,
                 gbt_shap_put(tile, slot, lane,
-                             gbt_shap_pair(level, ways[lane] == taken, &rate, &strayed, lane)))
+                             gbt_shap_pair(frame, ways[lane] == taken, &rate, &strayed, lane)))
 }
 
 ESP_INLINE void gbt_shap_walk(const gbt_shap_tile *tile, const gbt_shap_batch *batch,

@@ -1,0 +1,33 @@
+# What to do about other packages' arguments that have no twin here. Those that have one are its
+# `synonyms` in gbt-args.R.
+
+advice_for <- function(names, text) stats::setNames(rep(text, length(names)), names)
+
+argument_advice <- c(
+  params = "Give the arguments by name, with `do.call()` if they are in a list.",
+  tree_method = "Splits are always found by histograms, so leave it out. `device` chooses the GPU.",
+  maximize = "Each built-in metric knows its direction, and a function is minimised. Leave it out.",
+  interaction.depth = "It counts splits, so write `max_leaves` as one more.",
+  train.fraction = "Give the share to hold out as `eval_set`.",
+  deterministic = "One `seed` always gives one result. Leave it out.",
+  advice_for(c("cv.folds", "fold_count"), "Write `nfold`, in `gbt_cv()`."),
+  advice_for(c("booster", "boosting", "boosting_type"), "The model is always trees. Leave it out."),
+  advice_for(c("num_class", "classes_count"), "The outcome gives the classes. Leave it out."),
+  advice_for(c("bagging_freq", "subsample_freq"), "`subsample` draws every round. Leave it out."),
+  advice_for(c("missing", "use_missing"), "Missing values are `NA`. Recode any others first."),
+  advice_for(
+    c("scale_pos_weight", "class_weight", "is_unbalance", "auto_class_weights"),
+    "Give the rows of the rare class higher `weights`."
+  ),
+  advice_for(
+    c("categorical_feature", "cat_features", "enable_categorical"),
+    "A predictor is categorical if it is a factor or text. Leave it out."
+  )
+)
+
+# A function's argument `names`, with their synonyms and the advice, for check_dots_empty().
+with_synonyms <- function(names) {
+  synonyms <- lapply(gbt_arguments[names(gbt_arguments) %in% names], `[[`, "synonyms")
+  meant <- stats::setNames(rep(names(synonyms), lengths(synonyms)), unlist(synonyms))
+  c(names, meant, argument_advice)
+}
