@@ -12,13 +12,14 @@
 #'   `seed`, which also draws the folds.
 #' @param nfold The number of folds to draw. Default 5.
 #' @param folds Your own folds: a label for each row, or a list of the row numbers that each fold
-#'   holds out. A row that is in no fold, or labelled `NA`, is always trained on, so one fold is a
-#'   plain validation set.
+#'   holds out. A row that is in no fold, or whose label is `NA` or blank, is always trained on, so
+#'   one fold is a plain validation set.
 #' @param fold_by A value for each row, such as a patient or a site. Rows that share one are held
 #'   out together. With a formula, it and `folds` may name a column of `data`; remove that from the
 #'   predictors with `-`.
 #' @param stratified Whether drawn folds get equal shares of each class, or of each tenth of a
-#'   numeric outcome. Under `fold_by`, folds of equal size come first.
+#'   numeric outcome. Under `fold_by` the shares are as equal as whole groups allow, and the groups
+#'   that have a rare class are spread over the folds. Queries are shared out by their size.
 #' @param eval_metric Names of metrics, a function, or a list of these; see [gbt_metrics]. The first
 #'   decides the best round.
 #' @param early_stopping_rounds Stop when the folds' mean of the first metric has not improved for
@@ -63,9 +64,10 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
   folds <- evaluate_in_data(folds, substitute(folds), form)
   fold_by <- evaluate_in_data(fold_by, substitute(fold_by), form)
   dataset <- read_dataset(form, given, without_cluster(backend))
+  given <- name_event(given, dataset$outcome)
   metrics <- read_metrics(eval_metric, dataset$outcome)
   query <- dataset$outcome$query
-  groups <- read_groups(fold_by, dataset$table$codes$rows)
+  groups <- read_groups(fold_by, dataset$table$codes$rows, "fold_by")
   if (is.null(groups) && is.null(folds)) groups <- query
   folds <- read_folds(dataset, nfold, folds, groups, stratified)
   if (is.null(groups)) groups <- query
@@ -79,7 +81,9 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
     progress = if (is.null(verbose)) progress_bar("Cross-validating"),
     report = if (isTRUE(monitoring$verbose > 0)) fold_reporter(monitoring$verbose, names(metrics))
   )
-  new_gbt_cv(dataset, folds, trained, choice, backend)
+  cv <- new_gbt_cv(dataset, folds, trained, choice, backend)
+  warn_if_constant(cv$fits[[which.max(vapply(cv$fits, function(fit) max(fit$forest$size), 0))]])
+  cv
 }
 
 refuse_undefined_folds <- function(dataset, folds, metrics, nthreads) {
@@ -102,8 +106,10 @@ fold_reporter <- function(verbose, metrics) {
 }
 
 new_gbt_cv <- function(dataset, folds, trained, choice, backend) {
-  fits <- lapply(seq_along(trained$fits), function(k) {
+  held <- tabulate(folds[rows_with_weight(dataset)], length(trained$fits))
+  fits <- lapply(seq_along(held), function(k) {
     fit <- trained$fits[[k]]
+    fit$nobs <- dataset$nobs - held[k]
     fit$forest <- first_rounds(fit, trained$last)
     fit$history <- new_frame(lapply(fit$history, utils::head, trained$last), trained$last)
     fit$best_round <- fit$params$nrounds <- trained$best

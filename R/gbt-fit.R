@@ -26,6 +26,20 @@
 #' Terms such as `log(x)` are computed again by `predict()`, which looks their functions up from
 #' where it is called.
 #'
+#' @section Classes:
+#' A factor, text or logicals are classes. Of two, one is the *event*: the second level, unless
+#' `event_level` picks the other. The response is its probability, and the link, `offset`,
+#' `base_score`, metrics, monotone constraints and SHAP values are all about it. The fit's `event`
+#' is its label, and its `classes` stay in the order of their levels. A label that is itself
+#' `"first"` or `"second"` goes in [I()].
+#'
+#' The classes of `eval_set`, and of the rows that continue a fit, are matched by label, whatever
+#' the type of their column. `FALSE`, `"no"` and 0 match each other, as do `TRUE`, `"yes"` and 1.
+#'
+#' A blank, or a code that an SPSS file declares missing, is missing. In the outcome, `weights`,
+#' `offset` or `query` that is an error. Labels that differ only in case or spaces, a class such as
+#' `"N/A"`, and numbers that arrived as text draw a warning of class `espalier_warning_column`.
+#'
 #' @section Offsets:
 #' An offset is a known part of the link, such as `log(exposure)` for counts. If it is computed from
 #' columns of `data`, by `offset()` in the formula or by the argument, `predict()` computes it from
@@ -34,9 +48,9 @@
 #'
 #' @section Continuing a fit:
 #' `init_model` adds `nrounds` rounds to the best round of an earlier fit. It passes on its `params`
-#' (any that you give replace them, but the loss, `base_score` and `max_bin` cannot change), its cut
-#' points and levels, and a fraction as `eval_set`. Give the rows, weights and offset again: with
-#' the same ones, the result is the model of a fit that was never stopped.
+#' (any that you give replace them, but the loss, the event, `base_score` and `max_bin` cannot
+#' change), its cut points and levels, and a fraction as `eval_set`. Give the rows, weights and
+#' offset again: with the same ones, the result is the model of a fit that was never stopped.
 #'
 #' @section Weights:
 #' A row of weight zero has no influence. Penalties that you give are on the scale of the weights.
@@ -67,7 +81,8 @@
 #' @param eval_set Rows on which every round is measured: a data frame with the formula's variables,
 #'   `list(x =, y =)` with `weights`, `offset` and `query` as needed, or a fraction of the data,
 #'   which `seed` draws and training leaves out. Where these three name columns of `data`, they are
-#'   taken from the same columns here; without those of `weights`, the rows count alike.
+#'   taken from the same columns here. If the training rows have unequal weights and these have
+#'   none, a warning of class `espalier_warning_unweighted` says so.
 #' @param eval_metric Names of metrics, a function, or a list of these; see [gbt_metrics]. Without
 #'   `eval_set` they are measured on the training rows.
 #' @param early_stopping_rounds Stop when the first metric has not improved on `eval_set` for this
@@ -84,7 +99,8 @@
 #' @return A list of class `espalier_gbt`. It holds no pointer and no training rows, so
 #'   [saveRDS()] keeps it whole. Among its fields are `params` (every argument that decides the
 #'   model: a refit with them is the same model), `seed`, `device` (the one used), `best_round`,
-#'   `history` and `format_version`.
+#'   `history` and `format_version`. [nobs()] counts the rows trained on: those of positive weight
+#'   that were not held out.
 #' @references Fisher, W. D. (1958). On grouping for maximum homogeneity. *Journal of the American
 #'   Statistical Association*, 53, 789-798.
 #' @seealso [predict.espalier_gbt()], [gbt_trees()], [gbt_cv()]
@@ -129,6 +145,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
 
   form <- read_form(environment(), parent.frame())
   dataset <- read_dataset(form, given, backend, eval_set, init)
+  given <- name_event(given, dataset$outcome)
   metrics <- monitored_metrics(monitoring, dataset, nthreads)
   with_rows <- if (dataset$sharded) backend else without_cluster(backend)
   choice <- choose_params(dataset, given, with_rows, monitoring)

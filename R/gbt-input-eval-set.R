@@ -4,11 +4,15 @@ is_fraction <- function(eval_set) {
   is.numeric(eval_set) && is.null(dim(eval_set))
 }
 
-# The rows' weights in training and in evaluation. Without a `fraction` to hold out, the training
-# rows are evaluated.
+# The rows' weights in training and in evaluation, and how many of the first are
+# positive. Without a `fraction` to hold out, the training rows are evaluated.
 split_weights <- function(weights, outcome, fraction, seed) {
+  result <- function(train, eval) {
+    nobs <- if (is.null(train)) NROW(outcome$y) else sum(train > 0)
+    list(train = train, eval = eval, nobs = nobs)
+  }
   if (is.null(fraction)) {
-    return(list(train = weights, eval = weights))
+    return(result(weights, weights))
   }
   if (is.null(weights)) {
     weights <- rep(1, NROW(outcome$y))
@@ -18,11 +22,10 @@ split_weights <- function(weights, outcome, fraction, seed) {
   held[positive] <- if (is.null(outcome$query)) {
     draw_held_out(held_out_strata(outcome)[positive], fraction, seed)
   } else {
-    queries <- match(outcome$query[positive], unique(outcome$query[positive]))
+    queries <- by_appearance(outcome$query[positive])
     draw_held_out(integer(max(queries)), fraction, seed)[queries]
   }
-  train <- weights * !held
-  list(train = train, eval = weights * held)
+  result(weights * !held, weights * held)
 }
 
 # The strata of a held-out fraction: the classes, or whether a time is right-censored.
@@ -62,6 +65,21 @@ read_eval_set <- function(eval_set, form, table, like, nthreads) {
     weights = check_weights(given$weights, predictors$rows, "eval_set$weights"),
     codes = bin_codes(predictors, table$bins, nthreads, table$codes$storage)
   )
+}
+
+# Metrics on unweighted rows measure another loss than the one trained, and stop at another round.
+# `weights` are those of training, or just their range.
+warn_if_unweighted <- function(eval_set, weights) {
+  if (is.null(eval_set$weights) && length(unique(weight_range(weights))) > 1) {
+    warn(c(
+      "The training rows have {.arg weights}, but the rows of {.arg eval_set} are unweighted.",
+      paste(
+        "Give {.arg weights} as an expression in columns that both tables have, or",
+        "{.code eval_set = list(x =, y =, weights =)}, with weights of 1 if the rows count alike."
+      )
+    ), "espalier_warning_unweighted")
+  }
+  eval_set
 }
 
 # Takes the outcome, weights and query that an eval set does not give from the columns that had them

@@ -63,28 +63,14 @@ read_folds <- function(dataset, nfold, folds, groups, stratified) {
   draw_folds(nfold, dataset, groups, check_flag(stratified, "stratified"))
 }
 
-check_row_labels <- function(labels, rows, arg) {
-  if (!is.atomic(labels) || length(labels) != rows) {
-    abort("{.arg {arg}} must have a value for each of {rows} row{?s}, not {describe(labels)}.")
-  }
-  labels
-}
-
-read_groups <- function(fold_by, rows) {
-  if (is.null(fold_by)) {
-    return(NULL)
-  }
-  refuse_missing(check_row_labels(fold_by, rows, "fold_by"), "fold_by")
-  match(fold_by, unique(fold_by))
-}
-
 check_folds <- function(folds, dataset) {
   positive <- rows_with_weight(dataset)
   if (is.list(folds)) {
     count <- length(folds)
     folds <- folds_from_list(folds, length(positive))
   } else {
-    labels <- sort(unique(check_row_labels(folds, length(positive), "folds")), method = "radix")
+    folds <- unclass(read_row_labels(folds, length(positive), "folds"))
+    labels <- sort(unique(folds), method = "radix")
     count <- length(labels)
     folds <- match(folds, labels)
   }
@@ -100,8 +86,9 @@ check_folds <- function(folds, dataset) {
 }
 
 folds_from_list <- function(folds, rows) {
-  held <- unlist(folds, use.names = FALSE)
-  if (!all(vapply(folds, is.numeric, NA)) || !all(held %in% seq_len(rows))) {
+  numeric <- all(vapply(folds, is.numeric, NA))
+  held <- if (numeric) unlist(lapply(folds, plain_numbers, "folds"), use.names = FALSE)
+  if (!numeric || !all(held %in% seq_len(rows))) {
     abort("A list in {.arg folds} must hold row numbers from 1 to {rows}.")
   }
   if (anyDuplicated(held)) {

@@ -33,7 +33,10 @@ read_two_classes <- function(y, name, loss) {
     return(list(y = y, outputs = 1L, classes = classes))
   }
   if (nlevels(y) != 2) {
-    abort("{.var {name}} must have two classes for {loss}, not {nlevels(y)}.")
+    abort(c(
+      "{.var {name}} must have two classes for {loss}, not {nlevels(y)}.",
+      "It has {quote_all(utils::head(levels(y), 40), width = 120)}."
+    ))
   }
   list(y = as.double(unclass(y) - 1), outputs = 1L, classes = enc2utf8(levels(y)))
 }
@@ -41,13 +44,15 @@ read_two_classes <- function(y, name, loss) {
 read_classes <- function(y, name, loss) {
   if (is.logical(y)) {
     y <- as_classes(y, c(FALSE, TRUE))
+  } else if (inherits(y, "integer64")) {
+    y <- integer64_labels(y, name)
   } else if (!is.factor(y)) {
-    y <- check_values(y, name)
-    values <- sort(unique(y))
-    if (any(values != trunc(values))) {
-      abort_at_row(name, paste("hold classes for", loss), y, y != trunc(y))
+    numbers <- check_values(y, name)
+    if (any(numbers != trunc(numbers))) {
+      abort_at_row(name, paste("hold classes for", loss), numbers, numbers != trunc(numbers))
     }
-    y <- as_classes(y, values)
+    if (is.integer(y)) numbers <- as.integer(numbers)
+    y <- as_classes(numbers, sort(unique(numbers)))
   }
   check_extent(nlevels(y), "classes", name)
   if (nlevels(y) < 2) {
@@ -74,6 +79,7 @@ is_surv <- function(y) {
 time_bounds <- function(y, name, types, loss) {
   if (!is_surv(y)) {
     times <- check_values(y, name)
+    if (any(times < 0)) abort_negative_time(times, name, loss)
     return(cbind(lower = times, upper = times))
   }
   type <- attr(y, "type")
@@ -86,10 +92,22 @@ time_bounds <- function(y, name, types, loss) {
   if (!any(status != 0)) {
     abort("{.var {name}} must have at least one event.")
   }
+  # Only the order of Cox's times matters, so they may be negative, unless the sign is the status.
+  if (type == "right" && identical(lower < 0, unname(status == 0)) && any(lower < 0)) {
+    abort_negative_time(lower, name, loss)
+  }
   lower[if (type == "left") status == 0 else status == 2] <- 0
   upper[type != "left" & status == 0] <- Inf
   upper[status == 3] <- columns[status == 3, 2]
   cbind(lower = lower, upper = upper)
+}
+
+abort_negative_time <- function(times, name, loss) {
+  hint <- paste(
+    "If a negative time marks a censored row, as in xgboost,",
+    "give `survival::Surv(abs(time), time > 0)`."
+  )
+  abort_at_row(name, paste("hold positive times for", loss), times, times < 0, hint)
 }
 
 read_censored <- function(y, name, loss) {

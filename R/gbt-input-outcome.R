@@ -1,15 +1,12 @@
 # The outcome, the loss that suits it, and the rows' queries and weights.
 
-# Returns `y`, its `classes`, whether they are `ordered`, and the `objective` as the core takes it.
-# `given` are the arguments that the user set.
+# Returns `y`, its `classes` and any `event`, whether they are `ordered`, and the `objective` as the
+# core takes it. Relevance that came as an ordered factor has its levels as `grades`. `given` are
+# the arguments that the user set.
 read_outcome <- function(y, name, rows, objective, given = list()) {
-  check_outcome(y, name, rows)
-  if (is.character(y)) {
-    y <- as_classes(enc2utf8(y), sorted_labels(y))
-    warn_of_numeric_classes(levels(y), name)
-  } else if (anyNA(levels(y))) {
-    y <- factor(y, stats::na.omit(levels(y)))
-  }
+  y <- check_outcome(y, name, rows)
+  is_text <- is.character(y)
+  if (is_text) y <- as_classes(y, sorted_labels(y))
   loss <- loss_of(if (is.null(objective)) default_loss(outcome_kind(y)) else objective)
   censored <- c("right_censored", "censored")
   if (is_surv(y) && !loss$outcome %in% c(censored, "any")) {
@@ -19,32 +16,52 @@ read_outcome <- function(y, name, rows, objective, given = list()) {
     ))
   }
   read <- read_outcome_kind(y, name, loss)
-  list(
+  if (is.factor(y) && !is.ordered(y)) warn_of_odd_classes(levels(y), name, is_text)
+  if (is.ordered(y)) warn_of_spellings(levels(y), name)
+  outcome <- list(
     y = read$y, objective = new_objective(loss$name, read$outputs, given),
     classes = read$classes, ordered = is.ordered(y)
   )
+  outcome$grades <- if (loss$outcome == "relevance") levels(y)
+  set_event(outcome, given$event_level, name)
 }
 
+# Returns the outcome with plain labels, or without the codes that an SPSS file gave it.
 check_outcome <- function(y, name, rows) {
   if (is.null(y) || !is.atomic(y) || (if (is_surv(y)) nrow(y) else length(y)) != rows) {
     abort("The outcome {.var {name}} must be a vector of {rows} value{?s}, not {describe(y)}.")
   }
-  refuse_missing(y, name)
+  if (is_surv(y)) {
+    if (anyNA(unclass(y))) refuse_missing(rowSums(unclass(y)), name)
+    return(y)
+  }
+  coded <- is.character(y) || inherits(y, c("factor", "haven_labelled", "integer64"))
+  plain <- if (coded) plain_labels(y, name) else y
+  refuse_missing(plain, name, y)
+  # The loss decides whether 64-bit integers are numbers or labels.
+  if (inherits(y, "integer64")) y else plain
+}
+
+# The fields of an outcome or a fit that say what its `y` means.
+outcome_coding <- function(like) {
+  like[intersect(c("objective", "classes", "ordered", "event", "grades"), names(like))]
 }
 
 # Another outcome for the loss of `like`, which is an outcome or a fit. Classes match by label.
 read_like_outcome <- function(y, name, rows, like) {
-  if (!is.null(like$classes) && is.atomic(y) && (!is.numeric(y) || like$objective$outputs > 1)) {
-    refuse_missing(y, name)
-    codes <- match(y, like$classes)
-    if (anyNA(codes) && !is.logical(y)) {
-      abort_at_row(name, "hold the classes that training saw", y, is.na(codes))
-    }
-    if (!anyNA(codes)) y <- structure(codes, levels = like$classes, class = "factor")
+  y <- check_outcome(y, name, rows)
+  labelled <- is.character(y) || is.factor(y)
+  y <- if (!is.null(like$classes) && !is_surv(y)) {
+    code_like_classes(y, name, like)
+  } else if (!is.null(like$grades) && (labelled || !anyNA(label_numbers(like$grades)))) {
+    class_places(y, name, like$grades) - 1
+  } else if (labelled && !isTRUE(like$ordered)) {
+    # An R loss of numbers would otherwise take these for classes.
+    check_values(y, name)
+  } else {
+    read_outcome(y, name, rows, like$objective$name)$y
   }
-  outcome <- read_outcome(y, name, rows, like$objective$name)
-  outcome[c("objective", "classes", "ordered")] <- like[c("objective", "classes", "ordered")]
-  outcome
+  c(list(y = y), outcome_coding(like))
 }
 
 # The kind that an outcome is taken for when no loss is given.
@@ -56,35 +73,38 @@ outcome_kind <- function(y) {
 }
 
 as_classes <- function(y, values) {
-  structure(match(y, values), levels = as.character(values), class = "factor")
-}
-
-abort_at_row <- function(name, rule, values, bad) {
-  abort("{.var {name}} must {rule}, but row {which(bad)[1]} is {format(values[which(bad)[1]])}.")
-}
-
-refuse_missing <- function(values, name) {
-  if (is_surv(values)) {
-    values <- if (anyNA(unclass(values))) rowSums(unclass(values))
-  }
-  if (anyNA(unclass(values)) || anyNA(levels(values))) {
-    missing <- is.na(if (is.factor(values)) as.character(values) else values)
-    if (any(missing)) abort_at_row(name, "have no missing values", values, missing)
-  }
+  structure(match(y, values), levels = number_labels(values), class = "factor")
 }
 
 # Finite doubles from `min` to `max`, which `rule` puts in words.
 check_values <- function(values, name, rule = "be finite", min = -Inf, max = Inf) {
-  if (!(is.numeric(values) || is.logical(values)) || inherits(values, "integer64")) {
-    abort("{.var {name}} must hold numbers, not {describe(values)}.")
-  }
-  if (is.double(values) || is.object(values)) values <- as.double(values)
+  given <- values
+  values <- plain_numbers(values, name)
   read <- .Call(ffi_gbt_numbers, list(values = values, min = min, max = max), runtime(nthreads = 1))
   values <- read$values
   if (!read$in_range) {
-    abort_at_row(name, rule, values, !is.finite(values) | values < min | values > max)
+    shown <- if (inherits(given, "haven_labelled")) given else values
+    abort_at_row(name, rule, shown, !is.finite(values) | values < min | values > max)
   }
   values
+}
+
+# Other packages' classes count by their values, as they do among the predictors.
+plain_numbers <- function(values, name) {
+  if (inherits(values, "integer64")) {
+    return(integer64_values(values, name))
+  }
+  if (inherits(values, "haven_labelled")) values <- labelled_values(values)
+  if (!is.numeric(values) && !is.logical(values)) {
+    # One stray cell turns a file's column of numbers into text.
+    text <- if (is.character(values) || is.factor(values)) as.character(values)
+    stray <- which(!is_plain_number(text))[1]
+    abort(c(
+      "{.var {name}} must hold numbers, not {describe(values)}.",
+      if (!is.na(stray)) "Row {stray} is {describe(text[stray])}."
+    ))
+  }
+  if (is.double(values) || is.object(values)) as.double(values) else values
 }
 
 # The number of each row's query, from 1, or NULL for a loss that does not rank.
@@ -100,8 +120,7 @@ read_query <- function(query, outcome, arg) {
   if (!ranks) {
     abort("{.arg {arg}} has no effect without {.code objective = \"{default_loss('relevance')}\"}.")
   }
-  refuse_missing(check_row_labels(query, NROW(outcome$y), arg), arg)
-  match(query, unique(query))
+  read_groups(query, NROW(outcome$y), arg)
 }
 
 check_weights <- function(weights, rows, arg = "weights") {
@@ -116,4 +135,9 @@ check_weights <- function(weights, rows, arg = "weights") {
     abort("{.arg {arg}} must not all be zero.")
   }
   weights
+}
+
+# The least and the greatest of the positive weights, or NULL if there are none.
+weight_range <- function(weights) {
+  if (!is.null(weights) && max(weights) > 0) range(weights[weights > 0])
 }

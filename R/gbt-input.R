@@ -9,9 +9,10 @@
 # Returns the `dataset`, which is all that training needs of the rows:
 #
 # * `table`: the binned predictors, as their `schema`, `bins` and `codes`.
-# * `outcome`: `y`, the `objective`, `classes` and `ordered`, and any `offset`, `offset_source`,
-#   `query` and R function as `loss`.
-# * `weights`: NULL if all are 1, and zero for a row that is held out.
+# * `outcome`: `y`, the `objective`, `classes` and `ordered`, and any `event`, `grades`, `offset`,
+#   `offset_source`, `query` and R function as `loss`.
+# * `weights`: NULL if all are 1, and zero for a row that is held out. `nobs` counts the rows of
+#   positive weight.
 # * `eval_set`: the `outcome` and `weights` on which metrics are evaluated. These are the rows of
 #   `table`, unless they come with `codes` of their own.
 # * `seed` and `max_bin`, as they were used.
@@ -28,12 +29,13 @@ read_dataset <- function(form, given, backend, eval_set = NULL, init = NULL) {
   } else {
     read_training_outcome(input, given, init)
   }
+  if (!is.null(init)) refuse_other_event(given$event_level, init, input$y_name)
   if (!is.null(cluster)) refuse_unshardable_loss(outcome$objective)
 
   seed <- check_seed(given$seed)
   fraction <- if (is_fraction(eval_set)) check_number(eval_set, "eval_set", above = 0, below = 1)
   weights <- if (sharded) {
-    split_sharded_weights(cluster, input, fraction, seed)
+    split_sharded_weights(cluster, fraction, seed)
   } else {
     split_weights(input$weights, outcome, fraction, seed)
   }
@@ -50,11 +52,12 @@ read_dataset <- function(form, given, backend, eval_set = NULL, init = NULL) {
   eval_set <- if (is.null(eval_set) || is_fraction(eval_set)) {
     list(outcome = outcome, weights = weights$eval)
   } else {
-    read_eval_set(eval_set, form, table, outcome, backend$nthreads)
+    separate <- read_eval_set(eval_set, form, table, outcome, backend$nthreads)
+    warn_if_unweighted(separate, if (sharded) input$weight_range else weights$train)
   }
   list(
     table = table, outcome = outcome, weights = weights$train,
-    eval_set = eval_set, seed = seed, max_bin = max_bin, sharded = sharded
+    nobs = weights$nobs, eval_set = eval_set, seed = seed, max_bin = max_bin, sharded = sharded
   )
 }
 

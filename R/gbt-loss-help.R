@@ -36,7 +36,8 @@
 #'
 #' @section Survival:
 #' The outcome is a [survival::Surv()], or plain times that were all observed. The default is
-#' `"cox"` for right censoring, and else `"aft"`. Start-stop and multi-state data are refused.
+#' `"cox"` for right censoring, and else `"aft"`. Start-stop and multi-state data are refused,
+#' and so are negative times that mark censored rows, as xgboost's do.
 #'
 #' `"cox"` treats ties as `coxph(ties = "breslow")` does. Only ratios of its responses have meaning.
 #'
@@ -55,10 +56,10 @@
 #' each row's loss by its link, without weights. A hessian may be one number for all rows, and must
 #' not be negative. The function runs in R, and the trees are still grown on `device`.
 #'
-#' `link` includes any offset, and rows of weight zero are left out. Two classes come as 0 and 1.
-#' With more, `y` is a factor, and `link` and the derivatives have a column for each class. A
-#' `Surv` outcome comes as it is, though a metric of the Cox or AFT loss gets a matrix of the
-#' `lower` and `upper` bounds on each time.
+#' `link` includes any offset, and rows of weight zero are left out. Two classes come as 0 and 1,
+#' where 1 is the event. With more, `y` is a factor, and `link` and the derivatives have a column
+#' for each class. A `Surv` outcome comes as it is, though a metric of the Cox or AFT loss gets a
+#' matrix of the `lower` and `upper` bounds on each time.
 #'
 #' The response is the link, which the metrics of classes take for a logit. Unless `base_score` is
 #' given, the function is first called on constant links to find the best; with more than two

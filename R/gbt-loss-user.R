@@ -15,7 +15,7 @@ user_links <- function(links, outcome, rows) {
   take_rows(if (outputs > 1) matrix(links, ncol = outputs) else links, rows)
 }
 
-# Two classes are 0 and 1, and more are a factor.
+# Of two classes the event is 1 and the other 0, and more are a factor.
 user_outcome <- function(outcome, rows) {
   y <- take_rows(outcome$y, rows)
   if (is.null(outcome$classes) || outcome$objective$outputs == 1) {

@@ -47,7 +47,7 @@ print.espalier_gbt_summary <- function(x, ...) {
 #' @importFrom stats nobs
 #' @export
 nobs.espalier_gbt <- function(object, ...) {
-  check_gbt_fit(object, "object")$rows
+  rows_trained_on(check_gbt_fit(object, "object"))
 }
 
 # The default methods would return NULL, and arithmetic on that fails in silence.

@@ -19,9 +19,17 @@ new_gbt_fit <- function(trained, device, dataset, params) {
     seed = params$seed,
     device = device,
     best_round = params$nrounds,
-    history = NULL
+    history = NULL,
+    nobs = dataset$nobs
   )
+  fit$event <- event_class(outcome)
+  fit$grades <- outcome$grades
   structure(fit, class = "espalier_gbt")
+}
+
+# Fits of version 0.1.0 know only the rows that they were given.
+rows_trained_on <- function(fit) {
+  c(fit[["nobs"]], fit$rows)[1]
 }
 
 rounds_held <- function(fit) {
@@ -98,7 +106,8 @@ describe_loss <- function(fit) {
   paste(collapse = ", ", c(
     if (loss$outcome == "any") "an R function" else loss$name,
     sprintf("%s = %s", names(own), vapply(own, toString, "", width = 60)),
-    if (!is.null(fit$classes)) paste("with classes", classes)
+    if (!is.null(fit$classes)) paste("with classes", classes),
+    if (has_event(fit) && event_number(fit) == 1) "of which the first is the event"
   ))
 }
 

@@ -24,7 +24,7 @@ gbt_plot_shap <- function(fit, data, top = 12, output = 1, max_rows = 1000, main
   values <- predictor_frame(fit, data, parent.frame(), "data", colnames(shap))
   kinds <- fit$schema$kinds[match(colnames(shap), fit$schema$names)]
 
-  xlab <- paste(c("SHAP value", several_names(fit)[output]), collapse = " for ")
+  xlab <- paste(c("SHAP value", several_names(fit)[output], event_class(fit)), collapse = " for ")
   start_rows(colnames(shap), range(shap), xlab, check_title(main), right = 3.6)
   graphics::abline(v = 0, col = "grey50")
   palette <- grDevices::colorRampPalette(c(plot_blue, "#9B6A9E", "#F0781E"))(32)

@@ -3,6 +3,7 @@
 #' Three types of [predict()][predict.espalier_gbt] say how a prediction came about. Each uses the
 #' first `nrounds` rounds, and gives identical numbers on every device and any number of threads.
 #' With several classes or quantiles, the result has one more dimension, the last, for those.
+#' With two classes, SHAP values are about the log odds of the event; see `event_level`.
 #'
 #' @section SHAP values:
 #' `type = "contrib"` gives a matrix with a column for each predictor and then `(Intercept)`. A row

@@ -18,7 +18,8 @@ class_probabilities <- function(response, fit) {
   if (is.matrix(response)) {
     return(response)
   }
-  matrix(c(1 - response, response), ncol = 2, dimnames = list(NULL, fit$classes))
+  both <- if (event_number(fit) == 1) c(response, 1 - response) else c(1 - response, response)
+  matrix(both, ncol = 2, dimnames = list(NULL, fit$classes))
 }
 
 class_columns <- function(response, fit) {
@@ -49,8 +50,18 @@ several_names <- function(fit) {
   if (fit$objective$outputs > 1) output_names(fit)
 }
 
-# The number of a class or quantile that was given by name or by number.
+# The number of a class or quantile that was given by name or by number. Two classes have one
+# output, which is the event's.
 check_output <- function(output, fit) {
+  if (is.character(output) && has_event(fit)) {
+    if (!identical(output, event_class(fit))) {
+      abort(paste(
+        "{.arg output} must be the event, {describe(event_class(fit))}, not {describe(output)}.",
+        "The other class has the same values with their signs reversed."
+      ))
+    }
+    return(1L)
+  }
   if (is.character(output) && !is.null(several_names(fit))) {
     return(match(check_choice(output, "output", several_names(fit)), several_names(fit)))
   }

@@ -8,9 +8,10 @@
 #' @param object A result of [gbt_fit()].
 #' @param newdata A data frame, a matrix or a sparse matrix.
 #' @param type
-#'   * `"response"`: the mean or quantile, the probability of the second of two classes, or a matrix
-#'     with a column for each class or quantile. It is the relative hazard under Cox's loss, the
-#'     median time under AFT, and the link for ranking and R losses. See [gbt_losses].
+#'   * `"response"`: the mean or quantile, the probability of the event (the second of two
+#'     classes, unless `event_level` picked the first), or a matrix with a column for each class or
+#'     quantile. It is the relative hazard under Cox's loss, the median time under AFT, and the link
+#'     for ranking and R losses. See [gbt_losses].
 #'   * `"class"`: the likeliest class, as a factor with the training levels.
 #'   * `"link"`: the sum of the base score, any offset and the trees, before the inverse link.
 #'   * `"leaf"`: the leaf that the row reaches in each tree.
@@ -86,7 +87,11 @@ predict_scores <- function(fit, predictors, rounds, response, device, nthreads, 
 }
 
 likeliest_class <- function(links, fit) {
-  codes <- if (is.matrix(links)) max.col(links, ties.method = "first") else 1L + (links > 0)
+  codes <- if (is.matrix(links)) {
+    max.col(links, ties.method = "first")
+  } else {
+    1L + ((links > 0) == (event_number(fit) == 2))
+  }
   structure(codes, levels = fit$classes, class = c(if (fit$ordered) "ordered", "factor"))
 }
 

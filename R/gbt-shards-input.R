@@ -25,7 +25,7 @@ from_nonempty_shards <- function(cluster, replies) {
 }
 
 # In place of read_input(). Returns the summary that load_shard() gives, with the sample of `y`
-# taken from all shards.
+# and the `weight_range` taken from all shards.
 load_shards <- function(cluster, form, given) {
   check_shard_fit(cluster, given)
   every_value <- !is.null(given$objective) && loss_of(given$objective)$outcome == "classes"
@@ -46,6 +46,7 @@ load_shards <- function(cluster, form, given) {
   refuse_unlike_shards(lapply(replies, `[[`, "shape"), vapply(replies, `[[`, "", "label"))
   loaded <- replies[[1]]
   loaded$y <- bind_column(lapply(replies, `[[`, "y"), loaded$y_name)
+  loaded$weight_range <- weight_range(unlist(lapply(replies, `[[`, "weight_range")))
   loaded
 }
 
@@ -54,7 +55,7 @@ read_sharded_outcome <- function(cluster, loaded, given, init) {
   outcome <- if (is.null(init)) {
     read_outcome(loaded$y, loaded$y_name, NROW(loaded$y), given$objective, given)
   } else {
-    init[c("objective", "classes", "ordered")]
+    outcome_coding(init)
   }
   outcome$y <- double()
   outcome$offset_source <- init$offset
@@ -64,8 +65,8 @@ read_sharded_outcome <- function(cluster, loaded, given, init) {
   outcome
 }
 
-# In place of split_weights(). The workers keep the weights, so none are returned.
-split_sharded_weights <- function(cluster, loaded, fraction, seed) {
+# In place of split_weights(). The workers keep the weights, so only `nobs` is returned.
+split_sharded_weights <- function(cluster, fraction, seed) {
   strata <- if (!is.null(fraction)) call_shards(cluster, "shard_strata")
   if (sum(lengths(strata)) > 0) {
     held <- draw_held_out(unlist(strata), fraction, seed)
@@ -78,5 +79,5 @@ split_sharded_weights <- function(cluster, loaded, fraction, seed) {
   if (cluster$layout$weighted_rows == 0) {
     abort("{.arg weights} must not all be zero.")
   }
-  list()
+  list(nobs = cluster$layout$weighted_rows)
 }

@@ -31,7 +31,7 @@ load_shard <- function(files, numbers, read, formula, weights, every_value) {
   list(
     rows = as.double(nrow(input$x)), columns = ncol(input$x), names = given_names(input$x),
     calls = input$calls, shape = shapes[[1]], label = labels[filled][1],
-    y_name = input$y_name,
+    weight_range = weight_range(weights), y_name = input$y_name,
     y = sample_outcome(input$y, input$y_name, nrow(input$x), every_value)
   )
 }
@@ -65,8 +65,13 @@ read_shard <- function(file, label, read, formula) {
 
 # One worker's weights may all be zero, as long as another's are not.
 read_shard_weights <- function(weights, rows) {
-  all_zero <- is.numeric(weights) && length(weights) == rows && isTRUE(all(weights == 0))
-  if (all_zero) as.double(weights) else check_weights(weights, rows)
+  if (is.numeric(weights) && length(weights) == rows) {
+    numbers <- as.double(plain_numbers(weights, "weights"))
+    if (isTRUE(all(numbers == 0))) {
+      return(numbers)
+    }
+  }
+  check_weights(weights, rows)
 }
 
 # Enough of the outcome for the caller to find its classes and default loss: one value, or all the
@@ -74,11 +79,13 @@ read_shard_weights <- function(weights, rows) {
 # event, if there is one.
 sample_outcome <- function(y, name, rows, every_value) {
   check_outcome(y, name, rows)
-  values <- unclass(y)
   if (is_surv(y)) {
-    return(pick_values(y, which.max(values[, ncol(values)] != 0)))
+    return(pick_values(y, which.max(unclass(y)[, ncol(y)] != 0)))
   }
-  pick_values(y, if (every_value || is.character(y)) which(!duplicated(values)) else 1L)
+  if (!every_value && !is.character(y)) {
+    return(pick_values(y, 1L))
+  }
+  pick_values(y, which(!duplicated(unclass(plain_labels(y, name)))))
 }
 
 # Reads the outcome for the loss and classes of `like`. Returns the source of the offset. Censored

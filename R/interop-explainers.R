@@ -5,7 +5,7 @@
 #' * `shapviz::shapviz(fit, data)` holds the exact [SHAP values][gbt_explanation] of the rows of
 #'   `data`. With several classes or quantiles it is a list of class `mshapviz`.
 #' * `DALEX::explain(fit, data, y)` predicts the response: with two classes the probability of the
-#'   second, or of `predict_function_target_column`.
+#'   event, which `y` must code as 1, or of `predict_function_target_column`.
 #' * `vip::vi(fit)` and `vip::vip(fit)` show [gbt_importance()].
 #'
 #' @param object A result of [gbt_fit()].
@@ -67,7 +67,7 @@ yhat.espalier_gbt <- function(X.model, newdata, ...) {
   target <- attr(X.model, "predict_function_target_column")
   if (!is.null(X.model$classes)) {
     response <- class_probabilities(response, X.model)
-    if (is.null(target) && X.model$objective$outputs == 1) target <- 2
+    if (is.null(target) && has_event(X.model)) target <- event_number(X.model)
   }
   if (is.null(target)) response else column_of(as.matrix(response), target)
 }

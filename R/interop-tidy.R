@@ -35,7 +35,8 @@ glance.espalier_gbt <- function(x, ...) { # nolint: object_name_linter.
   new_tibble(c(
     list(objective = fit$objective$name, nrounds = fit$best_round),
     fit$params[c("learning_rate", "max_depth")],
-    list(leaves = mean(leaf_counts(fit)), predictors = length(fit$schema$names), nobs = fit$rows),
+    list(leaves = mean(leaf_counts(fit)), predictors = length(fit$schema$names)),
+    list(nobs = rows_trained_on(fit)),
     best_metrics(fit)
   ))
 }

@@ -49,15 +49,16 @@ formula, it may name a column of \code{data}, which \code{.} then leaves out.}
 \item{nfold}{The number of folds to draw. Default 5.}
 
 \item{folds}{Your own folds: a label for each row, or a list of the row numbers that each fold
-holds out. A row that is in no fold, or labelled \code{NA}, is always trained on, so one fold is a
-plain validation set.}
+holds out. A row that is in no fold, or whose label is \code{NA} or blank, is always trained on, so
+one fold is a plain validation set.}
 
 \item{fold_by}{A value for each row, such as a patient or a site. Rows that share one are held
 out together. With a formula, it and \code{folds} may name a column of \code{data}; remove that from the
 predictors with \code{-}.}
 
 \item{stratified}{Whether drawn folds get equal shares of each class, or of each tenth of a
-numeric outcome. Under \code{fold_by}, folds of equal size come first.}
+numeric outcome. Under \code{fold_by} the shares are as equal as whole groups allow, and the groups
+that have a rare class are spread over the folds. Queries are shared out by their size.}
 
 \item{eval_metric}{Names of metrics, a function, or a list of these; see \link{gbt_metrics}. The first
 decides the best round.}

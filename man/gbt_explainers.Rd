@@ -46,7 +46,7 @@ These packages take a result of \code{\link[=gbt_fit]{gbt_fit()}} directly.
 \item \code{shapviz::shapviz(fit, data)} holds the exact \link[=gbt_explanation]{SHAP values} of the rows of
 \code{data}. With several classes or quantiles it is a list of class \code{mshapviz}.
 \item \code{DALEX::explain(fit, data, y)} predicts the response: with two classes the probability of the
-second, or of \code{predict_function_target_column}.
+event, which \code{y} must code as 1, or of \code{predict_function_target_column}.
 \item \code{vip::vi(fit)} and \code{vip::vip(fit)} show \code{\link[=gbt_importance]{gbt_importance()}}.
 }
 }

@@ -7,6 +7,7 @@
 Three types of \link[=predict.espalier_gbt]{predict()} say how a prediction came about. Each uses the
 first \code{nrounds} rounds, and gives identical numbers on every device and any number of threads.
 With several classes or quantiles, the result has one more dimension, the last, for those.
+With two classes, SHAP values are about the log odds of the event; see \code{event_level}.
 }
 \section{SHAP values}{
 

@@ -168,7 +168,8 @@ predictor that is in none interacts with no other.}
 \item{eval_set}{Rows on which every round is measured: a data frame with the formula's variables,
 \code{list(x =, y =)} with \code{weights}, \code{offset} and \code{query} as needed, or a fraction of the data,
 which \code{seed} draws and training leaves out. Where these three name columns of \code{data}, they are
-taken from the same columns here; without those of \code{weights}, the rows count alike.}
+taken from the same columns here. If the training rows have unequal weights and these have
+none, a warning of class \code{espalier_warning_unweighted} says so.}
 
 \item{eval_metric}{Names of metrics, a function, or a list of these; see \link{gbt_metrics}. Without
 \code{eval_set} they are measured on the training rows.}
@@ -196,7 +197,8 @@ The response is its probability, and metrics, constraints and SHAP values are ab
 A list of class \code{espalier_gbt}. It holds no pointer and no training rows, so
 \code{\link[=saveRDS]{saveRDS()}} keeps it whole. Among its fields are \code{params} (every argument that decides the
 model: a refit with them is the same model), \code{seed}, \code{device} (the one used), \code{best_round},
-\code{history} and \code{format_version}.
+\code{history} and \code{format_version}. \code{\link[=nobs]{nobs()}} counts the rows trained on: those of positive weight
+that were not held out.
 }
 \description{
 Fits a regression, classification, survival or ranking model to a table, on the GPU or the CPU.
@@ -228,6 +230,22 @@ Terms such as \code{log(x)} are computed again by \code{predict()}, which looks 
 where it is called.
 }
 
+\section{Classes}{
+
+A factor, text or logicals are classes. Of two, one is the \emph{event}: the second level, unless
+\code{event_level} picks the other. The response is its probability, and the link, \code{offset},
+\code{base_score}, metrics, monotone constraints and SHAP values are all about it. The fit's \code{event}
+is its label, and its \code{classes} stay in the order of their levels. A label that is itself
+\code{"first"} or \code{"second"} goes in \code{\link[=I]{I()}}.
+
+The classes of \code{eval_set}, and of the rows that continue a fit, are matched by label, whatever
+the type of their column. \code{FALSE}, \code{"no"} and 0 match each other, as do \code{TRUE}, \code{"yes"} and 1.
+
+A blank, or a code that an SPSS file declares missing, is missing. In the outcome, \code{weights},
+\code{offset} or \code{query} that is an error. Labels that differ only in case or spaces, a class such as
+\code{"N/A"}, and numbers that arrived as text draw a warning of class \code{espalier_warning_column}.
+}
+
 \section{Offsets}{
 
 An offset is a known part of the link, such as \code{log(exposure)} for counts. If it is computed from
@@ -239,9 +257,9 @@ those of the new rows, and \code{.} leaves these columns out. If it is given as 
 \section{Continuing a fit}{
 
 \code{init_model} adds \code{nrounds} rounds to the best round of an earlier fit. It passes on its \code{params}
-(any that you give replace them, but the loss, \code{base_score} and \code{max_bin} cannot change), its cut
-points and levels, and a fraction as \code{eval_set}. Give the rows, weights and offset again: with
-the same ones, the result is the model of a fit that was never stopped.
+(any that you give replace them, but the loss, the event, \code{base_score} and \code{max_bin} cannot
+change), its cut points and levels, and a fraction as \code{eval_set}. Give the rows, weights and
+offset again: with the same ones, the result is the model of a fit that was never stopped.
 }
 
 \section{Weights}{

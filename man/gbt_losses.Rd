@@ -47,7 +47,8 @@ if it is below 1/128 of the median weight.
 \section{Survival}{
 
 The outcome is a \code{\link[survival:Surv]{survival::Surv()}}, or plain times that were all observed. The default is
-\code{"cox"} for right censoring, and else \code{"aft"}. Start-stop and multi-state data are refused.
+\code{"cox"} for right censoring, and else \code{"aft"}. Start-stop and multi-state data are refused,
+and so are negative times that mark censored rows, as xgboost's do.
 
 \code{"cox"} treats ties as \code{coxph(ties = "breslow")} does. Only ratios of its responses have meaning.
 
@@ -70,10 +71,10 @@ It is called as \code{objective(link, y)} and returns \code{list(gradient, hessi
 each row's loss by its link, without weights. A hessian may be one number for all rows, and must
 not be negative. The function runs in R, and the trees are still grown on \code{device}.
 
-\code{link} includes any offset, and rows of weight zero are left out. Two classes come as 0 and 1.
-With more, \code{y} is a factor, and \code{link} and the derivatives have a column for each class. A
-\code{Surv} outcome comes as it is, though a metric of the Cox or AFT loss gets a matrix of the
-\code{lower} and \code{upper} bounds on each time.
+\code{link} includes any offset, and rows of weight zero are left out. Two classes come as 0 and 1,
+where 1 is the event. With more, \code{y} is a factor, and \code{link} and the derivatives have a column
+for each class. A \code{Surv} outcome comes as it is, though a metric of the Cox or AFT loss gets a
+matrix of the \code{lower} and \code{upper} bounds on each time.
 
 The response is the link, which the metrics of classes take for a logit. Unless \code{base_score} is
 given, the function is first called on constant links to find the best; with more than two

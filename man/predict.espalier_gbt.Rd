@@ -21,9 +21,10 @@
 \item{newdata}{A data frame, a matrix or a sparse matrix.}
 
 \item{type}{\itemize{
-\item \code{"response"}: the mean or quantile, the probability of the second of two classes, or a matrix
-with a column for each class or quantile. It is the relative hazard under Cox's loss, the
-median time under AFT, and the link for ranking and R losses. See \link{gbt_losses}.
+\item \code{"response"}: the mean or quantile, the probability of the event (the second of two
+classes, unless \code{event_level} picked the first), or a matrix with a column for each class or
+quantile. It is the relative hazard under Cox's loss, the median time under AFT, and the link
+for ranking and R losses. See \link{gbt_losses}.
 \itemize{
 \item \code{"class"}: the likeliest class, as a factor with the training levels.
 \item \code{"link"}: the sum of the base score, any offset and the trees, before the inverse link.

@@ -33,11 +33,12 @@ allow_identifiers <- function(code) {
 # `case` is a list of arguments to gbt_fit() with `x` among them.
 fit_case <- function(case, device, nthreads) {
   arguments <- c(case[names(case) != "more_rounds"], list(device = device, nthreads = nthreads))
-  # Rows of weight zero may hold levels that the fit does not know.
+  # Rows of weight zero may hold levels that the fit does not know, and eval sets may lack weights.
+  allowed <- paste0("espalier_warning_", c("unseen_level", "unweighted", "no_effect"))
   fit_with <- function(arguments) {
-    allow_idle(allow_identifiers(allow_constant(
-      suppressWarnings(do.call(gbt_fit, arguments), classes = "espalier_warning_unseen_level")
-    )))
+    allow_identifiers(allow_constant(
+      suppressWarnings(do.call(gbt_fit, arguments), classes = allowed)
+    ))
   }
   fit <- fit_with(arguments)
   if (!is.null(case$more_rounds)) {

@@ -137,7 +137,7 @@ test_that("random cases cross-validate alike on every device and number of threa
   for (seed in random_seeds(9)) {
     case <- c(random_case(seed), nfold = 2, early_stopping_rounds = 2)
     run <- function(...) {
-      cv <- allow_idle(allow_identifiers(do.call(gbt_cv, c(case, ...))))
+      cv <- allow_idle(allow_constant(allow_identifiers(do.call(gbt_cv, c(case, ...)))))
       c(cv[names(cv) != "fits"], lapply(cv$fits, gbt_trees))
     }
     actual <- run(list(device = if (gpu_available()) "cuda" else "cpu", nthreads = 2))

@@ -87,7 +87,8 @@ test_that("a data frame is weighted by the column that weighted training", {
   }
   weighted <- history_with(cbind(test, w = test_weights))
   expect_identical(weighted, history_with(list(x = test, weights = test_weights)))
-  expect_false(identical(weighted, history_with(test)))
+  expect_warning(unweighted <- history_with(test), class = "espalier_warning_unweighted")
+  expect_false(identical(weighted, unweighted))
 })
 
 test_on_devices("built-in metrics stop training at their least or their most", function(device) {

@@ -1,0 +1,39 @@
+train <- patients()
+test <- patients(seed = 2)
+
+test_that("evaluation rows that lack the training rows' weights draw a warning", {
+  w <- ifelse(train$y == "ill", 10, 1)
+  run <- function(...) gbt_fit(y ~ a + b, nrounds = 3, seed = 1, ...)
+  unweighted <- function(code) {
+    expect_warning(code, "list\\(x =, y =, weights =\\)", class = "espalier_warning_unweighted")
+  }
+  unweighted(run(train, weights = w, eval_set = test))
+  unweighted(run(cbind(train, v = w), weights = v, eval_set = test))
+  unweighted(run(train, weights = w, eval_set = list(x = test, y = test$y)))
+  unweighted(gbt_fit(gbt_data(y ~ a, train, weights = w), nrounds = 1, eval_set = test))
+  expect_no_warning({
+    named <- run(train, weights = ifelse(y == "ill", 10, 1), eval_set = test)
+    given <- run(train, weights = w, eval_set = list(x = test, weights = 1 + 9 * test$z))
+    run(train, weights = w, eval_set = 0.2)
+    run(train, weights = rep(c(0, 3), 200), eval_set = test)
+  })
+  expect_identical(named$history, given$history)
+})
+
+test_that("nobs() counts the rows trained on", {
+  run <- function(...) gbt_fit(y ~ a + b, train, nrounds = 1, ...)
+  expect_identical(nobs(run(eval_set = 0.25)), 300L)
+  expect_identical(nobs(run(eval_set = test)), 400L)
+  expect_identical(nobs(run(weights = rep(0:3, 100))), 300L)
+  expect_identical(nobs(run(weights = rep(0:1, 200), eval_set = 0.1)), 180L)
+  expect_identical(glance.espalier_gbt(run(eval_set = 0.25))$nobs, 300L)
+  cv <- gbt_cv(y ~ a + b, train, weights = rep(0:1, 200), folds = list(1:40, 41:140), nrounds = 1)
+  expect_identical(vapply(cv$fits, nobs, 0L), c(180L, 150L))
+  expect_identical(nobs(replace(run(), "nobs", NULL)), 400L)
+})
+
+test_that("cross-validation warns once of a constant model", {
+  warnings <- capture_warnings(gbt_cv(y ~ a, train, min_child_weight = 1e6, nrounds = 2))
+  expect_length(warnings, 1)
+  expect_match(warnings, "constant")
+})
