@@ -8,6 +8,9 @@
 #' `early_stopping_rounds`; `nrounds` can then be tuned internally. As is usual in mlr3, `nthreads`
 #' starts at 1, and `set_threads()` changes it.
 #'
+#' Of two classes, the event is the task's `positive`, unless `event_level` is set. Metrics,
+#' monotone constraints and SHAP values are about it. `use_weights` also covers the validation rows.
+#'
 #' @examplesIf requireNamespace("mlr3", quietly = TRUE)
 #' learner <- mlr3::lrn("classif.espalier", nrounds = 20, predict_type = "prob")
 #' learner$train(mlr3::tsk("penguins"))
@@ -57,7 +60,7 @@ mlr3_learner_class <- function(kind) {
     private = list(
       .validate = NULL,
       .train = function(task) {
-        mlr3_train(task, private$.get_weights(task), self$param_set$get_values(tags = "train"))
+        mlr3_train(task, private$.get_weights, self$param_set$get_values(tags = "train"))
       },
       .predict = function(task) {
         values <- self$param_set$get_values(tags = "predict")
@@ -81,21 +84,22 @@ mlr3_importance <- function(model, measure = "gain") {
   stats::setNames(importance[[measure]], importance$feature)
 }
 
-mlr3_rows <- function(task, weights = task$weights_learner$weight) {
+# `weights_of` is the learner's, which follows its `use_weights`.
+mlr3_rows <- function(task, weights_of) {
   list(
     x = as.data.frame(task$data(cols = task$feature_names)), y = task$truth(),
-    weights = weights, offset = task$offset$offset
+    weights = weights_of(task), offset = task$offset$offset
   )
 }
 
-mlr3_train <- function(task, weights, values) {
+mlr3_train <- function(task, weights_of, values) {
   held_out <- task$internal_valid_task
   if (is.null(held_out) && !is.null(values$early_stopping_rounds)) {
     abort("{.arg early_stopping_rounds} needs the learner's {.field validate} to be set.")
   }
-  rows <- mlr3_rows(task, weights)
-  rows$eval_set <- if (!is.null(held_out)) mlr3_rows(held_out)
-  do.call("gbt_fit", c(rows, values))
+  rows <- mlr3_rows(task, weights_of)
+  rows$eval_set <- if (!is.null(held_out)) mlr3_rows(held_out, weights_of)
+  do.call("gbt_fit", c(rows, with_default_event(values, rows$y, task$positive)))
 }
 
 mlr3_predict <- function(model, task, predict_type, values) {

@@ -20,6 +20,9 @@
 #' workers, set `nthreads` so that they do not compete for cores. `extract_fit_engine()` returns the
 #' result of [gbt_fit()].
 #'
+#' Of two classes, the event is the first level, as in yardstick, unless `event_level` is given to
+#' `set_engine()`. Metrics, monotone constraints, offsets and SHAP values are about it.
+#'
 #' @param formula,data,weights,... Passed to [gbt_fit()].
 #' @param mtry The number of predictors that each node draws.
 #' @param counts `FALSE` makes `mtry` a share.
@@ -47,7 +50,11 @@ gbt_parsnip_fit <- function(formula, data, weights = NULL, ..., mtry = NULL, cou
       check_argument(mtry, "mtry", gbt_arguments$colsample_bynode)
     }
   }
-  given$weights <- if (!is.null(weights)) as.double(weights)
+  given$weights <- weights
+  if (length(formula) == 3) {
+    y <- evaluate_term(formula[[2]], formula_data(data, "data"), environment(formula), "data")
+    given <- with_default_event(given, y)
+  }
   do.call("gbt_fit", c(list(quote(formula), quote(data)), given))
 }
 

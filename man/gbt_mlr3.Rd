@@ -12,6 +12,9 @@ They take numbers, factors, text, times, missing values, weights and, for regres
 They have \verb{$importance()} and \verb{$selected_features()}. For early stopping, set \code{validate} and
 \code{early_stopping_rounds}; \code{nrounds} can then be tuned internally. As is usual in mlr3, \code{nthreads}
 starts at 1, and \code{set_threads()} changes it.
+
+Of two classes, the event is the task's \code{positive}, unless \code{event_level} is set. Metrics,
+monotone constraints and SHAP values are about it. \code{use_weights} also covers the validation rows.
 }
 \examples{
 \dontshow{if (requireNamespace("mlr3", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

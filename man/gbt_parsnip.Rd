@@ -40,6 +40,9 @@ Any other argument of \code{\link[=gbt_fit]{gbt_fit()}} goes in \code{set_engine
 own. Without \code{trees}, the unset arguments are \link[=gbt_defaults]{chosen from the data}. On parallel
 workers, set \code{nthreads} so that they do not compete for cores. \code{extract_fit_engine()} returns the
 result of \code{\link[=gbt_fit]{gbt_fit()}}.
+
+Of two classes, the event is the first level, as in yardstick, unless \code{event_level} is given to
+\code{set_engine()}. Metrics, monotone constraints, offsets and SHAP values are about it.
 }
 \examples{
 \dontshow{if (requireNamespace("parsnip", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -55,3 +55,40 @@ test_that("validation rows stop training early", {
   expect_identical(learner$internal_valid_scores, list(rmse = min(learner$model$history$rmse)))
   expect_identical(learner$model$rows, 22L)
 })
+
+test_that("metrics, constraints and SHAP values are about the task's positive class", {
+  data <- patients()[c("a", "y")]
+  for (positive in c("ill", "well")) {
+    task <- mlr3::as_task_classif(data, target = "y", positive = positive)
+    sign <- if (positive == "ill") 1 else -1
+    learner <- mlr3::lrn("classif.espalier",
+      nrounds = 10, eval_metric = "aucpr", monotone_constraints = c(a = sign), predict_type = "prob"
+    )
+    predicted <- learner$train(task)$predict(task)
+    chances <- predicted$prob[, positive]
+    expect_equal(learner$model$history$aucpr[10], average_precision(chances, data$y == positive))
+    expect_false(is.unsorted(chances[order(sign * data$a)]))
+    expect_gt(cor(predict(learner$model, data, "contrib")[, "a"], chances), 0.9)
+    expect_gt(mean(predicted$response == data$y), 0.8)
+  }
+  event_of <- function(...) mlr3::lrn(learner$id, nrounds = 1, ...)$train(task)$model$event
+  expect_identical(event_of(event_level = "ill"), "ill")
+  expect_null(event_of(objective = "softmax"))
+})
+
+test_that("use_weights covers the validation rows", {
+  data <- transform(patients(), weight = 1 + 9 * z)
+  history <- function(columns, use_weights) {
+    task <- mlr3::as_task_classif(data[c("a", "y", columns)], target = "y")
+    if (length(columns) > 0) task$set_col_roles(columns, "weights_learner")
+    task$internal_valid_task <- 301:400
+    learner <- mlr3::lrn("classif.espalier", nrounds = 5, seed = 1, validate = "predefined")
+    learner$use_weights <- use_weights
+    learner$train(task)$model$history
+  }
+  expect_identical(history("weight", "ignore"), history(NULL, "use"))
+  weighted <- gbt_fit(y ~ a, data[1:300, ],
+    weights = weight, eval_set = data[301:400, ], nrounds = 5, event_level = "ill"
+  )
+  expect_identical(history("weight", "use"), weighted$history)
+})

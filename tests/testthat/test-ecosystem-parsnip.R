@@ -56,6 +56,23 @@ test_that("classes and probabilities have tidymodels' shapes, also for one row",
   }
 })
 
+test_that("metrics, constraints and SHAP values are about the first level, or the event given", {
+  data <- patients()
+  for (event in c("ill", "well")) {
+    sign <- if (event == "ill") 1 else -1
+    given <- list(eval_metric = "aucpr", monotone_constraints = c(a = sign))
+    if (event == "well") given$event_level <- "second"
+    spec <- engine("classification", trees = 10, engine_arguments = given)
+    for (fitted in list(parsnip::fit(spec, y ~ a, data), parsnip::fit_xy(spec, data[1], data$y))) {
+      chances <- predict(fitted, data, type = "prob")[[paste0(".pred_", event)]]
+      expect_equal(fitted$fit$history$aucpr[10], average_precision(chances, data$y == event))
+      expect_false(is.unsorted(chances[order(sign * data$a)]))
+      expect_gt(cor(predict(fitted$fit, data, "contrib")[, "a"], chances), 0.9)
+      expect_gt(mean(predict(fitted, data)$.pred_class == data$y), 0.8)
+    }
+  }
+})
+
 test_that("case weights are used", {
   weights <- rep_len(c(1L, 5L, 2L), nrow(chicks))
   direct <- gbt_fit(weight ~ ., chicks, weights = weights, nrounds = 5, seed = 1)
