@@ -1,8 +1,8 @@
 # Which fold holds each row out: an integer for each row, NA for one that is always trained on.
 # `groups` is NULL, or numbers from 1 the sets of rows that must be held out together.
 
-# Assigns groups, or else rows, to the folds in turn. They are shuffled within strata of the
-# outcome, and those without weight come last, so that each fold gets an equal share of the others.
+# Without groups, assigns rows to the folds in turn. They are shuffled within strata of the outcome,
+# and those without weight come last, so that each fold gets an equal share of the others.
 draw_folds <- function(nfold, dataset, groups, stratified = TRUE) {
   positive <- rows_with_weight(dataset)
   strata <- if (stratified) outcome_strata(dataset$outcome, nfold) else integer(length(positive))
@@ -10,11 +10,17 @@ draw_folds <- function(nfold, dataset, groups, stratified = TRUE) {
     shuffled <- order(!positive, strata, uniforms(length(positive), dataset$seed))
     return(replace(shuffled, shuffled, rep_len(seq_len(nfold), length(shuffled))))
   }
-  sizes <- tabulate(groups[positive], max(groups))
-  strata <- strata[match(seq_along(sizes), groups)]
-  shuffled <- order(-sizes, strata, uniforms(length(sizes), dataset$seed))
-  # Folds take turns as 1, 2, 3, 3, 2, 1, so that the first does not always get the largest group.
-  replace(shuffled, shuffled, rep_len(c(seq_len(nfold), nfold:1), length(shuffled)))[groups]
+  if (!stratified || !is.null(dataset$outcome$query)) {
+    return(deal_groups(nfold, groups, strata, positive, dataset$seed)[groups])
+  }
+  strata <- with_least_apart(strata, dataset$outcome$y)
+  stratify_groups(nfold, groups, strata, positive, dataset$seed)[groups]
+}
+
+# Where nearly all outcomes are zero, as claims are, one range would hold the others too.
+with_least_apart <- function(strata, y) {
+  least <- if (!is.matrix(y)) which(y == min(y))
+  if (length(least) > 1) replace(strata, least, -1) else strata
 }
 
 # From the core's generator, so that R's is left as it is.

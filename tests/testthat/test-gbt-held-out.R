@@ -32,6 +32,30 @@ test_that("nobs() counts the rows trained on", {
   expect_identical(nobs(replace(run(), "nobs", NULL)), 400L)
 })
 
+test_that("folds of whole groups each get some of a rare outcome", {
+  for (seed in 1:20) {
+    withr::local_seed(seed)
+    group <- sample(rep(1:40, sample(3:60, 40, TRUE)))
+    rare <- group %in% sample(40, 5) & (runif(length(group)) < 0.3 | !duplicated(group))
+    x <- data.frame(a = rnorm(length(group)))
+    three <- factor(ifelse(rare, "c", sample(c("a", "b"), length(group), TRUE)))
+    for (y in list(rare, !rare, three, rare * rexp(length(rare)))) {
+      folds <- allow_constant(gbt_cv(x, y, fold_by = group, nrounds = 1, seed = seed))$folds
+      expect_setequal(folds[rare], 1:5)
+      expect_identical(folds, folds[match(group, group)])
+      expect_lt(max(tabulate(folds)) / min(tabulate(folds)), 1.25)
+    }
+  }
+})
+
+test_that("groups of one class each are shared out evenly, and those without weight do not count", {
+  group <- rep(1:40, each = 10)
+  y <- group %% 4 == 0
+  folds <- gbt_cv(train[1:2], y, weights = 0 + (group <= 20), fold_by = group, nrounds = 1)$folds
+  expect_identical(as.vector(table(folds[1:200], y[1:200])), rep(c(30L, 10L), each = 5))
+  expect_false(anyNA(folds))
+})
+
 test_that("cross-validation warns once of a constant model", {
   warnings <- capture_warnings(gbt_cv(y ~ a, train, min_child_weight = 1e6, nrounds = 2))
   expect_length(warnings, 1)
