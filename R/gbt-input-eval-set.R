@@ -34,11 +34,18 @@ held_out_strata <- function(outcome) {
   if (is.matrix(y)) y[, 2] == Inf else if (is.null(outcome$classes)) integer(length(y)) else y
 }
 
+# Numbers classes as they appear, so that the order of the levels does not decide which rows are
+# drawn. Shares of a class keep their order.
+unordered_classes <- function(y) {
+  if (all(y == trunc(y))) by_appearance(y) else y
+}
+
 # Shuffles the rows within their strata and takes evenly spaced ones, so that each stratum gives the
 # same fraction.
 draw_held_out <- function(strata, fraction, seed) {
   count <- length(strata)
   held <- logical(count)
+  if (is.double(strata)) strata <- unordered_classes(strata)
   held[order(strata, uniforms(count, seed))] <- diff(floor(0:count * fraction + 0.5)) > 0
   if (!any(held) || all(held)) {
     abort("{.arg eval_set} = {fraction} leaves no rows to {if (any(held)) 'train' else 'test'} on.")

@@ -6,6 +6,7 @@
 draw_folds <- function(nfold, dataset, groups, stratified = TRUE) {
   positive <- rows_with_weight(dataset)
   strata <- if (stratified) outcome_strata(dataset$outcome, nfold) else integer(length(positive))
+  if (!is.null(dataset$outcome$classes)) strata[positive] <- unordered_classes(strata[positive])
   if (is.null(groups)) {
     shuffled <- order(!positive, strata, uniforms(length(positive), dataset$seed))
     return(replace(shuffled, shuffled, rep_len(seq_len(nfold), length(shuffled))))
