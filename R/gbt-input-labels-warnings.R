@@ -27,11 +27,11 @@ looks_missing <- function(text) {
 warn_of_odd_classes <- function(labels, name, is_text) {
   warn_of_spellings(labels, name)
   if (are_misread_numbers(labels, is_text)) {
-    shown <- labels[order(looks_like_number(labels))]
+    labels <- labels[order(looks_like_number(labels))]
     warn(c(
       paste(
         "{.var {name}} holds numbers as text, which are taken as unordered classes:",
-        "{quote_all(utils::head(shown, 40), width = 80)}."
+        "{quote_all(utils::head(labels, 40), width = 80)}."
       ),
       "Convert it to numbers, or to a factor with plain labels if that is what they are."
     ), "espalier_warning_column")
