@@ -17,8 +17,34 @@ looks_like_number <- function(text) {
   has_pattern(paste0("^\\s*[-+]?", sign, " ?", digits, " ?", sign, "\\s*$"), text)
 }
 
+# A date as files and spreadsheets write it, with any weekday before it and any time after. Beside a
+# day and a full year, any word counts as a month.
 looks_like_date <- function(text) {
-  has_pattern("^(\\d{4}([-/.])\\d\\d?\\2\\d\\d?|\\d\\d?([-/.])\\d\\d?\\3\\d{4})([ T]\\d|$)", text)
+  day <- "(0?[1-9]|[12]\\d|3[01])"
+  month <- paste0("(", paste0(month.abb, "|", month.name, collapse = "|"), "|Sept)\\.?")
+  year <- "(\\d{4}|'?\\d\\d)"
+  full_year <- "(1[89]|2[01])\\d\\d"
+  forms <- c(
+    "\\d{4}(?<a>[-/.])\\d\\d?\\k<a>\\d\\d?", "\\d\\d?(?<b>[-/.]|\\. )\\d\\d?\\k<b>\\d{4}",
+    paste0(day, "(?<c>[-/])", day, "\\k<c>\\d\\d"), "[0-3]\\d\\.[01]\\d\\.\\d\\d",
+    paste0("\\d\\d(?<d>[-/])(0[1-9]|1[0-2])\\k<d>", day),
+    paste0(day, "(st|nd|rd|th|\\.)?[-/ ]?", month, "(,?[-/ ]?", year, ")?"),
+    paste0(day, "\\.?[- ](de )?[a-z\\x80-\\xff]{3,}\\.?[- ](de )?", full_year),
+    paste0(month, "[-/ ] ?", day, "(st|nd|rd|th)?,?[-/ ]", year), paste0(month, "[-/ ]?", year),
+    paste0(full_year, "[-/ ]", month, "([-/ ]", day, ")?"),
+    paste0(full_year, "[-/](0[1-9]|1[0-2])"),
+    paste0("(0?[1-9]|1[0-2])[-/]", full_year), paste0(full_year, "\\d{4}(?=T\\d)"),
+    paste0(full_year, "\\xe5\\xb9\\xb4\\d\\d?\\xe6\\x9c\\x88\\d\\d?\\xe6\\x97\\xa5")
+  )
+  weekday <- "((Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*\\.?,? )?"
+  ending <- "(,? +(at )?\\d|[T:]\\d|Z?\\s*$)"
+  has_pattern(paste0("(?i)^\\s*", weekday, "(", paste(forms, collapse = "|"), ")", ending), text)
+}
+
+# A time of day or a duration.
+looks_like_time <- function(text) {
+  clock <- "\\d{1,3}:[0-5]\\d(:[0-5]\\d([.,]\\d+)?)?"
+  has_pattern(paste0("(?i)^\\s*", clock, " ?([ap]\\.?m\\.?|Z|UTC|[-+]\\d\\d:?\\d\\d)?\\s*$"), text)
 }
 
 # Among ten labels or more, a few may be stray cells such as "n/a".
@@ -26,12 +52,14 @@ nearly_all <- function(found) {
   length(found) > 1 && mean(found) >= if (length(found) < 10) 1 else 0.8
 }
 
-# "numbers" or "dates" if that is what the labels are, and otherwise NULL. A factor of plain numbers
-# was made on purpose, since no reader of files leaves those as labels.
+# "numbers", "dates" or "times" if that is what the labels are, and otherwise NULL. A factor of
+# plain numbers was made on purpose, since no reader of files leaves those as labels.
 text_content <- function(labels, is_text) {
   labels <- labels[seq(1, length(labels), length.out = min(length(labels), 200))]
   if (nearly_all(looks_like_date(labels))) {
     if (is_text) "dates"
+  } else if (nearly_all(looks_like_time(labels))) {
+    if (is_text) "times"
   } else if (nearly_all(looks_like_number(labels))) {
     if (is_text || !all(is_plain_number(labels))) "numbers"
   }
@@ -48,10 +76,31 @@ warn_of_odd_columns <- function(columns, schema, rows) {
       warn_of_text_values(schema$names[j], content, labels)
     } else if (rows >= min_rows_for_identifier && length(labels) > 0.9 * rows) {
       warn_of_identifier(schema$names[j])
+    } else {
+      warn_of_respelt_levels(schema$names[j], labels)
     }
   }
   numbers <- which(schema$kinds == "number")
   warn_of_keys(schema$names[numbers], function(k) columns[[numbers[k]]], rows)
+}
+
+# In short codes, such as the genotypes AA and Aa, case has a meaning.
+warn_of_respelt_levels <- function(name, labels) {
+  replace_all <- function(pattern, by, text) gsub(pattern, by, text, perl = TRUE, useBytes = TRUE)
+  keys <- replace_all("^ | $", "", replace_all("([ \\t\\r\\n]|\\xc2\\xa0)+", " ", labels))
+  words <- nchar(keys, "bytes") > 2
+  keys[words] <- replace_all("([A-Z]+)", "\\L\\1", keys[words])
+  Encoding(keys) <- "bytes"
+  repeated <- anyDuplicated(keys)
+  if (repeated > 0) {
+    warn(c(
+      paste(
+        "Column {.var {name}} has labels that differ only in case or spaces, such as",
+        "{quote_all(labels[keys == keys[repeated]], width = 80)}. Each is a level."
+      ),
+      "Spell them alike if they mean the same."
+    ), "espalier_warning_column")
+  }
 }
 
 # Distinct whole numbers count as an identifier only if the column is also named like one.
@@ -60,11 +109,27 @@ warn_of_keys <- function(names, column, rows) {
   # X and ...1 are what readers of files call a column of row names.
   named_as_key <- has_pattern("((^|[ _.])(id|Id|ID)|[a-z](Id|ID)|^X|^\\.\\.\\.1)$", names)
   for (j in which(rows >= min_rows_for_identifier & named_as_key)) {
-    values <- column(j)
-    if (isTRUE(all(values == trunc(values))) && !anyDuplicated(values)) {
-      warn_of_identifier(names[j])
-    }
+    if (are_keys(column(j))) warn_of_identifier(names[j])
   }
+}
+
+# The same for shards. Values that repeat from one worker to another are looked for among the
+# smallest of each, which bounds the caller's memory.
+warn_of_shard_keys <- function(cluster, schema) {
+  numbers <- which(schema$kinds == "number")
+  column <- function(k) unlist(call_shards(cluster, "smallest_shard_keys", numbers[k]))
+  warn_of_keys(schema$names[numbers], column, cluster$layout$weighted_rows)
+}
+
+# On a worker. NA unless column `j` holds distinct whole numbers.
+smallest_shard_keys <- function(j) {
+  x <- worker$input$x
+  values <- plain_column(x[[j]], names(x)[j], nrow(x))
+  if (are_keys(values)) utils::head(sort(as.vector(values)), 2^14) else NA
+}
+
+are_keys <- function(values) {
+  isTRUE(all(values == trunc(values))) && !anyDuplicated(values)
 }
 
 # An outcome of up to ten classes may be written as digits on purpose. More suggest misread numbers.

@@ -151,3 +151,32 @@ test_that("the model does not depend on the locale's sort order", {
   skip_if_not(identical(sorted, c("a", "B")), "no locale that sorts a before B")
   expect_identical(table_fit(data), expected)
 })
+
+test_that("dates and times draw the warning however they are written", {
+  withr::local_locale(c(LC_TIME = "C"))
+  times <- .POSIXct(1580459400 + (1:80 %% 16) * 1234567, "UTC")
+  fit <- function(column) table_fit(with_column("when", column))
+  dates <- c(
+    "%m/%d/%y", "%d.%m.%y", "%y-%m-%d", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%B %d, %Y", "%e %B %Y",
+    "%a, %d %b %Y %T", "%b-%y", "%Y-%m", "%m/%d/%y %I:%M %p", "%Y%m%dT%H%M%S", " %F", "%c"
+  )
+  for (form in dates) expect_warning(fit(format(times, form)), "`when` holds dates", info = form)
+  for (form in c("%T", "%H:%M", "%I:%M %p")) {
+    expect_warning(fit(format(times, form)), "`when` holds times", info = form)
+  }
+  labels <- list(month.abb, c("Mar A", "Mar B"), c("18-24", "25-34"), c("4-4-2", "4-3-3"), "1:2")
+  for (column in labels) expect_no_warning(fit(rep_len(column, 80)))
+})
+
+test_that("labels that differ only in case or spaces draw a warning", {
+  fit <- function(...) table_fit(with_column("town", rep_len(c(...), 80)))
+  for (other in c("BERN", "Bern ", " bern", "Bern\u00a0")) {
+    expect_warning(fit("Bern", "Chur", other), "`town` has labels that differ.*\"Bern\"")
+  }
+  expect_warning(fit("Z\u00fcrich", "z\u00fcrich"), class = "espalier_warning_column")
+  expect_no_warning(fit("AA", "Aa", "aa"))
+})
+
+test_that("a header that was read as one name is shown", {
+  expect_refusal(table_fit(utils::read.csv(text = "count;y\n1;2")), "`y`.\nIt has \"count.y\"")
+})
