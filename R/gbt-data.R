@@ -43,6 +43,7 @@ gbt_data <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weigh
     # These find the outcome, weights and query in an `eval_set`. The formula is kept as a bare
     # call, since its environment may hold the rows.
     formula = if (!is.null(form$formula)) call("~", form$formula[[2]], quote(.)),
+    frozen_outcome = if (!is.null(form$formula)) outcome_term(form),
     weights_call = form$column_calls$weights, query_call = form$column_calls$query,
     checksum = table_checksum(table, nthreads)
   )
@@ -83,6 +84,7 @@ prepared_form <- function(x, y) {
   }
   list(
     prepared = c(input, list(checksum = x$checksum)), formula = if (is.null(y)) x$formula,
+    frozen_outcome = x$frozen_outcome,
     column_calls = Filter(Negate(is.null), list(weights = x$weights_call, query = x$query_call))
   )
 }

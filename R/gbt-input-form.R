@@ -1,25 +1,28 @@
 # The form of a call: its data arguments, sorted out but not yet read. It is a list of
 #
 # * the rows, as one of: `formula` and `data`; `x` and `y`; `prepared`, the input that gbt_data()
-#   kept; or `shards`. The last two may have a `formula` too, as a bare call.
+#   kept; or `shards`. The last two may have a `formula` too, without its environment.
 # * the values of `weights`, `offset` and `query`. Shards have none: the workers compute them.
 # * `column_calls`: the expressions of `weights` and `query` where they name columns, so that they
 #   can be computed for an eval set or a shard.
 # * `env`: the caller's frame, where the functions in these expressions are found.
+# * `init`: the fit to continue, if any.
 
 # `frame` is that of gbt_fit(), gbt_cv() or gbt_data(). An argument that names columns must not be
 # evaluated there, so its value is passed on as a promise, beside its expression.
 read_form <- function(frame, env, needs_outcome = TRUE) {
   form <- rows_form(frame$x, frame$y, frame$formula, frame$data, needs_outcome)
   form$env <- env
+  form$init <- frame$init_model
   form$column_calls <- as.list(form$column_calls)
+  form$formula <- leave_out_of_dot(form$formula, frame)
   calls <- as.list(substitute(list(weights = weights, offset = offset, query = query), frame))[-1]
   if (!is.null(form$shards)) {
     return(add_shard_columns(form, calls))
   }
   form <- add_offset(form, frame$offset, calls$offset)
-  form <- add_query(form, frame$query, calls$query)
-  add_weights(form, frame$weights, calls$weights)
+  form <- add_row_values(form, "query", frame$query, calls$query)
+  add_row_values(form, "weights", frame$weights, calls$weights)
 }
 
 rows_form <- function(x, y, formula, data, needs_outcome) {
@@ -40,10 +43,21 @@ rows_form <- function(x, y, formula, data, needs_outcome) {
   given
 }
 
+# A column that weights or groups the rows is no predictor, unless the formula names it.
+leave_out_of_dot <- function(formula, frame) {
+  if (!is.null(formula)) {
+    args <- intersect(c("weights", "query", "folds", "fold_by"), names(frame))
+    expressions <- lapply(args, function(arg) do.call(substitute, list(as.name(arg), frame)))
+    attr(formula, "left_out") <- unlist(lapply(expressions, variables_in))
+  }
+  formula
+}
+
 # An offset that names columns becomes a term of the formula, so that the fit remembers it.
 add_offset <- function(form, offset, expression) {
   if (length(form$formula) == 3 && names_columns(expression, form$data)) {
-    term <- call("offset", inline_constants(expression, form$data, nrow(form$data), form$env))
+    scope <- term_scope(formula_data(form$data, "data"), form$env)
+    term <- call("offset", inline_constants(expression, scope, nrow(form$data)))
     form$formula[[3]] <- call("+", form$formula[[3]], term)
   } else {
     form$offset <- offset
@@ -51,24 +65,11 @@ add_offset <- function(form, offset, expression) {
   form
 }
 
-# A dot in the formula leaves out the columns that the query names.
-add_query <- function(form, query, expression) {
-  form$query <- evaluate_in_data(query, expression, form)
-  if (length(form$formula) == 3 && names_columns(expression, form$data)) {
-    form$column_calls$query <- expression
-    columns <- intersect(variables_in(expression), names(form$data))
-    for (column in setdiff(columns, all.vars(form$formula[[3]]))) {
-      form$formula[[3]] <- call("-", form$formula[[3]], as.name(column))
-    }
-  }
-  form
-}
-
-# Weights replace those given to gbt_data(), and so does their expression.
-add_weights <- function(form, weights, expression) {
-  form$weights <- evaluate_in_data(weights, expression, form)
-  if (!is.null(form$weights)) {
-    form$column_calls$weights <- if (names_columns(expression, form$data)) expression
+# Weights or a query replace those given to gbt_data(), and so does their expression.
+add_row_values <- function(form, arg, value, expression) {
+  form[[arg]] <- evaluate_in_data(value, expression, form)
+  if (!is.null(form[[arg]])) {
+    form$column_calls[[arg]] <- if (names_columns(expression, form$data)) expression
   }
   form
 }

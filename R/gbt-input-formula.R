@@ -2,32 +2,82 @@
 # an environment, and trees have no use for its algebra, so the formula is read here.
 
 # The predictors `x`, the outcome `y` and its name, and the `calls` that compute the predictors
-# which are not plain columns.
-read_formula <- function(formula, data) {
+# which are not plain columns. An outcome that takes something from all rows, as scale(y) does, also
+# gives its `outcome_term`. Terms that `init` has are computed as that fit computed them.
+read_formula <- function(formula, data, init = NULL) {
   check_formula(formula)
   data <- formula_data(data, "data")
-  env <- environment(formula)
-  y <- evaluate_term(formula[[2]], data, env, "data")
+  scope <- term_scope(data, environment(formula))
+  y <- read_variable(formula[[2]], scope, names(data))
   rows <- if (is.null(data)) NROW(y) else nrow(data)
-  excluded <- c(all.vars(formula[[2]]), unlist(lapply(offset_terms(formula), variables_in)))
-  terms <- Filter(Negate(is_offset_term), select_terms(formula[[3]], names(data), excluded))
-  if (term_label(formula[[2]]) %in% names(terms)) {
-    abort("The outcome {.var {term_label(formula[[2]])}} cannot also be a predictor.")
+  outcome <- freeze_outcome(formula[[2]], scope, rows, init)
+  if (identical(outcome, init$schema$outcome_term)) {
+    y <- evaluate_term(outcome$call, NULL, scope, "data")
   }
+  terms <- predictor_terms(formula, names(data), init)
 
   plain <- vapply(terms, is.null, NA)
   picks <- match(names(terms), names(data))
-  refuse_repeats(names(data), c(names(terms), variables_in(formula[[2]])), "data")
+  used <- unlist(lapply(c(terms[!plain], formula[[2]]), variables_in))
+  refuse_repeats(names(data), c(names(terms), used), "data")
   x <- stats::setNames(as.list(data)[picks], names(terms))
-  for (j in which(!plain | is.na(picks))) {
-    term <- if (plain[j]) as.name(names(terms)[j]) else terms[[j]]
-    x[j] <- list(evaluate_term(term, data, env, "data"))
-    if (!plain[j]) {
-      terms[[j]] <- stats::makepredictcall(x[[j]], inline_constants(term, data, rows, env))
-    }
+  for (j in which(plain & is.na(picks))) {
+    x[j] <- list(read_variable(as.name(names(terms)[j]), scope, names(data)))
   }
-  calls <- if (!all(plain)) terms[!plain]
-  list(x = new_frame(x, rows), y = y, y_name = term_label(formula[[2]]), calls = calls)
+  earlier <- match(names(terms), names(init$schema$calls))
+  for (j in which(!plain)) {
+    refuse_specials(terms[[j]], scope)
+    term <- if (is.na(earlier[j])) terms[[j]] else init$schema$calls[[earlier[j]]]
+    x[j] <- list(evaluate_term(term, NULL, scope, "data"))
+    plain_column(x[[j]], names(terms)[j], rows)
+    terms[[j]] <- if (is.na(earlier[j])) frozen_call(freeze_term(term, scope, rows)) else term
+  }
+  summarised <- outcome$rowwise && !identical(outcome$call, outcome$written)
+  list(
+    x = new_frame(x, rows), y = y, y_name = term_label(formula[[2]]),
+    calls = if (!all(plain)) terms[!plain], outcome_term = if (summarised) outcome
+  )
+}
+
+# A file whose header was misread has none of the names, so the error shows the `columns` it has.
+read_variable <- function(term, scope, columns) {
+  if (is.name(term) && length(columns) > 0 && !exists(as.character(term), scope)) {
+    match_columns(as.character(term), columns, "data")
+  }
+  evaluate_term(term, NULL, scope, "data")
+}
+
+# The frozen term of a form's outcome. That of shards is arithmetic on each row.
+outcome_term <- function(form) {
+  if (!is.null(form$prepared)) {
+    return(form$frozen_outcome)
+  }
+  if (!is.null(form$shards)) {
+    return(list(call = form$formula[[2]], rowwise = TRUE))
+  }
+  data <- formula_data(form$data, "data")
+  scope <- term_scope(data, environment(form$formula))
+  rows <- NROW(if (is.null(data)) quiet_value(form$formula[[2]], scope) else data)
+  freeze_outcome(form$formula[[2]], scope, rows, form$init)
+}
+
+# The call that computes the outcome of an eval set on the scale of the training rows'.
+eval_outcome_call <- function(form) {
+  frozen_call(outcome_term(form), "Compute it beforehand, or give `eval_set = list(x =, y =)`.")
+}
+
+# As select_terms(), without the offsets. The formula's attribute "left_out" names the columns that
+# other arguments use. A dot still has those that `init` was fitted on.
+predictor_terms <- function(formula, columns, init) {
+  excluded <- c(
+    all.vars(formula[[2]]), unlist(lapply(offset_terms(formula), variables_in)),
+    setdiff(attr(formula, "left_out"), init$schema$names)
+  )
+  terms <- Filter(Negate(is_offset_term), select_terms(formula[[3]], columns, excluded))
+  if (term_label(formula[[2]]) %in% names(terms)) {
+    abort("The outcome {.var {term_label(formula[[2]])}} cannot also be a predictor.")
+  }
+  terms
 }
 
 check_formula <- function(formula) {
@@ -54,6 +104,13 @@ is_call_to <- function(expression, names) {
   is.call(expression) && is.name(expression[[1]]) && as.character(expression[[1]]) %in% names
 }
 
+# Without its package, or "" if the call does not name one function.
+function_name <- function(expression) {
+  called <- if (is.call(expression)) expression[[1]]
+  if (is_call_to(called, c("::", ":::"))) called <- called[[3]]
+  if (is.name(called) || is.character(called)) as.character(called) else ""
+}
+
 term_label <- function(term) {
   if (is.name(term)) as.character(term) else deparse1(term)
 }
@@ -67,15 +124,18 @@ select_terms <- function(expression, columns, outcomes) {
     steps[[length(steps) + 1]] <- list(expression[[3]], drops = is_call_to(expression, "-"))
     expression <- expression[[2]]
   }
-  terms <- single_term(expression, columns, outcomes)
-  for (step in rev(steps)) {
-    named <- single_term(step[[1]], columns, outcomes)
-    unknown <- if (step$drops && !is.null(outcomes)) setdiff(names(named), c(names(terms), columns))
-    if (length(unknown) > 0) {
-      abort("The formula removes {.var {unknown[1]}}, which is not a column of {.arg data}.")
-    }
-    terms <- if (step$drops) terms[!names(terms) %in% names(named)] else c(terms, named)
+  steps <- c(list(list(expression, drops = FALSE)), rev(steps))
+  named <- lapply(steps, function(step) single_term(step[[1]], columns, outcomes))
+  terms <- do.call(c, named)
+  labels <- names(terms)
+  drops <- rep(vapply(steps, `[[`, NA, "drops"), lengths(named))
+  unknown <- labels[drops & !duplicated(labels) & !labels %in% columns]
+  if (length(unknown) > 0 && !is.null(outcomes)) {
+    abort("The formula removes {.var {unknown[1]}}, which is not a column of {.arg data}.")
   }
+  # A term stays if it is added after it was last removed.
+  last_drop <- rev(which(drops))[match(labels, rev(labels[drops]))]
+  terms <- terms[is.na(last_drop) | seq_along(terms) > last_drop]
   terms[!duplicated(names(terms))]
 }
 
@@ -90,7 +150,10 @@ single_term <- function(term, columns, outcomes) {
   if (is.numeric(term) || identical(term, quote(-1))) {
     return(list())
   }
-  if (is_call_to(term, c("-", "*", ":", "^", "/", "|", "%in%"))) {
+  if (function_name(term) %in% c("|", "||")) {
+    abort_special(term, "|")
+  }
+  if (is_call_to(term, c("-", "*", ":", "^", "/", "%in%", "~"))) {
     abort(c(
       "The formula's term {.code {term_label(term)}} is not supported.",
       "Trees find interactions by themselves: join predictors with +, and put arithmetic in I()."
@@ -99,38 +162,39 @@ single_term <- function(term, columns, outcomes) {
   stats::setNames(list(if (!is.name(term)) term), term_label(term))
 }
 
-# Like all.vars(), but without the field in `table$field`.
-variables_in <- function(expression) {
-  if (is.name(expression)) {
-    return(setdiff(as.character(expression), ""))
+# An expression, its arguments, and theirs in turn: all that R evaluates where it stands, so neither
+# a function's body nor the field in `table$field`. A long sum nests deeper than R can recurse.
+parts_of <- function(expression) {
+  depths <- list()
+  parts <- list(expression)
+  while (length(parts) > 0) {
+    depths[[length(depths) + 1]] <- parts
+    parts <- do.call(c, lapply(parts, function(part) {
+      if (is.call(part) && !is_call_to(part, c("::", ":::", "function"))) {
+        arguments <- if (is_call_to(part, c("$", "@"))) list(part[[2]]) else as.list(part)[-1]
+        unname(arguments[!vapply(arguments, identical, NA, substitute())])
+      }
+    }))
   }
-  if (!is.call(expression) || is_call_to(expression, c("::", ":::", "function"))) {
-    return(character())
-  }
-  parts <- if (is_call_to(expression, c("$", "@"))) expression[2] else expression[-1]
-  unique(as.character(unlist(lapply(as.list(parts), variables_in))))
+  do.call(c, depths)
 }
 
-# Replaces `limit` in I(x > limit) by its value, since the fit keeps no environment to find it in,
-# and mean(x) in I(x - mean(x)), since new rows have another.
-inline_constants <- function(expression, data, rows, env) {
-  used <- variables_in(expression) %in% names(data)
-  summarises <- is_call_to(expression, c("mean", "median", "sd", "var", "min", "max", "quantile"))
-  if (length(used) > 0 && (summarises || !any(used))) {
-    value <- tryCatch(eval(expression, data, env), error = identity)
-    if (is.atomic(value) && NROW(value) != rows) {
-      return(value)
-    }
-  }
-  if (length(used) > 0 && !is_call_to(expression, c("$", "@"))) {
-    for (k in seq_along(expression)[-1]) {
-      expression[k] <- list(inline_constants(expression[[k]], data, rows, env))
-    }
-  }
-  expression
+variables_in <- function(expression) {
+  parts <- parts_of(expression)
+  unique(vapply(parts[vapply(parts, is.name, NA)], as.character, ""))
+}
+
+# The columns as an environment in front of `env`. eval() would build one again for every term.
+term_scope <- function(data, env) {
+  list2env(as.list(data), parent = if (is.null(env)) baseenv() else env, hash = TRUE)
+}
+
+are_columns <- function(names, scope) {
+  vapply(names, exists, NA, envir = scope, inherits = FALSE, USE.NAMES = FALSE)
 }
 
 evaluate_term <- function(term, data, env, arg) {
+  force(term)
   tryCatch(eval(term, data, env), error = function(error) {
     abort(c(
       "Cannot find or compute {.var {term_label(term)}} from {.arg {arg}}.",
@@ -148,6 +212,6 @@ add_computed_columns <- function(data, calls, env, arg) {
   data <- formula_data(data, arg)
   columns <- as.list(data)
   match_columns(unique(unlist(lapply(calls, variables_in))), names(data), arg)
-  computed <- lapply(calls, evaluate_term, columns, env, arg)
+  computed <- lapply(calls, evaluate_term, NULL, term_scope(columns, env), arg)
   new_frame(c(computed, columns[!names(columns) %in% names(calls)]), nrow(data))
 }

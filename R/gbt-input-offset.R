@@ -2,7 +2,7 @@
 # from the formula's `terms`, unless the training rows' came as plain `numbers`.
 
 is_offset_term <- function(term) {
-  is_call_to(term, "offset") || (is.call(term) && identical(term[[1]], quote(stats::offset)))
+  function_name(term) == "offset"
 }
 
 # What is inside each offset() of a formula.
@@ -29,18 +29,68 @@ read_offset <- function(outcome, found, earlier) {
 # The `parts` of a form's offset and their `source`, or NULL.
 find_offset <- function(form, rows) {
   terms <- if (!is.null(form$formula)) offset_terms(form$formula)
-  if (length(terms) == 0 && is.null(form$offset)) {
-    return(NULL)
+  if (length(terms) > 0) {
+    scope <- term_scope(formula_data(form$data, "data"), environment(form$formula))
+    # For shards, `offset = name` is a term before it is known to be a column or the caller's NULL.
+    name <- attr(form$formula, "unless_null")
+    if (is.name(name) && is.null(quiet_value(name, scope))) terms <- setdiff(terms, list(name))
   }
-  data <- if (length(terms) > 0) formula_data(form$data, "data")
-  env <- if (length(terms) > 0) environment(form$formula)
-  parts <- lapply(terms, evaluate_term, data, env, "data")
-  list(
-    parts = c(parts, if (!is.null(form$offset)) list(form$offset)),
-    source = list(
-      terms = lapply(terms, inline_constants, data, rows, env), numbers = !is.null(form$offset)
-    )
-  )
+  found <- if (length(terms) > 0) {
+    read_offset_terms(terms, scope, rows, form$init$offset)
+  } else {
+    list(parts = list(), source = list(terms = list(), numbers = FALSE))
+  }
+  if (!is.null(form$offset)) {
+    found$parts <- c(found$parts, list(form$offset))
+    found$source$numbers <- TRUE
+  }
+  if (length(found$parts) > 0) found
+}
+
+# Terms with a summary in them are also kept as `written`, so that a fit which continues this one
+# can tell that they are the same, and go on with the `earlier` summary.
+read_offset_terms <- function(terms, scope, rows, earlier) {
+  evaluate <- function(calls) lapply(calls, evaluate_term, NULL, scope, "data")
+  parts <- evaluate(terms)
+  frozen <- lapply(terms, freeze_term, scope, rows)
+  written <- lapply(frozen, `[[`, "written")
+  if (identical(written, earlier$written)) {
+    return(list(parts = evaluate(earlier$terms), source = replace(earlier, "numbers", FALSE)))
+  }
+  # A term that takes nothing from the rows, such as rep(0, 100), is plain numbers.
+  numbers <- vapply(parts, NROW, 0) > 1 & lengths(lapply(written, row_variables, scope, rows)) == 0
+  source <- list(terms = lapply(frozen[!numbers], frozen_call), numbers = any(numbers))
+  if (!any(numbers) && !identical(source$terms, written)) source$written <- written
+  list(parts = parts, source = source)
+}
+
+# The default loss for numbers is squared error, under which log(exposure) is added to the count
+# instead of scaling it. `cluster` is that of shards, whose workers hold the rows.
+warn_of_offset_on_counts <- function(outcome, given, init, cluster = NULL) {
+  by_default <- is.null(given$objective) && is.null(init) && outcome$objective$name == "squared"
+  if (!by_default || is.null(outcome$offset_source)) {
+    return()
+  }
+  counts <- if (is.null(cluster)) {
+    are_exposed_counts(outcome)
+  } else {
+    all(unlist(call_shards(cluster, "are_exposed_counts")))
+  }
+  if (counts) {
+    warn(c(
+      "The outcome looks like counts, but {.arg offset} is added to it under squared error.",
+      paste(
+        "For a log exposure, give {.code objective = \"poisson\"}.",
+        "Give {.code objective = \"squared\"} if this is what you mean."
+      )
+    ), "espalier_warning_offset")
+  }
+}
+
+# No exposure has a logarithm beyond 50, so a larger offset is on the outcome's own scale.
+are_exposed_counts <- function(outcome = worker$outcome) {
+  y <- outcome$y
+  min(y) >= 0 && all(y == trunc(y)) && max(abs(range(outcome$offset))) <= 50
 }
 
 # A number for each row and output.
@@ -68,5 +118,6 @@ new_offset <- function(given, source, data, outputs, env, data_arg, arg) {
   }
   data <- formula_data(data, data_arg)
   match_columns(unique(unlist(lapply(source$terms, variables_in))), names(data), data_arg)
-  sum_offsets(lapply(source$terms, evaluate_term, data, env, data_arg), nrow(data), outputs, arg)
+  parts <- lapply(source$terms, evaluate_term, NULL, term_scope(data, env), data_arg)
+  sum_offsets(parts, nrow(data), outputs, arg)
 }

@@ -3,7 +3,7 @@
 # The core takes predictors as list(rows, sparse, values, picks), where `picks` says which column of
 # `values` each one is. A schema has the predictors' `names`, `kinds`, `levels` and `units`, which
 # of them were `empty`, whether the user `named` them, and the `calls` of those that a formula
-# computes.
+# computes. It may also have the `outcome_term` of read_formula().
 
 # A data frame, a matrix of numbers or a dgCMatrix.
 check_predictors <- function(x, arg) {
@@ -161,6 +161,11 @@ predictors_like <- function(input, schema, env) {
   extra <- setdiff(given_names(input$x), c(schema$names, unlist(lapply(schema$calls, all.vars))))
   if (schema$named && length(extra) > 0) {
     abort("{.var {extra[1]}} is not a predictor of {.arg init_model}.")
+  }
+  shared <- intersect(names(input$calls), names(schema$calls))
+  changed <- shared[!as.logical(Map(identical, input$calls[shared], schema$calls[shared]))]
+  if (length(changed) > 0) {
+    abort("{.var {changed[1]}} has other constants than it had in {.arg init_model}.")
   }
   schema$calls <- schema$calls[!names(schema$calls) %in% given_names(input$x)]
   new_predictors(input$x, schema, env, input$x_name)

@@ -92,3 +92,29 @@ test_that("a formula that cannot be followed is refused", {
   expect_refusal(predictors_of(mpg ~ ., cbind(mtcars, hp = 1)), "more than one column named `hp`")
   expect_refusal(predictors_of(mpg ~ ., 1:3), "`data` must be a data frame")
 })
+
+test_that("a dot leaves out the columns of weights and folds, unless they are named", {
+  data <- mtcars[c("mpg", "wt", "hp", "carb", "gear")]
+  fitted <- function(formula, ...) gbt_fit(formula, data, nrounds = 1, ...)$schema$names
+  expect_identical(fitted(mpg ~ ., weights = carb), c("wt", "hp", "gear"))
+  expect_identical(fitted(mpg ~ ., weights = gear / carb), c("wt", "hp"))
+  expect_identical(fitted(mpg ~ . - carb, weights = carb), c("wt", "hp", "gear"))
+  expect_identical(fitted(mpg ~ . + carb, weights = carb), c("wt", "hp", "gear", "carb"))
+  expect_identical(fitted(mpg ~ . + log(hp), weights = hp), c("wt", "carb", "gear", "log(hp)"))
+  expect_identical(fitted(mpg ~ ., weights = carb, offset = wt), c("hp", "gear"))
+  expect_identical(colnames(gbt_data(mpg ~ ., data, weights = 1 / carb)), c("wt", "hp", "gear"))
+  validated <- function(...) gbt_cv(mpg ~ ., data, nrounds = 1, ...)$fits[[1]]$schema$names
+  expect_identical(validated(fold_by = gear, weights = carb), c("wt", "hp"))
+  expect_identical(validated(folds = gear), c("wt", "hp", "carb"))
+})
+
+test_that("a formula takes time in proportion to its terms", {
+  skip_on_cran()
+  seconds <- function(count) {
+    data <- as.data.frame(matrix(1:2, 2, count + 1))
+    terms <- lapply(names(data)[-1], function(name) call("log", as.name(name)))
+    formula <- eval(call("~", quote(V1), Reduce(function(a, b) call("+", a, b), terms)))
+    system.time(predict(allow_constant(gbt_fit(formula, data, nrounds = 1)), data))[["user.self"]]
+  }
+  expect_lt(seconds(8000), 25 * seconds(800))
+})

@@ -117,3 +117,12 @@ test_that("shards, and an eval_set that the formula cannot read, are refused by 
   sparse <- Matrix::Matrix(as.matrix(mtcars), sparse = TRUE)
   expect_refusal(gbt_fit(mpg ~ wt, mtcars, eval_set = list(x = sparse)), "`eval_set` must be")
 })
+
+test_that("a query that replaces that of gbt_data() is not taken from the old column", {
+  data <- data.frame(x = 1:40 %% 7, grade = 1:40 %% 3, page = rep(1:4, each = 10))
+  prepared <- gbt_data(grade ~ ., data, query = page)
+  expect_no_error(gbt_fit(prepared, nrounds = 1, eval_set = data))
+  expect_refusal(
+    gbt_fit(prepared, query = rep(1:2, 20), nrounds = 1, eval_set = data), "eval_set\\$query"
+  )
+})
