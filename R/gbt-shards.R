@@ -19,8 +19,9 @@
 #' With shards, [gbt_fit()] has these limits:
 #'
 #' * `nrounds` must be given. With `early_stopping_rounds` it is the most to grow.
-#' * The formula, `weights` and `offset` name columns. They may use arithmetic, comparisons and
-#'   functions such as `log()` that take each row by itself. Compute anything else in `read`.
+#' * The formula, `weights` and `offset` name columns. They may use arithmetic, comparisons,
+#'   functions such as `log()` that take each row by itself, and your variables that hold a single
+#'   value. Compute anything else in `read`.
 #' * `"auc"`, `"aucpr"`, `"concordance"` and R functions as `eval_metric` need an `eval_set` that is
 #'   a table in the calling session.
 #'
@@ -62,25 +63,25 @@ is_shards <- function(x) {
   inherits(x, "espalier_gbt_shards")
 }
 
-# The form of a call whose data arguments, `given`, include shards. The formula goes to the workers,
-# so it is kept as a bare call, without its environment.
+# The form of a call whose data arguments, `given`, include shards.
 shards_form <- function(given) {
   sharded <- vapply(given, is_shards, NA)
   formula <- c(given[!sharded], list(NULL))[[1]]
   if (length(given) > 1 + inherits(formula, "formula")) {
     abort("Give {.fn gbt_shards} either alone or with a formula.")
   }
-  if (!is.null(formula)) {
-    check_formula(formula)
-    formula <- call("~", formula[[2]], formula[[3]])
-  }
+  if (!is.null(formula)) check_formula(formula)
   list(shards = given[sharded][[1]], formula = formula)
 }
 
-# Adds the `expressions` of weights, offset and query, as the workers will evaluate them.
+# Adds the `expressions` of weights, offset and query, as the workers will evaluate them. Only they
+# know the columns, so a name that is NULL in the caller's frame may yet be one.
 add_shard_columns <- function(form, expressions) {
-  is_unset <- function(term) tryCatch(is.null(eval(term, form$env)), error = function(error) FALSE)
-  expressions <- Filter(Negate(is_unset), expressions)
+  is_unset <- function(arg) {
+    may_be_column <- is.name(expressions[[arg]]) && !is.null(form$formula) && arg != "query"
+    !may_be_column && is.null(quiet_value(expressions[[arg]], form$env))
+  }
+  expressions <- expressions[!vapply(names(expressions), is_unset, NA)]
   for (arg in names(expressions)) {
     if (arg == "query") refuse_unshardable_loss(default_loss("relevance"))
     if (is.null(form$formula) || length(variables_in(expressions[[arg]])) == 0) {
@@ -90,30 +91,62 @@ add_shard_columns <- function(form, expressions) {
       ))
     }
   }
-  if (!is.null(expressions$offset)) {
-    form$formula[[3]] <- call("+", form$formula[[3]], call("offset", expressions$offset))
+  if (!is.null(form$formula)) {
+    form$formula <- formula_for_workers(form$formula, expressions, form$env)
   }
   form$column_calls$weights <- expressions$weights
-  refuse_non_rowwise_terms(list(form$formula, expressions$weights))
   form
 }
 
-# A function such as scale() or factor() would see only one worker's rows, and so change the model.
-refuse_non_rowwise_terms <- function(expressions) {
-  rowwise <- c(
-    "~", "(", "+", "-", "*", "/", "^", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=", "!", "&", "|",
-    "I", "offset", "abs", "sign", "sqrt", "exp", "expm1", "log", "log1p", "log2", "log10",
-    "sin", "cos", "tan", "floor", "ceiling", "round", "trunc", "pmin", "pmax", "ifelse", "is.na"
+# The formula with its offset. Its environment may hold a table, so the workers get one with only
+# the constants that it and the other `expressions` name. A column of the same name comes first.
+formula_for_workers <- function(formula, expressions, env) {
+  terms <- c(formula[[2]], Filter(Negate(is.null), select_terms(formula[[3]], NULL, NULL)))
+  for (term in terms[-1]) {
+    if (!is_offset_term(term)) refuse_specials(term, environment(formula))
+  }
+  constants <- utils::modifyList(
+    shard_constants(expressions, env), shard_constants(terms, environment(formula)),
+    keep.null = TRUE
   )
-  # A long sum nests deeper than R can recurse.
-  while (length(expressions <- Filter(is.call, expressions)) > 0) {
-    for (term in expressions) {
-      if (is_call_to(term, rowwise) || is_offset_term(term)) next
-      abort(c(
-        "{.code {term_label(term)}} may depend on other rows than its own, in other shards.",
-        "Compute it in the {.arg read} function of {.fn gbt_shards}."
-      ))
+  refuse_non_rowwise_terms(c(terms, expressions), constants)
+  if (!is.null(expressions$offset)) {
+    formula[[3]] <- call("+", formula[[3]], call("offset", expressions$offset))
+    attr(formula, "unless_null") <- expressions$offset
+  }
+  environment(formula) <- list2env(constants, parent = baseenv())
+  formula
+}
+
+# The single values and NULLs that `terms` name in `env`, alone or as in `settings$limit`. A longer
+# vector would be recycled along each worker's rows.
+shard_constants <- function(terms, env) {
+  is_single <- function(value) is.null(value) || is.atomic(value) && length(value) == 1
+  parts <- do.call(c, lapply(unname(terms), parts_of))
+  names <- unique(vapply(Filter(is.name, parts), as.character, ""))
+  constants <- Filter(is_single, quiet_values(names, env))
+  for (part in Filter(is_field, parts)) {
+    path <- c(as.character(part[[2]]), as.character(part[[3]]))
+    value <- quiet_value(part, env)
+    if (!is.null(value) && is_single(value)) {
+      constants[[path[1]]] <- replace(as.list(constants[[path[1]]]), path[2], list(value))
     }
-    expressions <- do.call(c, lapply(expressions, function(term) as.list(term)[-1]))
+  }
+  constants
+}
+
+is_field <- function(term) {
+  is_call_to(term, "$") && is.name(term[[2]])
+}
+
+# A function such as scale() or factor() would see only one worker's rows, and so change the model.
+refuse_non_rowwise_terms <- function(terms, constants) {
+  for (term in Filter(is.call, do.call(c, lapply(unname(terms), parts_of)))) {
+    if (is_call_to(term, c(arithmetic_functions, "ifelse")) || is_offset_term(term)) next
+    if (is_field(term) && is.atomic(quiet_value(term, baseenv(), constants))) next
+    abort(c(
+      "{.code {term_label(term)}} may depend on other rows than its own, in other shards.",
+      "Compute it in the {.arg read} function of {.fn gbt_shards}."
+    ))
   }
 }
