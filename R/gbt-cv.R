@@ -15,8 +15,8 @@
 #'   holds out. A row that is in no fold, or whose label is `NA` or blank, is always trained on, so
 #'   one fold is a plain validation set.
 #' @param fold_by A value for each row, such as a patient or a site. Rows that share one are held
-#'   out together. With a formula, it and `folds` may name a column of `data`; remove that from the
-#'   predictors with `-`.
+#'   out together. With a formula, it and `folds` may name a column of `data`, which `.` then leaves
+#'   out.
 #' @param stratified Whether drawn folds get equal shares of each class, or of each tenth of a
 #'   numeric outcome. Under `fold_by` the shares are as equal as whole groups allow, and the groups
 #'   that have a rare class are spread over the folds. Queries are shared out by their size.

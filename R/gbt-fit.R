@@ -19,12 +19,16 @@
 #' * In a sparse matrix, an entry that is not stored is zero.
 #' * Columns of other packages' classes, such as `integer64` and `haven_labelled`, count by their
 #'   values. Codes that an SPSS file declares missing are missing.
-#' * Numbers or dates that arrived as text, and identifiers, draw a warning of class
-#'   `espalier_warning_column`.
+#' * Numbers, dates or times that arrived as text, labels that differ only in case or spaces, and
+#'   identifiers draw a warning of class `espalier_warning_column`.
 #'
 #' A formula joins predictors with `+`, removes them with `-`, and takes `.` for all other columns.
 #' Terms such as `log(x)` are computed again by `predict()`, which looks their functions up from
-#' where it is called.
+#' where it is called. What a term takes from all rows, as `x / sd(x)`, `scale(x)` and `cut(x, 3)`
+#' do, keeps its value from training. A term that depends on other rows in any other way, such as
+#' `rank(x)`, is refused; to find out, it is computed on parts of the data, and on a few missing and
+#' extreme values. The same holds for offsets, and for the outcome of an `eval_set`. Other packages'
+#' special terms, such as `strata()`, `cluster()`, `s()` and `(1 | g)`, are refused.
 #'
 #' @section Classes:
 #' A factor, text or logicals are classes. Of two, one is the *event*: the second level, unless
@@ -44,7 +48,8 @@
 #' An offset is a known part of the link, such as `log(exposure)` for counts. If it is computed from
 #' columns of `data`, by `offset()` in the formula or by the argument, `predict()` computes it from
 #' those of the new rows, and `.` leaves these columns out. If it is given as plain numbers,
-#' `predict()` needs its own `offset`.
+#' `predict()` needs its own `offset`. Counts with an offset and no `objective` draw a warning of
+#' class `espalier_warning_offset`, since the default loss is squared error.
 #'
 #' @section Continuing a fit:
 #' `init_model` adds `nrounds` rounds to the best round of an earlier fit. It passes on its `params`
@@ -71,8 +76,8 @@
 #' @param ... Must be empty. The arguments that follow are given by their full names, and `NULL`
 #'   stands for the default.
 #' @param formula,data A formula and the data frame that holds its variables.
-#' @param weights A weight of zero or more for each row. With a formula, it may name a column of
-#'   `data`.
+#' @param weights A weight of zero or more for each row. With a formula, it may be computed from
+#'   columns of `data`, as in `w` or `1 / v`, which `.` then leaves out.
 #' @param offset A number for each row that is added to its link, or a matrix with a column for
 #'   each class or quantile. With a formula, it may be computed from columns of `data`.
 #' @param query For ranking, a label for each row that says which query it belongs to. With a

@@ -130,7 +130,7 @@ outcome_column <- function(form, data) {
   if (!any(variables %in% names(data))) {
     match_columns(variables, names(data), "eval_set")
   }
-  # The formula of shards or of gbt_data() is a bare call, without an environment.
+  # The formula of gbt_data() is a bare call, without an environment.
   env <- if (inherits(formula, "formula")) environment(formula) else form$env
-  evaluate_term(formula[[2]], data, env, "eval_set")
+  evaluate_term(eval_outcome_call(form), data, env, "eval_set")
 }

@@ -31,6 +31,7 @@ read_dataset <- function(form, given, backend, eval_set = NULL, init = NULL) {
   }
   if (!is.null(init)) refuse_other_event(given$event_level, init, input$y_name)
   if (!is.null(cluster)) refuse_unshardable_loss(outcome$objective)
+  warn_of_offset_on_counts(outcome, given, init, if (sharded) cluster)
 
   seed <- check_seed(given$seed)
   fraction <- if (is_fraction(eval_set)) check_number(eval_set, "eval_set", above = 0, below = 1)
@@ -78,7 +79,7 @@ read_columns <- function(form) {
   input <- if (is.null(form$formula)) {
     list(x = check_predictors(form$x, "x"), y = form$y, x_name = "x", y_name = "y")
   } else {
-    c(read_formula(form$formula, form$data), x_name = "data")
+    c(read_formula(form$formula, form$data, form$init), x_name = "data")
   }
   check_extent(nrow(input$x), "rows", input$x_name)
   check_extent(ncol(input$x), "columns", input$x_name)
@@ -111,6 +112,7 @@ bin_input <- function(input, max_bin, nthreads, init = NULL, env = NULL) {
   }
   if (is.null(init)) {
     schema <- learn_schema(input$x, input$weights, input$calls, input$x_name)
+    schema$outcome_term <- input$outcome_term
     predictors <- training_predictors(input$x, schema)
     bins <- .Call(ffi_gbt_cut, list(
       table = predictors, categorical = schema$kinds == "factor", levels = lengths(schema$levels),

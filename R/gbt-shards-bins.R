@@ -28,6 +28,7 @@ shard_schema <- function(cluster, loaded) {
   schema$levels <- Map(column_levels, columns, schema$kinds, list(NULL))
   schema$empty <- vapply(columns, is_empty_column, NA)
   warn_of_odd_columns(columns, schema, cluster$layout$weighted_rows)
+  warn_of_shard_keys(cluster, schema)
   schema
 }
 

@@ -19,8 +19,8 @@ load_shard <- function(files, numbers, read, formula, weights, every_value) {
   rm(parts)
   if (!is.null(formula)) {
     data <- formula_data(form$x, "data")
-    form <- list(formula = stats::as.formula(formula, baseenv()), data = data)
-    form$weights <- if (!is.null(weights)) evaluate_term(weights, data, baseenv(), "data")
+    form <- list(formula = formula, data = data)
+    form$weights <- evaluate_term(weights, data, environment(formula), "data")
   }
   input <- read_input(form[names(form) != "weights"])
   worker$input <- input

@@ -37,8 +37,8 @@ the data.}
 
 \item{formula, data}{A formula and the data frame that holds its variables.}
 
-\item{weights}{A weight of zero or more for each row. With a formula, it may name a column of
-\code{data}.}
+\item{weights}{A weight of zero or more for each row. With a formula, it may be computed from
+columns of \code{data}, as in \code{w} or \code{1 / v}, which \code{.} then leaves out.}
 
 \item{offset}{A number for each row that is added to its link, or a matrix with a column for
 each class or quantile. With a formula, it may be computed from columns of \code{data}.}
@@ -53,8 +53,8 @@ holds out. A row that is in no fold, or whose label is \code{NA} or blank, is al
 one fold is a plain validation set.}
 
 \item{fold_by}{A value for each row, such as a patient or a site. Rows that share one are held
-out together. With a formula, it and \code{folds} may name a column of \code{data}; remove that from the
-predictors with \code{-}.}
+out together. With a formula, it and \code{folds} may name a column of \code{data}, which \code{.} then leaves
+out.}
 
 \item{stratified}{Whether drawn folds get equal shares of each class, or of each tenth of a
 numeric outcome. Under \code{fold_by} the shares are as equal as whole groups allow, and the groups

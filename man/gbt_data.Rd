@@ -27,8 +27,8 @@ stands for the default.}
 
 \item{formula, data}{A formula and the data frame that holds its variables.}
 
-\item{weights}{A weight of zero or more for each row. With a formula, it may name a column of
-\code{data}.}
+\item{weights}{A weight of zero or more for each row. With a formula, it may be computed from
+columns of \code{data}, as in \code{w} or \code{1 / v}, which \code{.} then leaves out.}
 
 \item{offset}{A number for each row that is added to its link, or a matrix with a column for
 each class or quantile. With a formula, it may be computed from columns of \code{data}.}

@@ -71,8 +71,8 @@ stands for the default.}
 
 \item{formula, data}{A formula and the data frame that holds its variables.}
 
-\item{weights}{A weight of zero or more for each row. With a formula, it may name a column of
-\code{data}.}
+\item{weights}{A weight of zero or more for each row. With a formula, it may be computed from
+columns of \code{data}, as in \code{w} or \code{1 / v}, which \code{.} then leaves out.}
 
 \item{offset}{A number for each row that is added to its link, or a matrix with a column for
 each class or quantile. With a formula, it may be computed from columns of \code{data}.}
@@ -221,13 +221,17 @@ absent from a node, or too rare in it, go with its missing values.
 \item In a sparse matrix, an entry that is not stored is zero.
 \item Columns of other packages' classes, such as \code{integer64} and \code{haven_labelled}, count by their
 values. Codes that an SPSS file declares missing are missing.
-\item Numbers or dates that arrived as text, and identifiers, draw a warning of class
-\code{espalier_warning_column}.
+\item Numbers, dates or times that arrived as text, labels that differ only in case or spaces, and
+identifiers draw a warning of class \code{espalier_warning_column}.
 }
 
 A formula joins predictors with \code{+}, removes them with \code{-}, and takes \code{.} for all other columns.
 Terms such as \code{log(x)} are computed again by \code{predict()}, which looks their functions up from
-where it is called.
+where it is called. What a term takes from all rows, as \code{x / sd(x)}, \code{scale(x)} and \code{cut(x, 3)}
+do, keeps its value from training. A term that depends on other rows in any other way, such as
+\code{rank(x)}, is refused; to find out, it is computed on parts of the data, and on a few missing and
+extreme values. The same holds for offsets, and for the outcome of an \code{eval_set}. Other packages'
+special terms, such as \code{strata()}, \code{cluster()}, \code{s()} and \code{(1 | g)}, are refused.
 }
 
 \section{Classes}{
@@ -251,7 +255,8 @@ A blank, or a code that an SPSS file declares missing, is missing. In the outcom
 An offset is a known part of the link, such as \code{log(exposure)} for counts. If it is computed from
 columns of \code{data}, by \code{offset()} in the formula or by the argument, \code{predict()} computes it from
 those of the new rows, and \code{.} leaves these columns out. If it is given as plain numbers,
-\code{predict()} needs its own \code{offset}.
+\code{predict()} needs its own \code{offset}. Counts with an offset and no \code{objective} draw a warning of
+class \code{espalier_warning_offset}, since the default loss is squared error.
 }
 
 \section{Continuing a fit}{
