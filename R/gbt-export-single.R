@@ -27,9 +27,12 @@ check_single <- function(x, what) {
 # round to, which keeps apart any two training values that single precision can. But a threshold
 # such as 0.15, halfway between 0.1 and 0.2, is itself a likely value, and then they follow that.
 single_conditions <- function(thresholds, feature, fit) {
-  for (j in unique(feature)) {
-    used <- unique(thresholds[feature == j])
-    check_rounding(used, feature_cuts(fit$bins, j), fit$schema$names[j])
+  counts <- ifelse(fit$bins$categorical, 0L, fit$bins$counts - 1L)
+  before <- cumsum(c(0, counts))
+  for (splits in split(seq_along(feature), match(feature, feature))) {
+    j <- feature[splits[1]]
+    cuts <- fit$bins$edges[before[j] + seq_len(counts[j])]
+    check_rounding(thresholds[splits], cuts[is.finite(cuts)], fit$schema$names[j])
   }
   thresholds <- pmax(pmin(thresholds, largest_single), -largest_single)
   rounded <- as_single(thresholds)
@@ -38,12 +41,6 @@ single_conditions <- function(thresholds, feature, fit) {
   # A little over half a unit in the last place, and less than one and a half, rounds to the next.
   above <- as_single(pmin(rounded + abs(rounded) * 2^-24 * 1.25, largest_single))
   ifelse(likeliest > thresholds, rounded, replace(above, rounded == 0, least_single))
-}
-
-feature_cuts <- function(bins, feature) {
-  counts <- ifelse(bins$categorical, 0L, bins$counts - 1L)
-  cuts <- bins$edges[sum(counts[seq_len(feature - 1)]) + seq_len(counts[feature])]
-  cuts[is.finite(cuts)]
 }
 
 # Refuses or warns of thresholds that single precision moves too far. A fit keeps no rows, so the

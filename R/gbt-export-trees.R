@@ -8,7 +8,7 @@
 xgboost_trees <- function(fit, nodes) {
   feature <- match(nodes$feature, fit$schema$names)
   split <- !is.na(feature)
-  by_levels <- fit$schema$kinds[feature] %in% c("factor", "ordered")
+  by_levels <- split & has_levels(fit$schema)[feature]
   root <- seq_along(feature) - nodes$node
   swapped <- (root + nodes$left)[by_levels & !nodes$missing_left]
   order <- replace(seq_along(feature), c(swapped, swapped + 1), c(swapped + 1, swapped))
@@ -56,7 +56,7 @@ xgboost_tree <- function(columns, sets, id, fit) {
     categories_segments = cumsum(sizes) - sizes, categories_sizes = sizes
   ))
   c(lapply(arrays, I), list(id = id, tree_param = list(
-    num_deleted = "0", num_feature = as.character(length(fit$schema$names)),
-    num_nodes = as.character(length(sets)), size_leaf_vector = "1"
+    num_deleted = "0", num_feature = digits_of(length(fit$schema$names)),
+    num_nodes = digits_of(length(sets)), size_leaf_vector = "1"
   )))
 }

@@ -15,6 +15,16 @@
 #' | `date` | Days since 1970-01-01 |
 #' | `time`, `duration` | Seconds, for a time since 1970-01-01 00:00 UTC |
 #'
+#' The model also carries the labels, so in Python, xgboost 3.1 and later take a data frame whose
+#' `category` columns have any of the labels in any order. R's xgboost 3.2 does not match labels, so
+#' give it the matrix. With pandas:
+#' * Codes go in an array or a `DMatrix`. `inplace_predict()` refuses a data frame of them.
+#' * Labels are text, even if they look like numbers: `.astype(str).astype("category")`.
+#' * Logicals are numbers, so give them as `bool`, and never as categories.
+#' * Remove a label that is not in `levels` from the categories, which makes it missing. xgboost 3.4
+#'   refuses it, but 3.1 may take it for another.
+#' * xgboost 3.1 in Python misreads labels that are not ASCII. Use 3.4, or the matrix.
+#'
 #' xgboost takes an entry that a sparse matrix does not store as missing, where espalier takes it as
 #' zero. Give it dense rows, or store the zeros.
 #'
@@ -35,6 +45,12 @@
 #' * A formula's computed terms, such as `log(x)`. Make them columns before fitting.
 #' * Several quantiles, which `predict()` sorts.
 #' * An offset, unless you undertake to supply it with `base_margin = TRUE`.
+#' * A column name with a control character other than a tab or a line end.
+#' * Text that is marked as bytes or UTF-8 and is not valid UTF-8. Where R has already spelt a byte
+#'   as `<e9>`, there is a warning of class `espalier_warning_encoding` instead.
+#'
+#' The files are UTF-8, and the same under any option or locale. They replace older ones only once
+#' both are complete.
 #'
 #' @param fit A result of [gbt_fit()].
 #' @param path The model's file. xgboost recognises the format by the ending `.json`.
@@ -72,13 +88,13 @@ gbt_export <- function(fit, path, nrounds = NULL, base_margin = FALSE) {
       "an offset. Set {.code base_margin = TRUE} if you will supply it under that name."
     )
   }
+  fit <- with_exportable_text(fit)
+  local_decimal_point()
   # Nine digits identify a number of single precision. xgboost refuses a real without its point.
   model <- jsonlite::toJSON(xgboost_model(fit, nodes),
-    auto_unbox = TRUE, digits = I(9), always_decimal = TRUE
+    auto_unbox = TRUE, digits = I(9), always_decimal = TRUE, json_verbatim = TRUE
   )
-  coding <- jsonlite::toJSON(feature_coding(fit), auto_unbox = TRUE, pretty = TRUE)
-  write_text(model, paths[["model"]])
-  write_text(coding, paths[["coding"]])
+  write_files(list(model, feature_coding(fit)), paths)
   invisible(paths)
 }
 
@@ -93,21 +109,6 @@ abort_unexportable <- function(what, env = parent.frame()) {
   abort(paste("xgboost's format cannot hold", what), env = env)
 }
 
-write_text <- function(text, path) {
-  failure <- tryCatch(writeLines(text, path, useBytes = TRUE), warning = identity, error = identity)
-  if (!is.null(failure)) {
-    abort("Cannot write to {.arg path}: {conditionMessage(failure)}.")
-  }
-}
-
-feature_coding <- function(fit) {
-  feature <- function(name, kind, levels) {
-    c(list(name = name, kind = kind), if (!is.null(levels)) list(levels = I(levels)))
-  }
-  features <- unname(Map(feature, fit$schema$names, fit$schema$kinds, fit$schema$levels))
-  list(classes = I(as.character(fit$classes)), features = features)
-}
-
 # xgboost's `objective` with the fields that it requires, and the base score whose link is zero.
 xgboost_loss <- function(objective) {
   name <- loss_of(objective)$export
@@ -115,7 +116,7 @@ xgboost_loss <- function(objective) {
     list(objective = list(name = name, ...), base_score = base_score)
   }
   unweighted <- list(scale_pos_weight = "1")
-  own <- lapply(objective, as.character)
+  own <- lapply(objective, function(x) if (is.numeric(x)) sprintf("%.15g", x) else x)
   switch(name,
     "reg:squarederror" = loss("0", reg_loss_param = unweighted),
     "binary:logistic" = loss("0.5", reg_loss_param = unweighted),
@@ -141,20 +142,23 @@ xgboost_model <- function(fit, nodes) {
   softmax <- loss_of(fit$objective)$link == "softmax"
   trees <- xgboost_trees(fit, nodes)
   forest <- list(
-    gbtree_model_param = list(num_parallel_tree = "1", num_trees = as.character(length(trees))),
+    gbtree_model_param = list(num_parallel_tree = "1", num_trees = digits_of(length(trees))),
     iteration_indptr = I(seq.int(0L, length(trees), by = outputs)),
     tree_info = I((seq_along(trees) - 1L) %% outputs), trees = trees
   )
+  if (any(has_levels(fit$schema))) {
+    forest$cats <- xgboost_categories(fit$schema)
+  }
   learner <- list(
     attributes = stats::setNames(list(), character()),
-    feature_names = I(if (fit$schema$named) fit$schema$names else character()),
-    feature_types = I(ifelse(fit$schema$kinds %in% c("factor", "ordered"), "c", "float")),
+    feature_names = json_array(json_strings(if (fit$schema$named) fit$schema$names)),
+    feature_types = I(ifelse(has_levels(fit$schema), "c", "float")),
     gradient_booster = list(model = forest, name = "gbtree"),
     learner_model_param = list(
       base_score = loss$base_score, boost_from_average = "0",
-      num_class = as.character(if (softmax) outputs else 0L),
-      num_feature = as.character(length(fit$schema$names)),
-      num_target = as.character(if (softmax) 1L else outputs)
+      num_class = digits_of(if (softmax) outputs else 0L),
+      num_feature = digits_of(length(fit$schema$names)),
+      num_target = digits_of(if (softmax) 1L else outputs)
     ),
     objective = loss$objective
   )

@@ -36,6 +36,18 @@ each with its \code{name}, \code{kind} and any \code{levels}.\tabular{ll}{
 }
 
 
+The model also carries the labels, so in Python, xgboost 3.1 and later take a data frame whose
+\code{category} columns have any of the labels in any order. R's xgboost 3.2 does not match labels, so
+give it the matrix. With pandas:
+\itemize{
+\item Codes go in an array or a \code{DMatrix}. \code{inplace_predict()} refuses a data frame of them.
+\item Labels are text, even if they look like numbers: \verb{.astype(str).astype("category")}.
+\item Logicals are numbers, so give them as \code{bool}, and never as categories.
+\item Remove a label that is not in \code{levels} from the categories, which makes it missing. xgboost 3.4
+refuses it, but 3.1 may take it for another.
+\item xgboost 3.1 in Python misreads labels that are not ASCII. Use 3.4, or the matrix.
+}
+
 xgboost takes an entry that a sparse matrix does not store as missing, where espalier takes it as
 zero. Give it dense rows, or store the zeros.
 
@@ -61,7 +73,13 @@ These are errors, and no file is written:
 \item A formula's computed terms, such as \code{log(x)}. Make them columns before fitting.
 \item Several quantiles, which \code{predict()} sorts.
 \item An offset, unless you undertake to supply it with \code{base_margin = TRUE}.
+\item A column name with a control character other than a tab or a line end.
+\item Text that is marked as bytes or UTF-8 and is not valid UTF-8. Where R has already spelt a byte
+as \verb{<e9>}, there is a warning of class \code{espalier_warning_encoding} instead.
 }
+
+The files are UTF-8, and the same under any option or locale. They replace older ones only once
+both are complete.
 }
 
 \examples{

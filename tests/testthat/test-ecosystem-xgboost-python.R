@@ -1,0 +1,26 @@
+skip_if(Sys.getenv("ESPALIER_PYTHON") == "", "ESPALIER_PYTHON names no Python with xgboost")
+skip_if_not_installed("jsonlite")
+
+test_that("pandas categories are matched by label, in any order and any subset", {
+  withr::local_seed(1)
+  towns <- c("Z\u00fcrich", "Zug", "Z", "\u6771\u4eac", "\u00e9t\u00e9", "a \"b\"\f", "</", "", NA)
+  x <- data.frame(
+    number = rnorm(600), town = sample(towns, 600, TRUE), flag = runif(600) > 0.5,
+    size = ordered(sample(c("S", "M", "L"), 600, TRUE), c("S", "M", "L", "XL")),
+    code = factor(sample(c(10, 9, 8), 600, TRUE))
+  )
+  names(x)[1] <- "caf\u00e9 </b> \"x\"\t\\/"
+  signal <- x[[1]] + match(x$town, towns) %% 4 + x$flag + as.integer(x$size) * as.integer(x$code)
+  model <- file.path(withr::local_tempdir(), "model.json")
+  rows <- withr::local_tempfile()
+  for (y in list(signal, cut(signal, 3))) {
+    fit <- gbt_fit(x, y, nrounds = 20)
+    gbt_export(fit, model)
+    for (new in list(x, x[x$town %in% towns[c(2, 4)] & x$size == "L" & x$flag, ])) {
+      jsonlite::write_json(as.list(new), rows, digits = NA)
+      arguments <- shQuote(c(test_path("predict-xgboost.py"), model, rows))
+      found <- as.double(system2(Sys.getenv("ESPALIER_PYTHON"), arguments, stdout = TRUE))
+      expect_equal(found, c(predict(fit, new)), tolerance = 1e-6)
+    }
+  }
+})
