@@ -36,9 +36,11 @@ gbt_plot_partial <- function(fit, data, features = NULL, type = "response", max_
 }
 
 check_partial_features <- function(features, fit) {
-  columns <- unique(unlist(lapply(gbt_importance(fit)$feature, function(name) {
-    if (name %in% names(fit$schema$calls)) variables_in(fit$schema$calls[[name]]) else name
-  })))
+  terms <- gbt_importance(fit)$feature
+  call <- match(terms, names(fit$schema$calls))
+  columns <- as.list(terms)
+  columns[!is.na(call)] <- lapply(fit$schema$calls[call[!is.na(call)]], variables_in)
+  columns <- unique(unlist(columns))
   if (is.null(features)) {
     return(utils::head(columns, 4))
   }
