@@ -18,7 +18,7 @@ layered_layout <- function(widths, from, to, gap) {
   )
   room <- c(widths, numeric(length(layer) - length(widths))) + gap
   rows <- reduce_crossings(split(seq_along(layer), layer), links, layer)
-  list(layer = layer, x = place_in_rows(rows, links, room), routes = routes)
+  list(layer = layer, x = place_in_rows(rows, links, layer, room), routes = routes)
 }
 
 # Each node goes below all its causes. One with more effects than causes then moves down to them.
@@ -31,16 +31,25 @@ assign_layers <- function(count, from, to) {
   layer
 }
 
-# For each of `nodes`, the mean `x` of the points that `links` join it to, or else its own.
-barycentres <- function(nodes, links, x) {
-  neighbours <- split(x[links[, 2]], factor(links[, 1], nodes))
-  ifelse(lengths(neighbours) > 0, vapply(neighbours, mean, 0), x[nodes])
+# For each row, the `links` that start in it.
+links_by_row <- function(links, layer) {
+  lapply(split(seq_len(nrow(links)), factor(layer)[links[, 1]]), function(k) {
+    links[k, , drop = FALSE]
+  })
 }
 
-count_crossings <- function(links, layer, x) {
-  sum(vapply(split(seq_len(nrow(links)), layer[links[, 1]]), function(k) {
-    tops <- x[links[k, 1]]
-    bottoms <- x[links[k, 2]]
+# For each of `nodes`, the mean `x` of the points that its `links` join it to, or else its own.
+barycentres <- function(nodes, links, x) {
+  place <- match(links[, 1], nodes)
+  linked <- unique(place)
+  sums <- rowsum(x[links[, 2]], place, reorder = FALSE)
+  replace(x[nodes], linked, sums / tabulate(place)[linked])
+}
+
+count_crossings <- function(below, x) {
+  sum(vapply(below, function(links) {
+    tops <- x[links[, 1]]
+    bottoms <- x[links[, 2]]
     sum(outer(tops, tops, "<") & outer(bottoms, bottoms, ">"))
   }, 0))
 }
@@ -49,15 +58,17 @@ count_crossings <- function(links, layer, x) {
 reduce_crossings <- function(rows, links, layer) {
   x <- numeric(length(layer))
   for (row in rows) x[row] <- seq_along(row) / (length(row) + 1)
+  above <- links_by_row(links[, 2:1, drop = FALSE], layer)
+  below <- links_by_row(links, layer)
   best <- list(rows = rows, crossings = Inf)
   for (sweep in 1:16) {
     downwards <- sweep %% 2 == 1
     for (k in if (downwards) seq_along(rows) else rev(seq_along(rows))) {
-      centres <- barycentres(rows[[k]], links[, if (downwards) 2:1 else 1:2, drop = FALSE], x)
+      centres <- barycentres(rows[[k]], if (downwards) above[[k]] else below[[k]], x)
       rows[[k]] <- rows[[k]][order(centres)]
       x[rows[[k]]] <- seq_along(centres) / (length(centres) + 1)
     }
-    crossings <- count_crossings(links, layer, x)
+    crossings <- count_crossings(below, x)
     if (crossings < best$crossings) best <- list(rows = rows, crossings = crossings)
   }
   best$rows
@@ -65,13 +76,13 @@ reduce_crossings <- function(rows, links, layer) {
 
 # Moves each row as near to its neighbours as its order and spacing allow, which is an isotonic
 # regression once the spacing is taken off.
-place_in_rows <- function(rows, links, room) {
+place_in_rows <- function(rows, links, layer, room) {
   x <- numeric(length(room))
   packed <- lapply(rows, function(row) cumsum(room[row]) - room[row] / 2 - sum(room[row]) / 2)
   x[unlist(rows)] <- unlist(packed)
-  both_ways <- rbind(links, links[, 2:1])
+  both_ways <- links_by_row(rbind(links, links[, 2:1]), layer)
   for (k in rep(c(seq_along(rows), rev(seq_along(rows))), 4)) {
-    wanted <- barycentres(rows[[k]], both_ways, x)
+    wanted <- barycentres(rows[[k]], both_ways[[k]], x)
     x[rows[[k]]] <- stats::isoreg(wanted - packed[[k]])$yf + packed[[k]]
   }
   x

@@ -154,25 +154,53 @@ draw_boxes <- function(boxes, fill, border) {
 # Each label takes the point of its edge where it hides least, short edges choosing first.
 draw_labels <- function(labels, curves, colours, boxes, cex) {
   height <- 1.45 * graphics::strheight("0", "inches", cex = cex)
-  taken <- boxes[c("x", "y", "width", "height")]
-  xs <- lapply(curves, `[[`, "x")
-  ys <- lapply(curves, `[[`, "y")
-  for (k in order(lengths(xs))) {
-    width <- graphics::strwidth(labels[k], "inches", cex = cex) + 0.25 * height
-    others <- list(x = unlist(xs[-k]), y = unlist(ys[-k]))
-    count <- length(xs[[k]])
+  widths <- graphics::strwidth(labels, "inches", cex = cex) + 0.25 * height
+  taken <- as.list(boxes[c("x", "y", "width", "height")])
+  points <- index_points(curves, height)
+  for (k in order(lengths(lapply(curves, `[[`, "x")))) {
+    width <- widths[k]
+    count <- length(curves[[k]]$x)
     choices <- unique(round(seq(4, count - 5, length.out = 25)))
-    costs <- vapply(choices, function(at) {
-      covered <- pmax(0, (taken$width + width) / 2 - abs(taken$x - xs[[k]][at])) *
-        pmax(0, (taken$height + height) / 2 - abs(taken$y - ys[[k]][at]))
-      crossed <- abs(others$x - xs[[k]][at]) < width / 2 & abs(others$y - ys[[k]][at]) < height / 2
-      200 * sum(covered) / (width * height) + sum(crossed) + 2 * abs(at / count - 0.5)
-    }, 0)
-    at <- choices[which.min(costs)]
+    x <- curves[[k]]$x[choices]
+    y <- curves[[k]]$y[choices]
+    covered <- overlaps(taken$x, taken$width, x, width) * overlaps(taken$y, taken$height, y, height)
+    hidden <- count_hidden(points, k, choices, x, width)
+    costs <- 200 * colSums(covered) / (width * height) + hidden + 2 * abs(choices / count - 0.5)
+    at <- which.min(costs)
     # A label on an outermost edge moves in, so that the page does not cut it.
-    x <- min(max(xs[[k]][at], width / 2), graphics::par("usr")[2] - width / 2)
-    taken <- rbind(taken, data.frame(x, y = ys[[k]][at], width, height))
-    draw_boxes(taken[nrow(taken), ], "white", NA)
-    graphics::text(x, ys[[k]][at], labels[k], cex = cex, col = colours[k])
+    centre <- min(max(x[at], width / 2), graphics::par("usr")[2] - width / 2)
+    box <- list(x = centre, y = y[at], width = width, height = height)
+    taken <- Map(c, taken, box)
+    draw_boxes(box, "white", NA)
+    graphics::text(centre, y[at], labels[k], cex = cex, col = colours[k])
   }
+}
+
+# The length that each interval shares with one of `size` at each of `at`, as a matrix.
+overlaps <- function(centres, sizes, at, size) {
+  pmax((sizes + size) / 2 - abs(outer(centres, at, "-")), 0)
+}
+
+# The points of all curves, from the lowest up. For each curve, `first` and `last` bound the points
+# that are level with a label of this `height` on each of its own.
+index_points <- function(curves, height) {
+  ys <- lapply(curves, `[[`, "y")
+  y <- unlist(ys)
+  edge <- rep(seq_along(ys), lengths(ys))
+  upwards <- order(y)
+  list(
+    x = unlist(lapply(curves, `[[`, "x"))[upwards], edge = edge[upwards],
+    first = split(findInterval(y - height / 2, y[upwards]) + 1L, edge),
+    last = split(findInterval(y + height / 2, y[upwards], left.open = TRUE), edge)
+  )
+}
+
+# How many points of other edges a label would hide at each of these `choices` of its own points.
+count_hidden <- function(points, edge, choices, x, width) {
+  first <- points$first[[edge]][choices]
+  last <- points$last[[edge]][choices]
+  vapply(seq_along(x), function(k) {
+    level <- first[k]:last[k]
+    sum(points$edge[level[abs(points$x[level] - x[k]) < width / 2]] != edge)
+  }, 0)
 }

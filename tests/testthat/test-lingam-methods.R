@@ -88,3 +88,10 @@ test_that("lags, groups, odd names and empty graphs are drawn", {
   expect_identical(drawing(fit, threshold = 100)$boxes$layer, c(1, 1, 1))
   expect_refused(drawing(grouped, group = "north"), "`group` must be one of")
 })
+
+test_that("435 edges are drawn within two seconds", {
+  skip_on_cran()
+  full <- lingam_fit(simulate_lingam(500, 30), edges = "ols")
+  withr::local_pdf(NULL)
+  expect_lt(system.time(plot(full))[["user.self"]], 2)
+})
