@@ -60,9 +60,11 @@ regression_effects <- function(fit, max_lag, device, nthreads) {
     abort("{.arg max_lag} is {max_lag}, but the series allows regressions only up to lag {most}.")
   }
   rank <- order(fit$order)
+  intercept <- !isFALSE(fit$params$intercept)
   at_lag <- function(lag, model) {
+    arguments <- c(model, lag = lag, intercept = intercept)
     found <- on_device(device, seconds_saved = 0, function(card) {
-      .Call(ffi_lingam_effects_by_regression, c(model, lag = lag), runtime(card, nthreads))
+      .Call(ffi_lingam_effects_by_regression, arguments, runtime(card, nthreads))
     })$value
     check_lingam_statuses(found$statuses, fit$variables)
     if (lag == 0) found$effects * outer(rank, rank, ">") else found$effects

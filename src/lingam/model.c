@@ -142,11 +142,12 @@ static void regress_on_cause(void *data, int64_t cause, int32_t thread) {
 }
 
 bool lingam_regression_effects(esp_context *context, const lingam_model *model, const double *x,
-                               int32_t rows, int32_t lag, double *effects, lingam_status *status) {
+                               int32_t rows, int32_t lag, bool intercept, double *effects,
+                               lingam_status *status) {
   const int32_t p = model->p, past = lag + model->lags;
   const lingam_source source = {x, (int64_t)rows * p, rows, p, past, NULL};
-  lingam_batch batch;
-  if (!lingam_series_statistics(context, &batch, &source)) return false;
+  lingam_batch centred, batch;
+  if (!lingam_design_open(context, &source, intercept, &centred, &batch)) return false;
   *status = batch.statuses[0];
   if (status->kind != LINGAM_VALID) return true;
   const int32_t columns = batch.backend.columns;

@@ -25,7 +25,8 @@ bool lingam_path_effects(esp_context *context, const lingam_model *models, int64
 // Writes the total effects[cause][effect] of one model at one lag, by regressing each variable on
 // the cause and its parents. It uses the rows of `x` that have all lagged values.
 bool lingam_regression_effects(esp_context *context, const lingam_model *model, const double *x,
-                               int32_t rows, int32_t lag, double *effects, lingam_status *status);
+                               int32_t rows, int32_t lag, bool intercept, double *effects,
+                               lingam_status *status);
 
 // Runs one model forward, in place, from row `begin` to `end`. Those rows hold the errors, and at
 // least `lags` rows before them hold the past.

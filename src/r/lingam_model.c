@@ -50,8 +50,8 @@ static SEXP lingam_effects_by_regression(esp_context *context, SEXP arguments) {
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   double *effects = esp_r_lingam_doubles(result, 0, (int64_t)model.p * model.p, 0);
   lingam_regression_effects(context, &model, source.values, source.rows,
-                            esp_r_int(arguments, "lag"), effects,
-                            esp_r_lingam_statuses(result, 1, 1));
+                            esp_r_int(arguments, "lag"), esp_r_flag(arguments, "intercept"),
+                            effects, esp_r_lingam_statuses(result, 1, 1));
   UNPROTECT(1);
   return result;
 }

@@ -92,3 +92,41 @@ bool lingam_series_statistics(esp_context *context, lingam_batch *batch,
   }
   return esp_ok(context) && lingam_batch_check(batch);
 }
+
+bool lingam_has_zero_means(const lingam_batch *batch, int64_t table, double negligible) {
+  const int64_t p = batch->backend.columns;
+  const lingam_moments *moments = batch->moments + table * p;
+  int64_t j = 0;
+  while (j < p && fabs(moments[j].mean) < negligible * moments[j].deviation) j++;
+  return j == p;
+}
+
+bool lingam_uncentre(const lingam_batch *batch, double negligible, lingam_batch *about_zero) {
+  esp_context *context = batch->backend.context;
+  const int64_t p = batch->backend.columns, columns = batch->backend.table_count * p;
+  *about_zero = *batch;
+  about_zero->moments = ESP_NEW(context, lingam_moments, columns);
+  about_zero->correlations = ESP_NEW(context, double, (columns * p));
+  for (int64_t i = 0; i < columns && esp_ok(context); i++) {
+    const lingam_moments *table = batch->moments + i - i % p;
+    const bool zero = lingam_has_zero_means(batch, i / p, negligible);
+    const double t_i = zero ? 0 : batch->moments[i].mean / batch->moments[i].deviation;
+    about_zero->moments[i].deviation = batch->moments[i].deviation * sqrt(1 + t_i * t_i);
+    for (int64_t j = 0; j < p; j++) {
+      const double t_j = zero ? 0 : table[j].mean / table[j].deviation;
+      about_zero->correlations[i * p + j] =
+          (batch->correlations[i * p + j] + t_i * t_j) / sqrt((1 + t_i * t_i) * (1 + t_j * t_j));
+    }
+  }
+  return esp_ok(context);
+}
+
+bool lingam_design_open(esp_context *context, const lingam_source *series, bool intercept,
+                        lingam_batch *centred, lingam_batch *design) {
+  if (!lingam_series_statistics(context, centred, series)) return false;
+  *design = *centred;
+  return intercept ||
+         (lingam_uncentre(centred, 0, design) &&
+          lingam_check_collinearity(context, design->correlations, design->backend.table_count,
+                                    design->backend.columns, design->statuses));
+}

@@ -26,6 +26,7 @@ typedef struct {
   const int32_t *orders;
   int32_t groups, p, columns;
   double *coefficients, *intercepts;
+  bool refit; // only the regressors that already have a coefficient
   // By table.
   double *permuted;
   lingam_factor *full;
@@ -45,6 +46,10 @@ static int32_t column_at(const edge_job *job, int64_t table, int32_t position) {
 
 static double *permuted_row(const edge_job *job, int64_t table, int32_t position) {
   return job->permuted + (table * job->columns + position) * job->columns;
+}
+
+static double *coefficient_at(const edge_job *job, int64_t table, int32_t cause, int32_t effect) {
+  return job->coefficients + (table * job->columns + cause) * job->p + effect;
 }
 
 static void factor_rows(void *data, int64_t table, int32_t thread) {
@@ -90,7 +95,7 @@ static void write_edges(const edge_job *job, const worker *own) {
     if (!own->kept[j]) continue;
     const int32_t column = column_at(job, table, j);
     const double slope = own->slopes[j] * (moments[variable].deviation / moments[column].deviation);
-    job->coefficients[(table * columns + column) * p + variable] = slope;
+    *coefficient_at(job, table, column, variable) = slope;
     intercept -= slope * moments[column].mean;
   }
   job->intercepts[table * p + variable] = intercept;
@@ -105,7 +110,8 @@ static void start_regression(const edge_job *job, worker *own, int64_t index) {
   int32_t allowed = 0;
   for (int32_t j = 0; j < own->outcome; j++) {
     const int32_t column = column_at(job, table, j);
-    own->kept[j] = !prior || column >= p || prior[column * p + variable] != 0;
+    own->kept[j] = job->refit ? *coefficient_at(job, table, column, variable) != 0
+                              : !prior || column >= p || prior[column * p + variable] != 0;
     allowed += own->kept[j];
   }
   const lingam_regression regression = {.correlations = permuted_row(job, table, 0),
@@ -179,8 +185,9 @@ static void run_regressions(esp_context *context, edge_job *job) {
   }
 }
 
-bool lingam_edges(const lingam_batch *batch, int32_t groups, const lingam_method *method,
-                  const int32_t *orders, double *coefficients, double *intercepts) {
+static bool find_edges(const lingam_batch *batch, int32_t groups, const lingam_method *method,
+                       const int32_t *orders, double *coefficients, double *intercepts,
+                       bool refit) {
   esp_context *context = batch->backend.context;
   const esp_resource *mark = esp_mark(context);
   const int64_t tables = batch->backend.table_count;
@@ -193,6 +200,7 @@ bool lingam_edges(const lingam_batch *batch, int32_t groups, const lingam_method
                   .columns = columns,
                   .coefficients = coefficients,
                   .intercepts = intercepts,
+                  .refit = refit,
                   .permuted = ESP_NEW(context, double, (tables * columns * columns)),
                   .full = lingam_factors_new(context, tables, columns),
                   .total = tables * batch->variables};
@@ -204,4 +212,15 @@ bool lingam_edges(const lingam_batch *batch, int32_t groups, const lingam_method
   run_regressions(context, &job);
   esp_release_to(context, mark);
   return esp_ok(context);
+}
+
+bool lingam_edges(const lingam_batch *batch, int32_t groups, const lingam_method *method,
+                  const int32_t *orders, double *coefficients, double *intercepts) {
+  return find_edges(batch, groups, method, orders, coefficients, intercepts, false);
+}
+
+bool lingam_refit_edges(const lingam_batch *batch, const int32_t *orders, double *coefficients,
+                        double *intercepts) {
+  const lingam_method least_squares = {.edges = LINGAM_OLS};
+  return find_edges(batch, 1, &least_squares, orders, coefficients, intercepts, true);
 }

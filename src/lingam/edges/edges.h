@@ -11,4 +11,8 @@
 bool lingam_edges(const lingam_batch *batch, int32_t groups, const lingam_method *method,
                   const int32_t *orders, double *coefficients, double *intercepts);
 
+// Estimates the coefficients that are not zero again, by least squares on this batch's statistics.
+bool lingam_refit_edges(const lingam_batch *batch, const int32_t *orders, double *coefficients,
+                        double *intercepts);
+
 #endif

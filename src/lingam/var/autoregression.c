@@ -4,33 +4,6 @@
 #include "lingam/edges/edges.h"
 #include "lingam/math/cholesky.h"
 
-// Gives `about_zero`, a copy of the batch, the statistics of columns that are scaled by their root
-// mean square and not centred. The two share their statuses.
-static bool uncentre(esp_context *context, const lingam_batch *batch, lingam_batch *about_zero) {
-  const int64_t p = batch->backend.columns, columns = batch->backend.table_count * p;
-  about_zero->moments = ESP_NEW(context, lingam_moments, columns);
-  about_zero->correlations = ESP_NEW(context, double, (columns * p));
-  for (int64_t i = 0; i < columns && esp_ok(context); i++) {
-    const lingam_moments *table = batch->moments + i - i % p;
-    const double t_i = batch->moments[i].mean / batch->moments[i].deviation;
-    about_zero->moments[i].deviation = batch->moments[i].deviation * sqrt(1 + t_i * t_i);
-    for (int64_t j = 0; j < p; j++) {
-      const double t_j = table[j].mean / table[j].deviation;
-      about_zero->correlations[i * p + j] =
-          (batch->correlations[i * p + j] + t_i * t_j) / sqrt((1 + t_i * t_i) * (1 + t_j * t_j));
-    }
-  }
-  return esp_ok(context) && lingam_check_collinearity(context, about_zero->correlations,
-                                                      columns / p, (int32_t)p, batch->statuses);
-}
-
-bool lingam_design_open(esp_context *context, const lingam_source *series, bool intercept,
-                        lingam_batch *centred, lingam_batch *design) {
-  if (!lingam_series_statistics(context, centred, series)) return false;
-  *design = *centred;
-  return intercept || uncentre(context, centred, design);
-}
-
 static double criterion_penalty(lingam_criterion criterion, double p, double regressors, double n) {
   switch (criterion) {
   case LINGAM_AIC:

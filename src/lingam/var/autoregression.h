@@ -10,11 +10,6 @@
 // R's argument follows this order.
 typedef enum { LINGAM_AIC, LINGAM_BIC, LINGAM_HQIC, LINGAM_FPE } lingam_criterion;
 
-// The statistics of the series and its lagged copies. `design` is `centred` if there is an
-// intercept, and otherwise has the moments about zero.
-bool lingam_design_open(esp_context *context, const lingam_source *series, bool intercept,
-                        lingam_batch *centred, lingam_batch *design);
-
 // Fits the autoregressions into `reduced`, and returns their residuals as a source with no lags.
 lingam_source lingam_autoregress(esp_context *context, const lingam_source *series,
                                  const lingam_batch *design, lingam_fits reduced);

@@ -14,13 +14,31 @@ static void times_i_minus_b0(const double *b0, int64_t p, const double *from, do
   }
 }
 
+// Without an intercept, means below this many deviations count as zero: chance explains them.
+static double negligible_mean(const lingam_batch *batch) {
+  const double three_standard_errors = 3 / sqrt(batch->backend.tables[0].rows);
+  return three_standard_errors < 0.1 ? three_standard_errors : 0.1;
+}
+
+// Edges are chosen on centred columns, where a series cannot stand in for a constant. A model with
+// no intercept then refits them about zero. Ignoring negligible means moves a slope by
+// O(1 / rows), and gives the slopes of Python's lingam, which always centres.
+static bool fit_edges(const lingam_batch *centred, const lingam_var_method *method,
+                      const int32_t *orders, double *coefficients, double *intercepts) {
+  if (!lingam_edges(centred, 1, &method->method, orders, coefficients, intercepts)) return false;
+  if (method->intercept) return true;
+  lingam_batch about_zero;
+  return lingam_uncentre(centred, negligible_mean(centred), &about_zero) &&
+         lingam_refit_edges(&about_zero, orders, coefficients, intercepts);
+}
+
 // B_0 from the residuals alone, and B_l = (I - B_0) M_l.
-static bool unpruned_edges(const lingam_batch *residuals, const lingam_method *method, int32_t lags,
-                           lingam_fits reduced, lingam_fits fits) {
+static bool unpruned_edges(const lingam_batch *residuals, const lingam_var_method *method,
+                           int32_t lags, lingam_fits reduced, lingam_fits fits) {
   esp_context *context = residuals->backend.context;
   const int64_t p = residuals->variables, count = residuals->backend.table_count;
   double *b0 = ESP_NEW(context, double, (count * p * p));
-  if (!b0 || !lingam_edges(residuals, 1, method, fits.orders, b0, fits.intercepts)) {
+  if (!b0 || !fit_edges(residuals, method, fits.orders, b0, fits.intercepts)) {
     return false;
   }
   for (int64_t k = 0; k < count && esp_poll(context, ESP_NO_PROGRESS); k++, b0 += p * p) {
@@ -51,15 +69,8 @@ bool lingam_var_fit(esp_context *context, const lingam_source *series,
   lingam_batch_drop_rows(&residuals);
 
   if (method->method.edges == LINGAM_NO_EDGES) return true;
-  if (!method->prune) {
-    return unpruned_edges(&residuals, &method->method, series->lags, reduced, fits);
-  }
-  // As in Python's lingam, pruning centres the columns even in a model with no intercept.
-  lingam_edges(&centred, 1, &method->method, fits.orders, fits.coefficients, fits.intercepts);
-  if (!method->intercept) {
-    memset(fits.intercepts, 0, (size_t)(count * series->variables) * sizeof *fits.intercepts);
-  }
-  return esp_ok(context);
+  if (!method->prune) return unpruned_edges(&residuals, method, series->lags, reduced, fits);
+  return fit_edges(&centred, method, fits.orders, fits.coefficients, fits.intercepts);
 }
 
 typedef struct {
@@ -105,9 +116,11 @@ bool lingam_var_bootstrap(esp_context *context, const lingam_source *series,
   const lingam_model model = {p, lags, reduced.coefficients, reduced.intercepts, NULL};
   lingam_batch centred, design;
   if (!lingam_design_open(context, series, method->intercept, &centred, &design)) return false;
+  const bool zero_means =
+      !method->intercept && lingam_has_zero_means(&centred, 0, negligible_mean(&centred));
   simulation_job job = {.reduced = &model,
                         .residuals = lingam_autoregress(context, series, &design, reduced),
-                        .moments = design.moments,
+                        .moments = zero_means ? design.moments : centred.moments,
                         .wanted = wanted};
   const int32_t times = wanted.times;
   const int64_t size = lingam_batch_size(context, series->rows, columns, 1);
