@@ -9,6 +9,12 @@
 #' and at most one Gaussian error. [summary()][summary.espalier_lingam] and [lingam_independence()]
 #' check what can be checked, and [lingam_bootstrap()] shows how stable the graph is.
 #'
+#' A column with few values, such as 0/1 or a rating, cannot be a linear effect, and tends to come
+#' out as a cause of its own causes. A warning of class `espalier_warning_discrete` names each one
+#' in which 7 values fill 99% of the rows, or of a group's rows. If nothing in the table causes it,
+#' declare it `exogenous` in [lingam_prior()], which ends the warning. A `ts` object is also checked
+#' for trends, as in [lingam_var_fit()].
+#'
 #' @param x A data frame or matrix of 2 to 10,000 numeric columns, with more rows than columns. It
 #'   must have no missing or infinite value, and no constant or collinear column. A column is
 #'   collinear when the others explain all but 1e-12 of its variance.
@@ -54,6 +60,7 @@ lingam_fit <- function(x, prior = NULL, soft_prior = FALSE, measure = "pwling",
                        edges = "adaptive_lasso", group = NULL, ...,
                        device = getOption("espalier.device", "auto"), nthreads = NULL) {
   check_dots_empty(..., .known = names(formals()))
+  timed <- stats::is.ts(x)
   if (is.character(group) && length(group) == 1 && group %in% colnames(x)) {
     column <- match(group, colnames(x))
     x <- as.data.frame(x)
@@ -71,7 +78,9 @@ lingam_fit <- function(x, prior = NULL, soft_prior = FALSE, measure = "pwling",
   check_lingam_values(table, nthreads)
 
   found <- lingam_run(fit, device, nthreads, "Ordering")
-  with_lingam_estimates(fit, found$value$fits, found$device)
+  fit <- with_lingam_estimates(fit, found$value$fits, found$device)
+  warn_of_assumptions(fit, timed)
+  fit
 }
 
 lingam_measures <- c("pwling", "kernel")

@@ -3,6 +3,11 @@
 #' Fits `x[t] = c + B0 x[t] + B1 x[t - 1] + ... + e[t]`. It first fits a vector autoregression by
 #' least squares, and then finds the causal order of its residuals as [lingam_fit()] does.
 #'
+#' The series should be stationary: those with a trend or a unit root seem to cause each other even
+#' if they are independent. A warning of class `espalier_warning_nonstationary` names them, given at
+#' least 20 rows. Fit their differences instead. A stationary series that stays on one side of its
+#' mean for much of its length cannot be told from these, and draws the warning too.
+#'
 #' @param x A multivariate time series, or a data frame or matrix with a row for each time, oldest
 #'   first. The conditions of [lingam_fit()] apply to its columns together with their lagged copies.
 #' @param lags The number of lags, or `NULL` to choose it.
@@ -12,7 +17,9 @@
 #' @param prune Whether to refit each variable on its instantaneous causes and all lagged values, by
 #'   the method of `edges`. Otherwise `B0` comes from the residuals, and each lag's matrix is
 #'   `(I - B0) M`, where `M` is the autoregression's.
-#' @param intercept Whether the model has a constant. Without one, the series should have mean zero.
+#' @param intercept Whether the model has a constant. Without one, the errors should have mean
+#'   zero. Edges are still chosen on centred series, and are then refitted with no constant, unless
+#'   every mean is within three standard errors, and a tenth of a standard deviation, of zero.
 #' @param prior,soft_prior As in [lingam_fit()]. They apply to the instantaneous effects only.
 #' @inheritParams lingam_fit
 #' @return A fit like that of [lingam_fit()], of class `espalier_lingam_var`, in which `adjacency`
@@ -61,7 +68,9 @@ lingam_var_fit <- function(x, lags = NULL, max_lags = NULL, criterion = "bic", p
   reduced <- found$value$reduced
   fit$var_coefficients <- lingam_matrices(reduced$coefficients, fit$variables)[-1]
   fit$var_intercept <- stats::setNames(reduced$intercepts, fit$variables)
-  with_lingam_estimates(fit, found$value$fits, found$device)
+  fit <- with_lingam_estimates(fit, found$value$fits, found$device)
+  warn_of_assumptions(fit, timed = TRUE)
+  fit
 }
 
 lingam_criteria <- c("aic", "bic", "hqic", "fpe")

@@ -63,6 +63,12 @@ device and thread count.
 The result means something only if the model holds: linear effects, no unmeasured common cause,
 and at most one Gaussian error. \link[=summary.espalier_lingam]{summary()} and \code{\link[=lingam_independence]{lingam_independence()}}
 check what can be checked, and \code{\link[=lingam_bootstrap]{lingam_bootstrap()}} shows how stable the graph is.
+
+A column with few values, such as 0/1 or a rating, cannot be a linear effect, and tends to come
+out as a cause of its own causes. A warning of class \code{espalier_warning_discrete} names each one
+in which 7 values fill 99\% of the rows, or of a group's rows. If nothing in the table causes it,
+declare it \code{exogenous} in \code{\link[=lingam_prior]{lingam_prior()}}, which ends the warning. A \code{ts} object is also checked
+for trends, as in \code{\link[=lingam_var_fit]{lingam_var_fit()}}.
 }
 \examples{
 set.seed(1)

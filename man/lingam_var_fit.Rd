@@ -45,7 +45,9 @@ is 5, or fewer for a short series.}
 the method of \code{edges}. Otherwise \code{B0} comes from the residuals, and each lag's matrix is
 \verb{(I - B0) M}, where \code{M} is the autoregression's.}
 
-\item{intercept}{Whether the model has a constant. Without one, the series should have mean zero.}
+\item{intercept}{Whether the model has a constant. Without one, the errors should have mean
+zero. Edges are still chosen on centred series, and are then refitted with no constant, unless
+every mean is within three standard errors, and a tenth of a standard deviation, of zero.}
 
 \item{...}{Must be empty.}
 
@@ -81,6 +83,12 @@ a matrix, or a time series if it continues one.
 \description{
 Fits \verb{x[t] = c + B0 x[t] + B1 x[t - 1] + ... + e[t]}. It first fits a vector autoregression by
 least squares, and then finds the causal order of its residuals as \code{\link[=lingam_fit]{lingam_fit()}} does.
+}
+\details{
+The series should be stationary: those with a trend or a unit root seem to cause each other even
+if they are independent. A warning of class \code{espalier_warning_nonstationary} names them, given at
+least 20 rows. Fit their differences instead. A stationary series that stays on one side of its
+mean for much of its length cannot be told from these, and draws the warning too.
 }
 \examples{
 returns <- diff(log(EuStockMarkets))

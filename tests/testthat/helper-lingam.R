@@ -25,6 +25,11 @@ expect_refused <- function(code, message) {
   testthat::expect_error(code, message, fixed = TRUE, class = "espalier_error")
 }
 
+# For data that break the model's assumptions on purpose.
+despite_data <- function(code) {
+  suppressWarnings(code, c("espalier_warning_discrete", "espalier_warning_nonstationary"))
+}
+
 # The search with nothing abandoned and every pair both screened and exact: its `order`, and the
 # `scores` by variable and step.
 full_search <- function(fit, device = "cpu", nthreads = NULL) {

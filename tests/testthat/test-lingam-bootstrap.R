@@ -55,7 +55,7 @@ test_that("the summaries are those of the replicates", {
 })
 
 test_on_devices("failed replicates are reported and left out", function(device) {
-  rare <- lingam_fit(cbind(x[, 1:2], rare = c(1, numeric(199))))
+  rare <- despite_data(lingam_fit(cbind(x[, 1:2], rare = c(1, numeric(199)))))
   expect_warning(
     boot <- lingam_bootstrap(rare, times = 20, seed = 1, device = device),
     "of 20 replicates failed.*`rare` is constant",

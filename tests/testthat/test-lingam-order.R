@@ -48,7 +48,7 @@ test_on_devices("margins far below float's precision are decided correctly", fun
 
 test_on_devices("an exact tie goes to the lowest column", function(device) {
   x <- expand.grid(a = c(-1, 1), b = c(-1, 1), c = c(-1, 1), copy = 1:8)[1:3]
-  fit <- lingam_fit(x, device = device)
+  fit <- despite_data(lingam_fit(x, device = device))
   expect_identical(full_search(fit, device)$scores[, 1], c(0, 0, 0))
   expect_identical(unname(fit$order), 1:3)
 })
@@ -89,8 +89,10 @@ test_on_devices("scores stay accurate when a cause explains nearly everything", 
 test_on_devices("integer columns are not truncated", function(device) {
   x <- round(4 * simulate_lingam(500, 6))
   whole <- array(as.integer(x), dim(x))
-  expect_identical(order_of(whole, device = device), reference_order(x))
-  expect_identical(coef(lingam_fit(as.data.frame(whole)))[1:36], coef(lingam_fit(x))[1:36])
+  despite_data({
+    expect_identical(order_of(whole, device = device), reference_order(x))
+    expect_identical(coef(lingam_fit(as.data.frame(whole)))[1:36], coef(lingam_fit(x))[1:36])
+  })
 })
 
 kernel_information <- function(u, w) {

@@ -20,7 +20,7 @@ random_causal_case <- function(seed) {
 
 random_causal_results <- function(seed, ...) {
   case <- random_causal_case(seed)
-  fit <- do.call(case$f, c(case$arguments, list(...)))
+  fit <- despite_data(do.call(case$f, c(case$arguments, list(...))))
   list(
     fit = without_device(fit),
     replicates = suppressWarnings(lingam_bootstrap(fit, 3, seed, ...)$replicates),

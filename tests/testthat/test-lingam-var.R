@@ -41,10 +41,11 @@ test_on_devices("a long series, measured in segments, gives lm()'s coefficients"
   lagged <- embed(long, 3)
   expected <- t(coef(lm(lagged[, 1:3] ~ lagged[, -(1:3)]))[-1, ])
   for (unit in c(1, 1e200, 1e-200)) {
-    found <- lingam_var_fit(long * unit, lags = 2, device = device)
+    found <- despite_data(lingam_var_fit(long * unit, lags = 2, device = device))
     expect_within(unlist(found$var_coefficients), expected, 1e-10)
   }
-  expect_identical(without_device(found), without_device(lingam_var_fit(long * unit, lags = 2)))
+  by_default <- despite_data(lingam_var_fit(long * unit, lags = 2))
+  expect_identical(without_device(found), without_device(by_default))
   with_column <- function(values) lingam_var_fit(cbind(long, bad = values), 2, device = device)
   expect_refused(with_column(rep(c(0.3, 0.1 + 0.2), each = 4500)), "`bad` is constant")
   expect_refused(with_column(replace(runif(9000), 8999, NA)), "`bad` has a missing")
