@@ -10,7 +10,8 @@
 #' A replicate fails if its rows make a column constant or collinear. Failures draw a warning, and
 #' the shares are those among the other replicates.
 #'
-#' @param times The number of replicates.
+#' @param times The number of replicates. Each takes about 50 bytes for every possible edge, lag and
+#'   group. More than the machine can hold is an error of class `espalier_error_memory`.
 #' @param seed A whole number. The default is one draw from R's generator.
 #' @param threshold An edge or effect counts as present when its size is above this.
 #' @param level The coverage of the intervals.
@@ -47,6 +48,9 @@ lingam_bootstrap <- function(fit, times = 100, seed = NULL, threshold = 0, level
                              device = getOption("espalier.device", "auto"), nthreads = NULL) {
   check_dots_empty(..., .known = names(formals()))
   frame <- lingam_frame(check_lingam(fit))
+  if (is_number(times) && is.finite(times)) {
+    check_memory(times * bytes_per_replicate(frame$extents), "times", times)
+  }
   params <- list(
     times = check_count(times, "times", max = .Machine$integer.max %/% prod(frame$extents)),
     threshold = check_number(threshold, "threshold", min = 0),
@@ -71,6 +75,11 @@ lingam_bootstrap <- function(fit, times = 100, seed = NULL, threshold = 0, level
     format_version = 1L
   )
   structure(result, class = "espalier_lingam_bootstrap")
+}
+
+# At the peak of the summaries, which hold several copies of the coefficients.
+bytes_per_replicate <- function(extents) {
+  48 * prod(extents) + (700 + 24 * extents[1]) * extents[4]
 }
 
 # Fits the `times` replicates that follow the first `skipped`.

@@ -26,6 +26,9 @@ lingam_effects <- function(fit, method = "paths", max_lag = NULL, ...,
   method <- check_choice(method, "method", c("paths", "regression"))
   frame <- lingam_frame(fit)
   max_lag <- check_lag(if (is.null(max_lag)) lingam_lags(fit) else max_lag, "max_lag", frame$timed)
+  if (max_lag > 0) {
+    check_memory(bytes_per_effect * prod(frame$extents[1:2], max_lag + 1), "max_lag", max_lag)
+  }
   if (method == "paths") {
     choose_device(device, seconds_saved = 0)
     values <- path_effects(frame, lingam_coefficients(fit), fit$order, max_lag, nthreads)
@@ -34,6 +37,9 @@ lingam_effects <- function(fit, method = "paths", max_lag = NULL, ...,
   }
   lingam_listing(fit, values, max_lag)
 }
+
+# The effect, and its row of the listing while that is sorted.
+bytes_per_effect <- 90
 
 check_lag <- function(lag, arg, timed) {
   lag <- check_count(lag, arg, min = 0L, max = 10000L)
@@ -111,12 +117,13 @@ lingam_paths <- function(bootstrap, from, to, lag = 0, max_paths = 10000, ...) {
   }
   labels <- lagged_names(frame$variables, lag)
   by_group <- lapply(seq_len(frame$extents[4]), function(group) {
-    found <- lapply(seq_len(ncol(bootstrap$orders)), function(k) {
+    times <- ncol(bootstrap$orders)
+    found <- lapply(seq_len(times), function(k) {
       slopes <- matrix(bootstrap$replicates[, , , group, k], frame$extents[1])
       slopes[abs(slopes) <= bootstrap$params$threshold] <- 0
-      list_paths(slopes, bootstrap$orders[, k], ends, labels, max_paths)
+      list_paths(slopes, bootstrap$orders[, k], ends, labels, max_paths, times)
     })
-    describe_paths(found, bootstrap$params$level)
+    describe_paths(found, bootstrap$params$level, max_paths)
   })
   stack_groups(by_group, frame$groups)
 }
@@ -127,8 +134,8 @@ lagged_names <- function(variables, lags) {
 }
 
 # The products along all paths between two nodes, named by their paths. Node `p * lag + i` is
-# variable i at that lag, and `slopes` is cbind(B0, B1, ...).
-list_paths <- function(slopes, order, ends, labels, max_paths) {
+# variable i at that lag, and `slopes` is cbind(B0, B1, ...). Memory must hold `times` such lists.
+list_paths <- function(slopes, order, ends, labels, max_paths, times) {
   p <- nrow(slopes)
   nodes <- as.vector(outer(order, p * rev(seq_len(length(labels) / p) - 1), "+"))
   edges_into <- function(node) {
@@ -141,12 +148,17 @@ list_paths <- function(slopes, order, ends, labels, max_paths) {
   for (node in rev(nodes)) if (leads[node]) leads[edges_into(node)$parents] <- TRUE
   products <- vector("list", length(labels))
   products[[ends[1]]] <- stats::setNames(1, labels[ends[1]])
-  for (node in setdiff(nodes[leads[nodes]], ends[1])) {
+  visited <- setdiff(nodes[leads[nodes]], ends[1])
+  # Counting comes first, since listing may take more memory than there is.
+  counts <- lengths(products)
+  for (node in visited) counts[node] <- sum(as.double(counts[edges_into(node)$parents]))
+  if (max(counts) > max_paths) {
+    abort("A replicate has more than {max_paths} paths. Raise {.arg max_paths} or the threshold.")
+  }
+  check_memory(200 * sum(counts) + 64 * counts[ends[2]] * times, "max_paths", max_paths)
+  for (node in visited) {
     edges <- edges_into(node)
     arriving <- products[edges$parents]
-    if (sum(lengths(arriving)) > max_paths) {
-      abort("A replicate has more than {max_paths} paths. Raise {.arg max_paths} or the threshold.")
-    }
     extended <- unlist(arriving) * rep(edges$slopes[seq_along(arriving)], lengths(arriving))
     names(extended) <- sprintf("%s -> %s", names(extended), labels[node])
     products[[node]] <- extended
@@ -154,9 +166,10 @@ list_paths <- function(slopes, order, ends, labels, max_paths) {
   products[[ends[2]]]
 }
 
-describe_paths <- function(found, level) {
+describe_paths <- function(found, level, max_paths) {
   products <- c(numeric(), unlist(found))
   paths <- as.character(unique(names(products)))
+  check_memory(20 * length(paths) * length(found), "max_paths", max_paths)
   draws <- matrix(0, length(paths), length(found))
   draws[cbind(match(names(products), paths), rep(seq_along(found), lengths(found)))] <- products
   rows <- by_frequency(draws, 0)

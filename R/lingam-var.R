@@ -121,6 +121,7 @@ predict.espalier_lingam_var <- function(object, newdata = NULL, n_ahead = 1, ...
   check_dots_empty(..., .known = names(formals()))
   model <- lingam_models(check_lingam(object, "object"))[[1]]
   n_ahead <- check_count(n_ahead, "n_ahead", max = 1000000L)
+  check_memory(24 * n_ahead * model$p, "n_ahead", n_ahead)
   # A forecast is too little work for a card, but one that was asked for must still be usable.
   choose_device(device, seconds_saved = 0)
   past <- recent_rows(object, newdata)

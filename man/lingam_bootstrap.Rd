@@ -20,7 +20,8 @@ lingam_bootstrap(
 \arguments{
 \item{fit}{A fit of \code{\link[=lingam_fit]{lingam_fit()}} or \code{\link[=lingam_var_fit]{lingam_var_fit()}}.}
 
-\item{times}{The number of replicates.}
+\item{times}{The number of replicates. Each takes about 50 bytes for every possible edge, lag and
+group. More than the machine can hold is an error of class \code{espalier_error_memory}.}
 
 \item{seed}{A whole number. The default is one draw from R's generator.}
 

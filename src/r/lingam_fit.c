@@ -74,6 +74,14 @@ static SEXP lingam_drawn_rows(esp_context *context, SEXP arguments) {
   return result;
 }
 
+// Fails unless the machine would grant this many `bytes`. They are never touched.
+static SEXP lingam_reserve(esp_context *context, SEXP arguments) {
+  const double bytes = esp_r_double(arguments, "bytes");
+  esp_alloc(context, bytes < 0x1p62 ? (int64_t)bytes : INT64_C(1) << 62, 1);
+  return R_NilValue;
+}
+
+ESP_R_ENTRY(lingam_reserve)
 ESP_R_ENTRY(lingam_data_status)
 ESP_R_ENTRY(lingam_fit)
 ESP_R_ENTRY(lingam_criteria)
