@@ -19,7 +19,7 @@
   X(gbt_check_fields) X(gbt_check) X(gbt_compile) X(gbt_predict) X(gbt_leaves) X(gbt_explain) \
   X(lingam_fit) X(lingam_criteria) X(lingam_drawn_rows) X(lingam_residuals) X(lingam_forecast) \
   X(lingam_effects_by_paths) X(lingam_effects_by_regression) X(lingam_hsic_moments) \
-  X(lingam_error_shapes) X(lingam_data_status)
+  X(lingam_error_shapes) X(lingam_data_status) X(lingam_reserve)
 // clang-format on
 
 #define DECLARE(name) SEXP ffi_##name(SEXP arguments, SEXP runtime);
