@@ -3,7 +3,8 @@
 # Messages are cli templates. A user's text must reach them as a `{value}`, never pasted in, so
 # that it is not evaluated.
 
-abort <- function(message, class = NULL, env = parent.frame()) {
+# The default class is the core's for the same fault, so that it does not matter which finds it.
+abort <- function(message, class = "espalier_error_input", env = parent.frame()) {
   stop(errorCondition(format_message(message, env), class = c(class, "espalier_error")))
 }
 
@@ -27,8 +28,16 @@ abort_from_core <- function(kind, message) {
   if (kind == "gpu_lost") {
     message <- give_up_cuda(message)
   }
-  kinds <- c(kind, if (startsWith(kind, "gpu_")) "gpu")
-  abort("{message}", class = paste0("espalier_error_", kinds))
+  abort("{message}", class = core_classes(kind))
+}
+
+core_classes <- function(kind) {
+  wider <- list(gpu_memory = c("gpu", "memory"), gpu_lost = "gpu")
+  paste0("espalier_error_", c(kind, wider[[kind]]))
+}
+
+error_kinds <- function(error) {
+  grep("^espalier_error_", class(error), value = TRUE)
 }
 
 # A function of the finished share for `runtime(progress =)`, or NULL where no bar is wanted. The

@@ -175,8 +175,8 @@ static void choose_split(gbt_grower *grower, int32_t expansion, int32_t side) {
   esp_vector_grow(grower->context, grower->level_sets, gbt_level_words(feature->bins));
   grower->growth.trees.level_sets = grower->level_sets->items;
   if (grower->level_sets->count > UINT32_MAX) {
-    esp_fail(grower->context, ESP_ERROR_INPUT,
-             "A round's level sets are too large. Lower `max_depth`.");
+    esp_fail(grower->context, ESP_ERROR_MEMORY,
+             "A round's level sets need more than 16 GB. Lower `max_depth`.");
   }
 }
 

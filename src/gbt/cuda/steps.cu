@@ -27,7 +27,7 @@ void upload_list(const Gpu &gpu, const WorkList<Item> &list, int32_t count, Make
 
 void upload_level_sets(const Workspace &workspace, const gbt_model &round) {
   if (round.level_words > workspace.state.level_word_room) {
-    esp_fail(workspace.gpu.context, ESP_ERROR_INPUT,
+    esp_fail(workspace.gpu.context, ESP_ERROR_GPU_MEMORY,
              "A round's level sets need more than 1 GB on the GPU. Lower `max_depth`.");
   }
   if (round.level_words == 0) return;
