@@ -34,7 +34,8 @@ or_on_cpu <- function(work, retry = work) {
   tryCatch(work(), espalier_error_gpu_memory = function(error) {
     if (worker$device != "auto") stop(error)
     open_shard_on(cpu_device)
-    retry()
+    # Later, as when the level sets outgrow the card, the shard has lost its place in the fit.
+    tryCatch(retry(), espalier_error_internal = function(lost) stop(error))
   })
 }
 

@@ -84,7 +84,7 @@ static bool make_batch(esp_context *context, gbt_shap_plan *plan, int64_t larges
   const int64_t usual = esp_min(plan->terms, plan->planner->batch_terms);
   const int64_t terms = esp_max(usual, largest_pass);
   if (terms > INT32_MAX / 2) {
-    return esp_fail(context, ESP_ERROR_MEMORY, "A tree has too many nodes to explain.");
+    return esp_fail(context, ESP_ERROR_INPUT, "A tree has too many nodes to explain.");
   }
   gbt_shap_batch *most = &plan->most, *batch = &plan->batch;
   most->pass_count = (int32_t)usual;
