@@ -1,7 +1,7 @@
 C_OBJECTS = \
   init.o \
   base/context.o base/faults.o base/pool.o base/rank.o base/simd.o base/sort.o base/sum.o \
-  base/threads.o \
+  base/cgroup.o base/threads.o \
   gbt/base_score.o gbt/booster.o gbt/refit.o gbt/rows.o gbt/trainer.o \
   gbt/cluster/backend.o gbt/cluster/caller.o gbt/cluster/wire.o gbt/cluster/worker.o \
   gbt/cpu/backend.o gbt/cpu/bins.o gbt/cpu/gradient.o gbt/cpu/grow.o gbt/cpu/histogram.o \
