@@ -11,7 +11,9 @@
 #' * `"cpu"`, `"cuda"` and `"cuda:1"` (the second card) do as asked. An unusable GPU is an error
 #'   that says what is lacking.
 #' * `nthreads = NULL` uses every core, or as many as the environment variables `OMP_NUM_THREADS`
-#'   and `OMP_THREAD_LIMIT` allow. In a forked process, as in [parallel::mclapply()], it uses one.
+#'   and `OMP_THREAD_LIMIT` allow. It also keeps to a container's CPU quota (cgroup v1 or v2, as it
+#'   was when the package was loaded), rounded up. In a forked process, as in
+#'   [parallel::mclapply()], it uses one.
 #'
 #' The options `espalier.device` and `espalier.nthreads` change these defaults.
 #'
@@ -21,10 +23,19 @@
 #' show one.
 #'
 #' @section Conditions:
-#' Errors have class `espalier_error` and warnings `espalier_warning`. A failure of the GPU also has
-#' class `espalier_error_gpu`, and with it `espalier_error_gpu_memory` if the job is too large for
-#' the card, or `espalier_error_gpu_lost` if CUDA cannot work again until R restarts. A call that
-#' fails or is interrupted gives back all its memory, on the host and on the card.
+#' Errors have class `espalier_error` and warnings `espalier_warning`. An error also has the class
+#' of its kind:
+#'
+#' * `espalier_error_input`: the arguments, the data or a fit cannot be used.
+#' * `espalier_error_memory`: the job is too large for the memory of the host or of the card.
+#' * `espalier_error_gpu`: a failure of the GPU. With it comes `espalier_error_gpu_memory` if the
+#'   job is too large for the card, or `espalier_error_gpu_lost` if CUDA cannot work again until R
+#'   restarts.
+#' * `espalier_error_cluster`: a worker failed. An error of espalier's there keeps its kind too.
+#' * `espalier_error_stale_data`: see [gbt_data()].
+#' * `espalier_error_internal`: a fault in the package.
+#'
+#' A call that fails or is interrupted gives back all its memory, on the host and on the card.
 #'
 #' @keywords internal
 #' @useDynLib espalier, .registration = TRUE

@@ -24,7 +24,9 @@ first start of CUDA. Otherwise, or if the job does not fit on the card, it uses 
 \item \code{"cpu"}, \code{"cuda"} and \code{"cuda:1"} (the second card) do as asked. An unusable GPU is an error
 that says what is lacking.
 \item \code{nthreads = NULL} uses every core, or as many as the environment variables \code{OMP_NUM_THREADS}
-and \code{OMP_THREAD_LIMIT} allow. In a forked process, as in \code{\link[parallel:mclapply]{parallel::mclapply()}}, it uses one.
+and \code{OMP_THREAD_LIMIT} allow. It also keeps to a container's CPU quota (cgroup v1 or v2, as it
+was when the package was loaded), rounded up. In a forked process, as in
+\code{\link[parallel:mclapply]{parallel::mclapply()}}, it uses one.
 }
 
 The options \code{espalier.device} and \code{espalier.nthreads} change these defaults.
@@ -39,10 +41,20 @@ show one.
 
 \section{Conditions}{
 
-Errors have class \code{espalier_error} and warnings \code{espalier_warning}. A failure of the GPU also has
-class \code{espalier_error_gpu}, and with it \code{espalier_error_gpu_memory} if the job is too large for
-the card, or \code{espalier_error_gpu_lost} if CUDA cannot work again until R restarts. A call that
-fails or is interrupted gives back all its memory, on the host and on the card.
+Errors have class \code{espalier_error} and warnings \code{espalier_warning}. An error also has the class
+of its kind:
+\itemize{
+\item \code{espalier_error_input}: the arguments, the data or a fit cannot be used.
+\item \code{espalier_error_memory}: the job is too large for the memory of the host or of the card.
+\item \code{espalier_error_gpu}: a failure of the GPU. With it comes \code{espalier_error_gpu_memory} if the
+job is too large for the card, or \code{espalier_error_gpu_lost} if CUDA cannot work again until R
+restarts.
+\item \code{espalier_error_cluster}: a worker failed. An error of espalier's there keeps its kind too.
+\item \code{espalier_error_stale_data}: see \code{\link[=gbt_data]{gbt_data()}}.
+\item \code{espalier_error_internal}: a fault in the package.
+}
+
+A call that fails or is interrupted gives back all its memory, on the host and on the card.
 }
 
 \author{

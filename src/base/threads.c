@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/cgroup.h"
+
 enum { MOST_THREADS = 1024 };
 
 // Waking a thread and waiting for it costs a few microseconds.
@@ -15,9 +17,16 @@ static const double WORK_PER_THREAD = 1e4;
 static const double WORK_BETWEEN_POLLS = 1e8;
 
 static int64_t loading_process;
+static int32_t quota;
 
+// The quota is read once, since that takes longer than predicting a row.
 void esp_threads_init(void) {
   loading_process = getpid();
+  quota = esp_cgroup_cores();
+}
+
+int32_t esp_threads_quota(void) {
+  return quota;
 }
 
 static int64_t usable_cores(void) {
@@ -42,7 +51,7 @@ static int64_t limit_in(const char *variable) {
 int32_t esp_threads_allowed(int32_t requested) {
   int64_t threads = requested;
   if (threads == 0 && getpid() == loading_process) {
-    threads = esp_min(usable_cores(), limit_in("OMP_NUM_THREADS"));
+    threads = esp_min(esp_min(usable_cores(), quota), limit_in("OMP_NUM_THREADS"));
   }
   return (int32_t)esp_max(1, esp_min(threads, limit_in("OMP_THREAD_LIMIT")));
 }

@@ -12,8 +12,12 @@ ESP_BEGIN_C
 // Call once at load, so that a later fork can be recognised.
 void esp_threads_init(void);
 
-// The threads that a call may use. Zero asks for the default: OMP_NUM_THREADS or else every core,
-// but one in a forked process, whose siblings have the other cores. OMP_THREAD_LIMIT caps both.
+// What esp_cgroup_cores() gave at load.
+int32_t esp_threads_quota(void);
+
+// The threads that a call may use. Zero asks for the default: every core, within the CPU quota and
+// OMP_NUM_THREADS, but one in a forked process, whose siblings have the other cores.
+// OMP_THREAD_LIMIT caps both.
 int32_t esp_threads_allowed(int32_t requested);
 
 // The threads worth waking for about `work` nanoseconds of computing.

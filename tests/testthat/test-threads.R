@@ -69,3 +69,57 @@ test_that("the default number of threads follows OpenMP's variables, and is one 
   })
   expect_identical(forked, 1L)
 })
+
+# The quota and default threads of a new process on a system that has these files.
+under_cgroups <- function(groups, mounts, files) {
+  root <- withr::local_tempdir()
+  files <- c(list("proc/self/cgroup" = groups, "proc/self/mountinfo" = mounts), files)
+  for (name in names(files)) {
+    dir.create(dirname(file.path(root, name)), showWarnings = FALSE, recursive = TRUE)
+    writeLines(files[[name]], file.path(root, name))
+  }
+  callr::r(function() {
+    c(espalier:::build_info()[c("cpu_quota", "threads")], asked = espalier:::thread_count(2))
+  }, env = c(callr::rcmd_safe_env(), ESPALIER_SYSTEM_ROOT = root, `_R_CHECK_LIMIT_CORES_` = ""))
+}
+
+test_that("the default number of threads follows the quota of cgroup v2", {
+  skip_on_os(c("mac", "solaris"))
+  mount <- "30 25 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw"
+  seen <- under_cgroups("0::/", mount, list("sys/fs/cgroup/cpu.max" = "50000 100000"))
+  expect_identical(seen, list(cpu_quota = 1L, threads = 1L, asked = 2L))
+
+  quota <- function(group, ...) {
+    files <- list(...)
+    names(files) <- file.path("sys/fs/cgroup", names(files), "cpu.max")
+    under_cgroups(paste0("0::", group), mount, files)$cpu_quota
+  }
+  expect_identical(quota("/a/b:c", a = "250000 100000", "a/b:c" = "max 100000"), 3L)
+  expect_identical(quota("/a/b", . = "800000 100000", "a/b" = "20000 10000", c = "1 1"), 2L)
+  expect_identical(quota("/a/b", . = "max 100000", a = "", "a/b" = "5 0"), .Machine$integer.max)
+  expect_identical(quota("/../other", . = "1 1"), .Machine$integer.max)
+})
+
+test_that("the default number of threads follows the quota of cgroup v1", {
+  skip_on_os(c("mac", "solaris"))
+  limit <- function(folder, quota) {
+    names <- file.path(folder, c("cpu.cfs_quota_us", "cpu.cfs_period_us"))
+    stats::setNames(list(quota, "100000"), names)
+  }
+  groups <- c("5:cpuset:/other", "4:cpu,cpuacct:/docker/id/job", "0::/")
+  mounts <- function(top) {
+    c(
+      "not a mount", "31 25 0:27 / /cg/cpuset rw - cgroup cgroup rw,cpuset",
+      sprintf("32 25 0:28 %s /cg/c\\040pu rw master:9 - cgroup cgroup rw,cpu,cpuacct", top),
+      "33 25 0:29 / /cg/unified rw - cgroup2 cgroup2 rw"
+    )
+  }
+  quota <- function(top, ...) {
+    under_cgroups(groups, mounts(top), c(limit("cg/cpuset", "1000"), ...))$cpu_quota
+  }
+  on_host <- c(limit("cg/c pu/docker", "400000"), limit("cg/c pu/docker/id/job", "-1"))
+  expect_identical(quota("/", on_host), 4L)
+  in_container <- c(limit("cg/c pu", "600000"), limit("cg/c pu/job", "500000"))
+  expect_identical(quota("/docker/id", in_container), 5L)
+  expect_identical(quota("/docker/i", in_container), .Machine$integer.max)
+})
