@@ -26,6 +26,7 @@
 #' mirai starts workers over SSH or through a scheduler, encrypts with TLS, and has time limits. A
 #' socket cluster of the parallel package needs nothing installed, but by default TCP holds back
 #' some of its messages for tens of milliseconds. Start it as in the example to prevent that.
+#' On macOS and Windows, sending a worker more than 2 GB needs mirai 2.7.0 or later.
 #'
 #' @section Failures:
 #' A worker that dies, fails or has another version gives an error of class
@@ -38,8 +39,14 @@
 #' and `nrounds`, the same call on another cluster or on none gives the model that the first would
 #' have.
 #'
-#' An interrupt leaves a mirai cluster ready for use. A socket cluster is ready once its workers
-#' have finished their step, unless the interrupt cut a message short.
+#' @section Interrupts:
+#' Ctrl-C returns within a second. Workers that see the calling session's [tempdir()], as local ones
+#' do, stop too: after their round or replicate, or once a shard has been read. The others finish
+#' their step, and the next call waits for them. On a socket cluster their replies then stay unread,
+#' and a warning says so: espalier skips them, but other code would take them for its own.
+#'
+#' A socket cluster is of no further use after an interrupt while more than 50 MB are being sent to
+#' a worker.
 #'
 #' @section What a fit tells:
 #' Its `device` is `"cluster"`, and its field `cluster` is a list:

@@ -3,9 +3,17 @@
 # What this process holds for the call that it serves.
 worker <- new.env(parent = emptyenv())
 
+# During a request, `check_in` is the core's progress function; see runtime().
+serving <- new.env(parent = emptyenv())
+
 answer_request <- function(request) {
   start <- unclass(Sys.time())
   reply <- list(ticket = request$ticket, process = Sys.getpid())
+  serving$check_in <- function(done) leave_if_stopped(request$stop_file)
+  on.exit({
+    serving$check_in <- NULL
+    if (file.exists(request$stop_file)) reset_worker()
+  })
   outcome <- tryCatch(
     withCallingHandlers(
       list(value = do.call(request$work, request$arguments, quote = TRUE)),
@@ -16,10 +24,18 @@ answer_request <- function(request) {
     ),
     error = function(error) list(error = bare_condition(error))
   )
+  leave_if_stopped(request$stop_file)
   if (!is.null(request$number)) worker$number <- request$number
   c(reply, outcome, mget(c("host", "number"), worker, ifnotfound = list(NULL)),
     seconds = unclass(Sys.time()) - start
   )
+}
+
+# An interrupted worker of a socket cluster sends no reply, so none is left for other code to read.
+leave_if_stopped <- function(stop_file) {
+  if (file.exists(stop_file)) {
+    signalCondition(structure(list(), class = c("interrupt", "condition")))
+  }
 }
 
 # Drops the condition's call, which may hold the data and would be sent back with it.

@@ -3,6 +3,9 @@
 #
 # mirai hands each message to its next worker, whichever that is. So a worker has no fixed number:
 # call_each_worker() gives it one with its arguments, and it puts that number in every reply.
+#
+# Neither kind of cluster can send to a worker that is busy. So an interrupted call creates its
+# `stop_file`, which the workers look for as they compute; see answer_request().
 
 # The connection, which closes when the frame `env` ends, or NULL without a cluster. Every other
 # function here takes it as `cluster`. `device` may have one for each worker.
@@ -24,10 +27,11 @@ connect_cluster <- function(cluster, device, nthreads, env = parent.frame()) {
   check_threads(nthreads)
   cluster <- list2env(list(
     transport = new_transport(cluster), size = size, ticket = unclass(Sys.time()),
-    relay = utils::removeSource(relay)
+    relay = utils::removeSource(relay), stop_file = tempfile("stop", tempdir(check = TRUE)),
+    sees_stop_file = FALSE, waiting = FALSE
   ))
-  hosts <- check_workers(cluster)
   do.call(on.exit, list(as.call(list(disconnect_cluster, cluster)), add = TRUE), envir = env)
+  hosts <- check_workers(cluster)
   settings <- lapply(devices, function(device) list(device, nthreads, hosts))
   call_each_worker(cluster, "start_worker", settings)
   cluster
@@ -36,16 +40,18 @@ connect_cluster <- function(cluster, device, nthreads, env = parent.frame()) {
 # Checks the workers' version and byte order, and returns their hosts. What they run here cannot use
 # the package, which may be missing or different there.
 check_workers <- function(cluster) {
-  introduce <- function(ticket) {
+  introduce <- function(request) {
     found <- requireNamespace("espalier", quietly = TRUE)
     list(
-      ticket = ticket, host = Sys.info()[["nodename"]], process = Sys.getpid(),
+      ticket = request$ticket, host = Sys.info()[["nodename"]], process = Sys.getpid(),
       version = if (found) unname(getNamespaceVersion("espalier")), endian = .Platform$endian,
-      prompt = "no-delay" %in% getOption("socketOptions")
+      prompt = "no-delay" %in% getOption("socketOptions"),
+      sees_stop_file = dir.exists(request$folder)
     )
   }
   environment(introduce) <- baseenv()
-  replies <- send_calls(cluster, introduce, rep(list(cluster$ticket), cluster$size))
+  request <- list(ticket = cluster$ticket, folder = dirname(cluster$stop_file))
+  replies <- send_calls(cluster, introduce, rep(list(request), cluster$size))
   for (reply in replies) {
     if (!identical(reply$version, espalier_version())) {
       abort_cluster(c(
@@ -57,6 +63,7 @@ check_workers <- function(cluster) {
       abort_cluster("The worker with {describe_process(reply)} has another byte order.")
     }
   }
+  cluster$sees_stop_file <- vapply(replies, `[[`, NA, "sees_stop_file")
   cluster$may_stall <- cluster$transport$ordered && !all(vapply(replies, `[[`, NA, "prompt"))
   vapply(replies, `[[`, "", "host")
 }
@@ -94,7 +101,9 @@ describe_worker <- function(cluster, number, known) {
 # without the current ticket is left over from an earlier call. `by_number` orders the replies by
 # the workers' numbers, which needs all workers to be called.
 send_calls <- function(cluster, work, arguments, by_number = FALSE) {
+  cluster$waiting <- TRUE
   replies <- cluster$transport$call(work, arguments)
+  cluster$waiting <- FALSE
   failed <- vapply(replies, inherits, NA, "espalier_lost_worker")
   answered <- replies[!failed]
   is_ours <- function(reply) is.list(reply) && identical(reply$ticket, cluster$ticket)
@@ -121,7 +130,7 @@ relay <- function(request) answer_request(request)
 # Sends the workers their `requests`, and passes on new warnings and the first error.
 send_requests <- function(cluster, requests, by_number = FALSE) {
   cluster$ticket <- cluster$ticket + 1
-  requests <- lapply(requests, c, ticket = cluster$ticket)
+  requests <- lapply(requests, c, ticket = cluster$ticket, stop_file = cluster$stop_file)
   replies <- send_calls(cluster, cluster$relay, requests, by_number)
   for (raised in do.call(c, lapply(replies, `[[`, "warnings"))) {
     if (!raised$message %in% cluster$warned) warning(raised)
@@ -129,13 +138,12 @@ send_requests <- function(cluster, requests, by_number = FALSE) {
   }
   for (reply in replies) {
     if (is.null(reply$error)) next
-    kinds <- grep("^espalier_error_", class(reply$error), value = TRUE)
     # Each line goes in as a value, so that braces in the message are not evaluated.
     lines <- strsplit(conditionMessage(reply$error), "\n", fixed = TRUE)[[1]]
     abort(c(
       "Worker {reply$number} ({describe_process(reply)}) failed.",
       sprintf("{lines[%d]}", seq_along(lines))
-    ), unique(c(kinds, "espalier_error_cluster")))
+    ), union(error_kinds(reply$error), "espalier_error_cluster"))
   }
   cluster$seconds <- vapply(replies, `[[`, 0, "seconds")
   replies
@@ -168,7 +176,19 @@ spread <- function(cluster, work, tasks, progress = NULL) {
   unname(values)
 }
 
-# Frees what the workers hold, as far as they still answer.
+# Frees what the workers hold, as far as they still answer. If a wait for them was cut short, this
+# waits only for the replies that may be on their way.
 disconnect_cluster <- function(cluster) {
-  cluster$transport$finish(cluster$relay, list(work = "reset_worker", arguments = list()))
+  request <- list(work = "reset_worker", arguments = list(), stop_file = cluster$stop_file)
+  if (!cluster$waiting) {
+    return(cluster$transport$finish(cluster$relay, request, Inf))
+  }
+  told <- file.create(cluster$stop_file) & cluster$sees_stop_file
+  unread <- cluster$transport$finish(cluster$relay, request, seconds = 0.4)
+  if (any(unread & !told)) {
+    warn(c(
+      "Some workers of {.arg cluster} are still busy, and will reply to the interrupted call.",
+      "Code other than espalier's would take those replies for its own."
+    ))
+  }
 }

@@ -137,6 +137,115 @@ test_on_engines("an interrupt leaves the cluster usable", function(engine) {
 
 test_that("replies that another call left unread are not taken for ours", {
   cluster <- local_cluster(1)
-  utils::getFromNamespace("sendCall", "parallel")(cluster[[1]], identity, list(1))
+  order <- list(fun = identity, args = list(1), return = TRUE)
+  serialize(list(type = "EXEC", data = order), cluster[[1]]$con)
   expect_refusal(fit_with(data, cluster = cluster), "still holds replies to an earlier call")
+})
+
+# Runs `call` and has a worker interrupt it, once that is in its function `step`. Returns the
+# seconds from then until the call ends.
+seconds_to_stop <- function(cluster, step, call) {
+  sent <- tempfile()
+  arm <- function(step, caller, sent) {
+    once <- bquote(if (dir.create(.(sent), showWarnings = FALSE)) {
+      system2("sh", c("-c", shQuote(.(sprintf(
+        "sleep 0.3; touch %s/now; kill -INT %d", sent, caller
+      )))), wait = FALSE)
+    })
+    suppressMessages(trace(step, once, where = asNamespace("espalier"), print = FALSE))
+    NULL
+  }
+  environment(arm) <- baseenv()
+  parallel::clusterCall(cluster, arm, step, Sys.getpid(), sent)
+  expect_identical(tryCatch(call, interrupt = function(interrupt) "stopped"), "stopped")
+  as.double(Sys.time()) - as.double(file.mtime(file.path(sent, "now")))
+}
+
+test_on_engines("an interrupt stops the caller and the workers at once", function(engine) {
+  skip_if_sanitized()
+  cluster <- local_cluster(2, engine)
+  processes <- worker_processes(cluster)
+  causal <- lingam_fit(withr::with_seed(1, matrix(runif(2e5), ncol = 10)))
+  calls <- expression(
+    boost_worker_folds = gbt_cv(y ~ ., data, nrounds = 1e6, cluster = cluster, nthreads = 1),
+    run_held_replicates = lingam_bootstrap(causal, times = 1e5, cluster = cluster, nthreads = 1)
+  )
+  for (step in names(calls)) {
+    expect_lt(seconds_to_stop(cluster, step, eval(calls[[step]])), 1.5, label = step)
+    expect_lt(system.time(expect_setequal(worker_processes(cluster), processes))[["elapsed"]], 5)
+    held <- parallel::clusterEvalQ(cluster, names(asNamespace("espalier")$worker))
+    expect_length(unlist(held), 0)
+  }
+  expect_same_fit(fit_with(data, cluster = cluster), fit_with(data))
+})
+
+slow_shards <- function() {
+  read <- function(file) {
+    Sys.sleep(3)
+    data.frame(x = 1, y = 1)
+  }
+  environment(read) <- baseenv()
+  gbt_shards("any", read)
+}
+
+test_on_engines("an interrupt does not wait for a worker that cannot stop", function(engine) {
+  cluster <- local_cluster(1, engine)
+  process <- worker_processes(cluster)
+  expect_lt(seconds_to_stop(cluster, "load_shard", fit_with(slow_shards(), cluster = cluster)), 1.5)
+  expect_identical(worker_processes(cluster), process)
+})
+
+test_that("the late replies of a worker on another machine are announced, and skipped", {
+  cluster <- local_cluster(1)
+  # The worker no longer sees the caller's files.
+  parallel::clusterCall(cluster, eval, bquote(for (name in c("dir.exists", "file.exists")) {
+    local({
+      exists <- get(name)
+      unlockBinding(name, baseenv())
+      assign(name, function(...) exists(...) & !startsWith(c(...), .(tempdir())), baseenv())
+    })
+  }), globalenv())
+  expect_warning(
+    seconds <- seconds_to_stop(cluster, "load_shard", fit_with(slow_shards(), cluster = cluster)),
+    "still busy",
+    class = "espalier_warning"
+  )
+  expect_lt(seconds, 1.5)
+  expect_same_fit(fit_with(data, cluster = cluster), fit_with(data))
+  expect_identical(parallel::clusterCall(cluster, identity, 7), list(7))
+})
+
+test_that("an interrupt waits for the message that is on its way", {
+  finished <- FALSE
+  seen <- tryCatch(interrupt = identity, defer_interrupt({
+    tools::pskill(Sys.getpid(), tools::SIGINT)
+    Sys.sleep(0.1)
+    finished <- TRUE
+  }))
+  expect_s3_class(seen, "interrupt")
+  expect_true(finished)
+})
+
+test_that("parallel's exported functions are enough for a cluster of any kind", {
+  cluster <- local_cluster(2)
+  transport <- plain_transport(cluster)
+  expect_identical(transport$call(sqrt, list(4, 9)), list(2, 3))
+  expect_error(transport$call(sqrt, list("a")), class = "espalier_error_cluster")
+  expect_identical(transport$finish(sqrt, 1, Inf), c(FALSE, FALSE))
+})
+
+test_that("no function reaches into another package's namespace", {
+  functions <- Filter(is.function, as.list(asNamespace("espalier")))
+  used <- unlist(lapply(functions, function(f) all.names(body(f))))
+  expect_length(intersect(used, c(":::", "getFromNamespace")), 0)
+})
+
+test_that("a message too large for an old mirai is refused with advice", {
+  # The elements share their memory.
+  large <- rep(list(raw(1e7)), 220)
+  expect_error(
+    refuse_large_messages(list(1, large), "2.6.1"), "2.2 GB .* 2.6.1 .*\n.*2.7.0",
+    class = "espalier_error_cluster"
+  )
+  expect_null(refuse_large_messages(list(large[1:100], large[1:150]), "2.6.1"))
 })
