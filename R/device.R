@@ -8,6 +8,7 @@ cuda_start_seconds <- 0.5
 # The second argument of every entry point. `progress` is a function of the finished share. A call
 # under a `session` has that session's device and threads.
 runtime <- function(device = cpu_device, nthreads = NULL, progress = NULL, session = NULL) {
+  if (is.null(progress)) progress <- serving$check_in
   list(device = device, threads = check_threads(nthreads), progress = progress, session = session)
 }
 
@@ -47,12 +48,16 @@ choose_device <- function(device, seconds_saved) {
   }
   if (device == "auto") {
     worthwhile <- seconds_saved > if (cuda_started()) 0 else cuda_start_seconds
-    return(if (worthwhile) first_usable_card() else cpu_device)
+    return(if (worthwhile) first_usable_card(for_use = TRUE) else cpu_device)
   }
-  card <- if (device == "cuda") max(0L, first_usable_card()) else as.integer(substring(device, 6))
-  problem <- gpu_problem(card)
+  named <- device != "cuda"
+  card <- if (named) as.integer(substring(device, 6)) else max(0L, first_usable_card(TRUE))
+  problem <- gpu_problem(card, for_use = TRUE)
   if (!is.null(problem)) {
-    abort(c("{.code device = \"{device}\"} cannot be used.", "{problem}"), "espalier_error_gpu")
+    abort(
+      c("{.code device = \"{device}\"} cannot be used.", "{problem}"),
+      union(attr(problem, "classes"), "espalier_error_gpu")
+    )
   }
   card
 }

@@ -1,7 +1,8 @@
 #' Is a GPU usable, and how was the package built?
 #'
 #' `gpu_available()` is `TRUE` only if a test kernel ran on a card and gave the right answer.
-#' `gpu_info()` reports the build, the cards, and what is lacking if none is usable.
+#' `gpu_info()` reports the build, the cards, and what is lacking if none is usable. Neither
+#' leaves a CUDA context, or its memory, on a card that this process was not already using.
 #'
 #' The GPU needs Linux, an NVIDIA card with its driver, and the CUDA toolkit 12 or 13 at the time
 #' of installation. On Windows, nvcc needs MSVC while R uses MinGW, so install R and the package
@@ -27,9 +28,10 @@ gpu_info <- function() {
   build <- build_info()
   found <- find_cards()
   numbers <- seq_along(found$cards$name) - 1L
-  usable <- vapply(numbers, function(card) is.null(gpu_problem(card)), NA)
-  free_bytes <- rep(NA_real_, length(numbers))
-  free_bytes[usable] <- vapply(numbers[usable], probe_card, 0)
+  tests <- lapply(numbers, test_card)
+  free_bytes <- vapply(tests, `[[`, 0, "free_bytes")
+  usable <- !is.na(free_bytes)
+  problem <- if (length(tests) > 0) tests[[1]]$problem else gpu_problem(0L)
   info <- list(
     cuda = cuda_version(build$cuda),
     architectures = built_architectures(),
@@ -45,7 +47,7 @@ gpu_info <- function() {
       free_bytes = free_bytes,
       usable = usable
     ),
-    problem = if (!any(usable)) gpu_problem(0L)
+    problem = if (!any(usable)) as.vector(problem)
   )
   structure(info, class = "espalier_gpu_info")
 }
@@ -77,9 +79,11 @@ cuda_started <- function() {
 
 # From here on no card is usable, for the reason that this returns.
 give_up_cuda <- function(failure) {
-  cuda_state$found$problem <- paste(
+  problem <- paste(
     failure, "CUDA cannot recover from that: restart R to use the GPU again. The CPU still works."
   )
+  cuda_state$found$problem <- structure(problem, classes = core_classes("gpu_lost"))
+  problem
 }
 
 build_info <- function() {
@@ -147,13 +151,34 @@ ask_driver <- function() {
   )
 }
 
-probe_card <- function(card) {
-  .Call(ffi_gpu_probe, NULL, runtime(card))
+# Runs the test kernel. Returns the card's `free_bytes`, or NA and the `problem`. The CUDA context
+# that this needs holds hundreds of megabytes, so it stays only if the card is tested `for_use`.
+test_card <- function(card, for_use = FALSE) {
+  found <- find_cards()
+  if (!is.null(found$problem)) {
+    return(list(free_bytes = NA_real_, problem = found$problem))
+  }
+  cuda_state$usable <- setdiff(cuda_state$usable, card)
+  tryCatch(
+    {
+      free_bytes <- .Call(ffi_gpu_probe, for_use, runtime(card))
+      cuda_state$usable <- c(cuda_state$usable, card)
+      list(free_bytes = free_bytes)
+    },
+    espalier_error_gpu = function(error) {
+      problem <- sprintf(
+        "The %s (sm_%d, driver for CUDA %s) failed a test of kernels built for %s. %s",
+        found$cards$name[card + 1], found$cards$capability[card + 1], cuda_version(found$driver),
+        toString(built_architectures()), conditionMessage(error)
+      )
+      list(free_bytes = NA_real_, problem = structure(problem, classes = error_kinds(error)))
+    }
+  )
 }
 
-# Why a card cannot be used, or NULL if it can. Only a success is remembered: a card that is full
-# or busy now may serve later.
-gpu_problem <- function(card) {
+# Why a card cannot be used, with the `classes` of the error behind that, or NULL if it can. Only a
+# success is remembered: a card that is full or busy now may serve later.
+gpu_problem <- function(card, for_use = FALSE) {
   found <- find_cards()
   count <- length(found$cards$name)
   if (!is.null(found$problem) || card %in% cuda_state$usable) {
@@ -163,23 +188,10 @@ gpu_problem <- function(card) {
     seen <- count_of(count, "card")
     return(paste0("There is no card ", card, ": CUDA sees ", seen, ", numbered from 0."))
   }
-  tryCatch(
-    {
-      probe_card(card)
-      cuda_state$usable <- c(cuda_state$usable, card)
-      NULL
-    },
-    espalier_error_gpu = function(error) {
-      sprintf(
-        "The %s (sm_%d, driver for CUDA %s) failed a test of kernels built for %s. %s",
-        found$cards$name[card + 1], found$cards$capability[card + 1], cuda_version(found$driver),
-        toString(built_architectures()), conditionMessage(error)
-      )
-    }
-  )
+  test_card(card, for_use)$problem
 }
 
-first_usable_card <- function() {
+first_usable_card <- function(for_use = FALSE) {
   numbers <- seq_along(find_cards()$cards$name) - 1L
-  c(Find(function(card) is.null(gpu_problem(card)), numbers), cpu_device)[1]
+  c(Find(function(card) is.null(gpu_problem(card, for_use)), numbers), cpu_device)[1]
 }

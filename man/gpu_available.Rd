@@ -19,7 +19,8 @@ build can, with no need of OpenMP, so it is always \code{TRUE}.
 }
 \description{
 \code{gpu_available()} is \code{TRUE} only if a test kernel ran on a card and gave the right answer.
-\code{gpu_info()} reports the build, the cards, and what is lacking if none is usable.
+\code{gpu_info()} reports the build, the cards, and what is lacking if none is usable. Neither
+leaves a CUDA context, or its memory, on a card that this process was not already using.
 }
 \details{
 The GPU needs Linux, an NVIDIA card with its driver, and the CUDA toolkit 12 or 13 at the time

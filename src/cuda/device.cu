@@ -1,5 +1,7 @@
 #include "cuda/device.h"
 
+#include <cuda.h>
+#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "base/faults.h"
@@ -54,6 +56,46 @@ ESP_INLINE double probe_answer(double x) {
 
 __global__ void probe(double *values) {
   values[threadIdx.x] = probe_answer(values[threadIdx.x]);
+}
+
+// The answer depends on every rounding, so it also exposes a build that fuses multiply and add.
+bool run_probe(esp_context *context, double *free_bytes) {
+  constexpr int32_t COUNT = 256;
+  double inputs[COUNT], answers[COUNT];
+  for (int32_t i = 0; i < COUNT; i++) inputs[i] = (i - 128) / 37.0;
+  Gpu gpu;
+  if (!gpu.open(context)) return false;
+  double *values = gpu.clone(inputs, COUNT);
+  gpu.launch(probe, {1, COUNT}, values);
+  if (!gpu.download(answers, values, COUNT)) return false;
+  for (int32_t i = 0; i < COUNT; i++) {
+    if (answers[i] != probe_answer(inputs[i])) {
+      return esp_fail(context, ESP_ERROR_GPU, "The test kernel gave a wrong answer.");
+    }
+  }
+  size_t available = 0, total = 0;
+  gpu.check(cudaMemGetInfo(&available, &total), "measuring free memory");
+  *free_bytes = static_cast<double>(available);
+  return gpu.ok();
+}
+
+// The runtime cannot look at a context without creating it, but the driver can. That is not linked,
+// so that the package loads without one.
+template <class Function, class... Arguments>
+bool call_driver(const char *name, Arguments... arguments) {
+  static void *const driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  auto *function = reinterpret_cast<Function *>(driver ? dlsym(driver, name) : nullptr);
+  return function && function(arguments...) == CUDA_SUCCESS;
+}
+#define CALL_DRIVER(name, ...) call_driver<decltype(name)>(#name, __VA_ARGS__)
+
+// Whether no library in this process has a context on the card. All share its primary context.
+bool is_idle(int32_t device) {
+  CUdevice card = 0;
+  uint32_t flags = 0;
+  int32_t active = 1;
+  return CALL_DRIVER(cuDeviceGet, &card, device) &&
+         CALL_DRIVER(cuDevicePrimaryCtxGetState, card, &flags, &active) && !active;
 }
 
 } // namespace
@@ -133,26 +175,24 @@ bool esp_cuda_describe(esp_context *context, int32_t device, esp_card *card) {
   memcpy(card->name, properties.name, sizeof card->name);
   card->capability = 10 * properties.major + properties.minor;
   card->total_bytes = static_cast<double>(properties.totalGlobalMem);
+  card->idle = is_idle(device);
   return true;
 }
 
-// The answer depends on every rounding, so it also exposes a build that fuses multiply and add.
-bool esp_cuda_probe(esp_context *context, double *free_bytes) {
-  constexpr int32_t COUNT = 256;
-  double inputs[COUNT], answers[COUNT];
-  for (int32_t i = 0; i < COUNT; i++) inputs[i] = (i - 128) / 37.0;
-  Gpu gpu;
-  if (!gpu.open(context)) return false;
-  double *values = gpu.clone(inputs, COUNT);
-  gpu.launch(probe, {1, COUNT}, values);
-  if (!gpu.download(answers, values, COUNT)) return false;
-  for (int32_t i = 0; i < COUNT; i++) {
-    if (answers[i] != probe_answer(inputs[i])) {
-      return esp_fail(context, ESP_ERROR_GPU, "The test kernel gave a wrong answer.");
-    }
+bool esp_cuda_probe(esp_context *context, bool for_use, double *free_bytes) {
+  CUcontext current = nullptr;
+  const bool restores = CALL_DRIVER(cuCtxGetCurrent, &current);
+  const bool was_idle = is_idle(context->device);
+  const esp_resource *mark = esp_mark(context);
+  const bool passed = run_probe(context, free_bytes);
+  esp_release_to(context, mark);
+  if (for_use && passed) return true;
+  // A reset acts on the selected card, which after a failure may be another.
+  if (was_idle) {
+    const cudaError_t selected = cudaSetDevice(context->device);
+    discard_error(selected == cudaSuccess ? cudaDeviceReset() : selected);
   }
-  size_t available = 0, total = 0;
-  gpu.check(cudaMemGetInfo(&available, &total), "measuring free memory");
-  *free_bytes = static_cast<double>(available);
-  return gpu.ok();
+  // A fit whose callback asked about the cards goes on with its own.
+  if (restores) CALL_DRIVER(cuCtxSetCurrent, current);
+  return passed;
 }

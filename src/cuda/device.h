@@ -10,6 +10,7 @@ typedef struct {
   char name[256];
   int32_t capability; // 90 for sm_90
   double total_bytes;
+  bool idle; // this process has no context on it
 } esp_card;
 
 // As 1000 * major + 10 * minor. Neither starts CUDA; the driver's is 0 if there is none.
@@ -19,8 +20,9 @@ int32_t esp_cuda_driver_version(void);
 bool esp_cuda_count(esp_context *context, int32_t *count);
 bool esp_cuda_describe(esp_context *context, int32_t device, esp_card *card);
 
-// Runs a kernel on the context's card and checks its answer. Reports the memory then free.
-bool esp_cuda_probe(esp_context *context, double *free_bytes);
+// Runs a kernel on the context's card and checks its answer. Reports the memory then free. A CUDA
+// context that this has to create stays only if the card is tested `for_use`, and passes.
+bool esp_cuda_probe(esp_context *context, bool for_use, double *free_bytes);
 
 ESP_END_C
 

@@ -22,7 +22,7 @@ expect_interruptible <- function(device, prepare, calls) {
     options(espalier.device = "cpu", espalier.nthreads = 1)
     list2env(prepare(), globalenv())
     # Starting CUDA cannot be interrupted.
-    if (device == "cuda") gpu_available()
+    gbt_fit(mpg ~ ., datasets::mtcars, nrounds = 1, device = device)
     options(espalier.device = device)
     NULL
   }, list(device, prepare))

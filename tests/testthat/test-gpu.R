@@ -68,3 +68,37 @@ test_that("the number of threads follows the argument, then the option", {
   expect_identical(thread_count(NULL), 1L)
   expect_identical(thread_count(2), 2L)
 })
+
+test_that("asking about the cards leaves no context, and does not disturb one in use", {
+  skip_without_gpu()
+  skip_if_not_installed("callr")
+  seen <- callr::r(function() {
+    contexts <- function() sum(!espalier:::ask_driver()$cards$idle)
+    fit <- function(device, ...) {
+      espalier::gbt_fit(mpg ~ ., mtcars, nrounds = 3, seed = 1, device = device, ...)$forest
+    }
+    asking <- function(link, y) sum(espalier::gpu_info()$cards$usable)
+    list(
+      available = espalier::gpu_available(), after_available = contexts(),
+      cards = espalier::gpu_info()$cards, after_info = contexts(),
+      gpu = fit("cuda", eval_metric = asking), cpu = fit("cpu"),
+      again = espalier::gpu_info()$cards, after_fit = contexts()
+    )
+  })
+  expect_true(seen$available)
+  expect_identical(is.na(seen$cards$free_bytes), !seen$cards$usable)
+  expect_identical(seen$again$usable, seen$cards$usable)
+  expect_identical(seen$gpu, seen$cpu)
+  expect_identical(c(seen$after_available, seen$after_info, seen$after_fit), c(0L, 0L, 1L))
+})
+
+test_that("a card that is lost or full gives the same class, whenever that is found", {
+  skip_without_gpu()
+  found <- cuda_state$found
+  withr::defer(assign("found", found, cuda_state))
+  cuda_state$usable <- NULL
+  full <- with_fault("gpu_memory", 1, function() choose_device("cuda:0", 0))$result
+  expect_s3_class(full, "espalier_error_gpu_memory")
+  give_up_cuda("It failed.")
+  expect_error(choose_device("cuda", 0), "restart R", class = "espalier_error_gpu_lost")
+})
