@@ -67,6 +67,18 @@ jobs <- list(
     x, round(4 * x[, 1]),
     nrounds = 9, objective = "lambdarank", query = gl(20, 5e4)
   )),
+  pairs = expression(numbers(5e4, 10), gbt_fit(
+    x, round(4 * x[, 1]),
+    nrounds = 9, objective = "lambdarank", query = rep(1, 5e4), lambdarank_truncation_level = 5e4
+  )),
+  query = expression(numbers(5e6, 2), gbt_fit(
+    x, round(4 * x[, 1]),
+    nrounds = 9, objective = "lambdarank", query = rep(1, 5e6), eval_metric = "ndcg"
+  )),
+  queries = expression(numbers(5e6, 2), gbt_fit(
+    x, round(4 * x[, 1]),
+    nrounds = 9, objective = "lambdarank", query = gl(5e3, 1e3), lambdarank_truncation_level = 1e3
+  )),
   folds = expression(numbers(3e6, 10), gbt_cv(x, x[, 1], nrounds = 9)),
   defaults = expression(numbers(1e6, 10), gbt_fit(x, x[, 1])),
   predict = c(tall, quote(predict(forest, x))),

@@ -15,3 +15,22 @@ test_on_devices("an interrupt stops long calls within a second", function(device
   )
   expect_interruptible(device, prepare, calls)
 })
+
+test_on_devices("an interrupt stops any ranking within a second", function(device) {
+  prepare <- function() {
+    x <- matrix(stats::runif(2e6))
+    rank <- function(rows, size, ...) {
+      gbt_fit(x[1:rows, , drop = FALSE], rep_len(0:4, rows),
+        nrounds = 1e6, objective = "lambdarank", query = (1:rows - 1) %/% size, max_bin = 4, ...
+      )
+    }
+    list(rank = rank)
+  }
+  calls <- expression(
+    rank(5e4, size = 5e4, lambdarank_truncation_level = 5e4),
+    rank(5e5, size = 5e5, lambdarank_truncation_level = 5e5),
+    rank(5e5, size = 2e3, lambdarank_truncation_level = 2e3),
+    rank(2e6, size = 2e6, eval_metric = "ndcg")
+  )
+  expect_interruptible(device, prepare, calls)
+})

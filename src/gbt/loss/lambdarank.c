@@ -4,53 +4,73 @@
 
 enum { QUERIES_PER_TASK = 16 };
 
-typedef struct query_job query_job;
-struct query_job {
-  // Is given the query's documents in order, and as many to spare.
-  void (*visit)(const query_job *job, int32_t query, const gbt_document *ranked,
-                gbt_document *spare);
+// In nanoseconds. A query of more work than the first is long.
+static const double LONG_QUERY_WORK = 2e7, WORK_BETWEEN_POLLS = 3e8, TASK_WORK = 3e4;
+static const double SORTING_WORK = 500, STEP_WORK = 100, PAIR_WORK = 2.5;
+
+// Writes either the queries' `gains` or the rows' `gradients`.
+typedef struct {
   const gbt_queries *queries;
   const double *y, *scores;
   int32_t top;
   double *gains;
   gbt_gradient *gradients;
+  int32_t first, end; // the queries of this batch
+} query_job;
+
+// One query on its way through the steps. A step reads `from` and writes `to`, for a run of ranks.
+typedef struct query_state query_state;
+typedef void query_step(const query_state *state, int64_t begin, int64_t end);
+struct query_state {
+  const query_job *job;
+  int32_t query;
+  int64_t size, width;
+  gbt_document *from, *to;
+  query_step *step; // for the tasks of a long query, as are the next three
+  int64_t begin, end, ranks_per_task;
 };
 
 static int32_t size_of(const gbt_queries *queries, int32_t query) {
   return queries->starts[query + 1] - queries->starts[query];
 }
 
-static void rank_queries(void *data, int64_t task, int32_t thread) {
-  (void)thread;
-  const query_job *job = data;
-  const gbt_queries *queries = job->queries;
-  const int64_t end = esp_min((task + 1) * QUERIES_PER_TASK, queries->count);
-  for (int32_t query = (int32_t)task * QUERIES_PER_TASK; query < end; query++) {
-    const int64_t start = queries->starts[query], size = size_of(queries, query);
-    gbt_document *from = queries->documents + 2 * start, *to = from + size;
-    for (int64_t i = 0; i < size; i++) {
-      from[i] = gbt_make_document(job->scores, job->y, queries->rows[start + i]);
-    }
-    for (int64_t width = 1; width < size; width *= 2) {
-      for (int64_t i = 0; i < size; i++) gbt_merge_document(from, size, width, i, to);
-      gbt_document *const merged = to;
-      to = from;
-      from = merged;
-    }
-    job->visit(job, query, from, to);
+static double work_of(const query_job *job, int32_t query) {
+  const int32_t size = size_of(job->queries, query);
+  const int64_t pairs = job->gradients ? 2 * esp_min(job->top, size) : 0;
+  return size * (SORTING_WORK + PAIR_WORK * (double)pairs);
+}
+
+static void list_documents(const query_state *state, int64_t begin, int64_t end) {
+  const query_job *job = state->job;
+  const int32_t *rows = job->queries->rows + job->queries->starts[state->query];
+  for (int64_t i = begin; i < end; i++) {
+    state->to[i] = gbt_make_document(job->scores, job->y, rows[i]);
   }
 }
 
-static void visit_queries(esp_context *context, query_job job) {
-  esp_parallel(context, esp_ceil_div(job.queries->count, QUERIES_PER_TASK),
-               100.0 * (double)job.queries->places, rank_queries, &job);
+static void merge_runs(const query_state *state, int64_t begin, int64_t end) {
+  const query_state own = *state;
+  for (int64_t i = begin; i < end; i++) {
+    gbt_merge_document(own.from, own.size, own.width, i, own.to);
+  }
+}
+
+static void find_odds(const query_state *state, int64_t begin, int64_t end) {
+  for (int64_t rank = begin; rank < end; rank++) state->to[rank] = gbt_with_odds(state->from, rank);
+}
+
+static void add_pairs(const query_state *state, int64_t begin, int64_t end) {
+  const query_job *job = state->job;
+  for (int32_t rank = (int32_t)begin; rank < end; rank++) {
+    const gbt_gradient sums =
+        gbt_add_pairs(job->queries, state->from, rank, 0,
+                      rank < job->top ? (int32_t)state->size : job->top, gbt_make_gradient(0, 0));
+    job->gradients[state->from[rank].row] = gbt_lambda(job->queries, state->query, sums);
+  }
 }
 
 // Tied documents share their ranks evenly.
-static void discount_gains(const query_job *job, int32_t query, const gbt_document *ranked,
-                           gbt_document *spare) {
-  (void)spare;
-  const int32_t size = size_of(job->queries, query);
+static double discounted_gain(const query_job *job, const gbt_document *ranked, int64_t size) {
   double total = 0;
   for (int32_t begin = 0, end = 0; begin < size && begin < job->top; begin = end) {
     int64_t gain = 0;
@@ -61,12 +81,92 @@ static void discount_gains(const query_job *job, int32_t query, const gbt_docume
     } while (++end < size && ranked[end].score == ranked[begin].score);
     total += (double)gain / (end - begin) * discount;
   }
-  job->gains[query] = total;
+  return total;
+}
+
+static void step_task(void *data, int64_t task, int32_t thread) {
+  (void)thread;
+  const query_state *state = data;
+  const int64_t begin = state->begin + task * state->ranks_per_task;
+  state->step(state, begin, esp_min(begin + state->ranks_per_task, state->end));
+}
+
+// Takes `work` nanoseconds a rank. With a context, it shares the ranks among the threads and polls.
+static inline bool run_step(esp_context *context, query_state *state, query_step *step,
+                            int64_t begin, int64_t end, double work) {
+  if (!context) {
+    step(state, begin, end);
+    return true;
+  }
+  state->step = step;
+  state->begin = begin;
+  state->end = end;
+  state->ranks_per_task = 1 + (int64_t)(TASK_WORK / work);
+  return esp_poll(context, ESP_NO_PROGRESS) &&
+         esp_parallel_polled(context, esp_ceil_div(end - begin, state->ranks_per_task),
+                             work * (double)state->ranks_per_task, step_task, state);
+}
+
+static inline bool rewrite_documents(esp_context *context, query_state *state, query_step *step) {
+  const bool finished = run_step(context, state, step, 0, state->size, STEP_WORK);
+  gbt_document *const written = state->to;
+  state->to = state->from;
+  state->from = written;
+  return finished;
+}
+
+// `context` is NULL within a task.
+static void visit_query(esp_context *context, const query_job *job, int32_t query) {
+  const int64_t size = size_of(job->queries, query), top = esp_min(job->top, size);
+  gbt_document *documents = job->queries->documents + 2 * (int64_t)job->queries->starts[query];
+  query_state state = {job, query, size, .from = documents + size, .to = documents};
+  if (!rewrite_documents(context, &state, list_documents)) return;
+  for (state.width = 1; state.width < size; state.width *= 2) {
+    if (!rewrite_documents(context, &state, merge_runs)) return;
+  }
+  if (job->gains) {
+    job->gains[query] = discounted_gain(job, state.from, size);
+  } else if (rewrite_documents(context, &state, find_odds) &&
+             run_step(context, &state, add_pairs, 0, top, PAIR_WORK * (double)size)) {
+    run_step(context, &state, add_pairs, top, size, PAIR_WORK * (double)top);
+  }
+}
+
+static void visit_short_queries(void *data, int64_t task, int32_t thread) {
+  (void)thread;
+  const query_job *job = data;
+  const int64_t first = job->first + task * QUERIES_PER_TASK;
+  const int64_t end = esp_min(first + QUERIES_PER_TASK, job->end);
+  for (int32_t query = (int32_t)first; query < end; query++) {
+    if (work_of(job, query) <= LONG_QUERY_WORK) visit_query(NULL, job, query);
+  }
+}
+
+// A long query gets all the threads. Short ones get one each, in batches between which this polls.
+static bool visit_queries(esp_context *context, query_job job) {
+  const int32_t count = job.queries->count;
+  double batch_work = 0;
+  for (int32_t query = 0; query < count && esp_ok(context); query++) {
+    const double work = work_of(&job, query);
+    if (work > LONG_QUERY_WORK) {
+      visit_query(context, &job, query);
+    } else {
+      batch_work += work;
+    }
+    job.end = query + 1;
+    if (job.end < count && batch_work < WORK_BETWEEN_POLLS * context->threads) continue;
+    esp_parallel(context, esp_ceil_div(job.end - job.first, QUERIES_PER_TASK), batch_work,
+                 visit_short_queries, &job);
+    if (job.end < count) esp_poll(context, ESP_NO_PROGRESS);
+    job.first = job.end;
+    batch_work = 0;
+  }
+  return esp_ok(context);
 }
 
 void gbt_discounted_gains(esp_context *context, const gbt_queries *queries, const double *y,
                           const double *scores, int32_t cutoff, double *gains) {
-  visit_queries(context, (query_job){discount_gains, queries, y, scores, cutoff, gains, NULL});
+  visit_queries(context, (query_job){queries, y, scores, cutoff, .gains = gains});
 }
 
 const gbt_queries *gbt_group_queries(esp_context *context, const gbt_outcome *outcome,
@@ -109,20 +209,11 @@ const gbt_queries *gbt_group_queries(esp_context *context, const gbt_outcome *ou
   *queries = (gbt_queries){starts[count], count,   longest, rows,      owners,
                            starts,        weights, ideals,  discounts, documents};
   gbt_discounted_gains(context, queries, outcome->y, outcome->y, cutoff, ideals);
-  return queries;
+  return esp_ok(context) ? queries : NULL;
 }
 
 const void *gbt_lambdarank_prepare(esp_context *context, const gbt_outcome *outcome) {
   return gbt_group_queries(context, outcome, INT32_MAX);
-}
-
-static void add_pairs(const query_job *job, int32_t query, const gbt_document *ranked,
-                      gbt_document *spare) {
-  const int32_t size = size_of(job->queries, query);
-  for (int32_t rank = 0; rank < size; rank++) spare[rank] = gbt_with_odds(ranked, rank);
-  for (int32_t rank = 0; rank < size; rank++) {
-    job->gradients[spare[rank].row] = gbt_lambda(job->queries, query, spare, rank, job->top);
-  }
 }
 
 bool gbt_lambdarank_gradients(esp_context *context, const gbt_objective *objective,
@@ -132,7 +223,6 @@ bool gbt_lambdarank_gradients(esp_context *context, const gbt_objective *objecti
   // Rows of weight zero are in no query, so their gradients must be cleared.
   if (queries->places < outcome->rows)
     memset(gradients, 0, (size_t)outcome->rows * sizeof *gradients);
-  visit_queries(context, (query_job){add_pairs, queries, outcome->y, scores, objective->option,
-                                     NULL, gradients});
-  return true;
+  return visit_queries(
+      context, (query_job){queries, outcome->y, scores, objective->option, .gradients = gradients});
 }

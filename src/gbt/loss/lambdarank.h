@@ -66,13 +66,13 @@ ESP_INLINE gbt_document gbt_with_odds(const gbt_document *ranked, int64_t rank) 
   return document;
 }
 
-// Counts the pairs with a row in the first `top` ranks. `ranked` are the query's, with their odds.
-ESP_INLINE gbt_gradient gbt_lambda(const gbt_queries *queries, int32_t query,
-                                   const gbt_document *ranked, int32_t rank, int32_t top) {
-  const int32_t size = queries->starts[query + 1] - queries->starts[query];
+// Adds to `sums` the pairs of one rank with those from `begin` up to `end`. `ranked` are the
+// query's documents, with their odds. A pair counts if one of its rows is in the top ranks.
+ESP_INLINE gbt_gradient gbt_add_pairs(const gbt_queries *queries, const gbt_document *ranked,
+                                      int32_t rank, int32_t begin, int32_t end, gbt_gradient sums) {
   const gbt_document own = ranked[rank];
-  double g = 0, h = 0;
-  for (int32_t k = 0; k < (rank < top ? size : top); k++) {
+  double g = sums.g, h = sums.h;
+  for (int32_t k = begin; k < end; k++) {
     const double change = ((double)own.gain - (double)ranked[k].gain) *
                           fabs(queries->discounts[rank] - queries->discounts[k]);
     const double scale = 1 / (own.score + ranked[k].score);
@@ -81,8 +81,14 @@ ESP_INLINE gbt_gradient gbt_lambda(const gbt_queries *queries, int32_t query,
     g -= (change + fabs(change)) * loses + (change - fabs(change)) * wins;
     h += fabs(change) * (wins * loses);
   }
+  return gbt_make_gradient(g, h);
+}
+
+// A row's gradient, from the sums of all its pairs.
+ESP_INLINE gbt_gradient gbt_lambda(const gbt_queries *queries, int32_t query, gbt_gradient sums) {
   const double ideal = queries->ideals[query];
-  return gbt_weighted(gbt_make_gradient(g / 2, h), ideal > 0 ? queries->weights[query] / ideal : 0);
+  return gbt_weighted(gbt_make_gradient(sums.g / 2, sums.h),
+                      ideal > 0 ? queries->weights[query] / ideal : 0);
 }
 
 // The ideal gains count the ranks up to `cutoff`. NULL on failure.
