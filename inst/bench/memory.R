@@ -36,7 +36,10 @@ host_peak <- function(work, options) {
 }
 
 options <- read_options(device = "cpu", workloads = "tall", scale = 1, nrounds = 5)
-if (options$device != "cpu") stopifnot(espalier::gpu_available())
+# The memory that CUDA starts with is not the fit's.
+if (options$device != "cpu") {
+  invisible(espalier::gbt_fit(mpg ~ ., mtcars, nrounds = 1, device = options$device))
+}
 work <- read_workload(workload_paths(options))
 x <- work$train$x
 cells <- if (is.data.frame(x)) prod(dim(x)) else length(x@x)
