@@ -10,6 +10,7 @@ feature_coding <- function(fit) {
   )
   c(
     "{", paste0("  \"classes\": ", json_array(json_strings(fit$classes), ", "), ","),
+    paste0("  \"event\": ", json_strings(event_class(fit)), ",", recycle0 = TRUE),
     "  \"features\": [", paste(features, collapse = ",\n"), "  ]", "}"
   )
 }

@@ -31,7 +31,8 @@ xgboost_trees <- function(fit, nodes) {
     split_conditions = condition,
     split_indices = replace(feature - 1L, !split, 0L),
     split_type = as.integer(by_levels),
-    sum_hessian = check_single(nodes$cover, "covers")
+    # xgboost's SHAP values average by this field.
+    sum_hessian = check_single(nodes$weight, "weights")
   )
   sets <- vector("list", length(feature))
   sets[by_levels] <- Map(

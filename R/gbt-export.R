@@ -5,8 +5,9 @@
 #'
 #' @section Feeding the model:
 #' xgboost takes a matrix of numbers with the predictors in the fit's order. A second file says how
-#' to make it: for `model.json`, `model.coding.json`. It lists the `classes` and the `features`,
-#' each with its `name`, `kind` and any `levels`.
+#' to make it: for `model.json`, `model.coding.json`. It lists the `classes`, of two the `event`
+#' whose probability is predicted, and the `features`, each with its `name`, `kind` and any
+#' `levels`.
 #'
 #' | `kind` | Number |
 #' |---|---|

@@ -194,13 +194,25 @@ are_columns <- function(names, scope) {
 }
 
 evaluate_term <- function(term, data, env, arg) {
-  force(term)
+  if (is.call(term)) data <- with_codes_missing(variables_in(term), data, env)
   tryCatch(eval(term, data, env), error = function(error) {
     abort(c(
       "Cannot find or compute {.var {term_label(term)}} from {.arg {arg}}.",
       "{conditionMessage(error)}"
     ))
   })
+}
+
+# A function would take the codes that an SPSS file declares missing for values.
+with_codes_missing <- function(variables, data, env) {
+  for (name in variables) {
+    column <- if (name %in% names(data)) data[[name]] else if (!is.null(env)) get0(name, env)
+    if (inherits(column, "haven_labelled_spss")) {
+      data <- as.list(data)
+      data[[name]] <- `attributes<-`(labelled_values(column), attributes(column))
+    }
+  }
+  data
 }
 
 names_columns <- function(expression, data) {

@@ -1,10 +1,13 @@
 # Warnings about labels that can be used as they are, but are seldom what the user meant.
 
-warn_of_spellings <- function(labels, name) {
+# Labels of up to `longest_code` characters may differ in case.
+warn_of_spellings <- function(labels, name, longest_code = 0) {
   labels <- labels[!is.na(labels) & validUTF8(labels)]
   keys <- gsub(paste0(space_pattern, "+"), " ", labels, perl = TRUE, useBytes = TRUE)
   Encoding(keys) <- "UTF-8"
-  keys <- tolower(trimws(keys))
+  keys <- trimws(keys)
+  words <- nchar(keys) > longest_code
+  keys[words] <- tolower(keys[words])
   alike <- which(keys %in% keys[duplicated(keys)])
   if (length(alike) > 0) {
     alike <- utils::head(alike[order(match(keys[alike], keys))], 40)

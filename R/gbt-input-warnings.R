@@ -77,30 +77,12 @@ warn_of_odd_columns <- function(columns, schema, rows) {
     } else if (rows >= min_rows_for_identifier && length(labels) > 0.9 * rows) {
       warn_of_identifier(schema$names[j])
     } else {
-      warn_of_respelt_levels(schema$names[j], labels)
+      # In short codes, such as the genotypes AA and Aa, case has a meaning.
+      warn_of_spellings(labels, schema$names[j], longest_code = 2)
     }
   }
   numbers <- which(schema$kinds == "number")
   warn_of_keys(schema$names[numbers], function(k) columns[[numbers[k]]], rows)
-}
-
-# In short codes, such as the genotypes AA and Aa, case has a meaning.
-warn_of_respelt_levels <- function(name, labels) {
-  replace_all <- function(pattern, by, text) gsub(pattern, by, text, perl = TRUE, useBytes = TRUE)
-  keys <- replace_all("^ | $", "", replace_all("([ \\t\\r\\n]|\\xc2\\xa0)+", " ", labels))
-  words <- nchar(keys, "bytes") > 2
-  keys[words] <- replace_all("([A-Z]+)", "\\L\\1", keys[words])
-  Encoding(keys) <- "bytes"
-  repeated <- anyDuplicated(keys)
-  if (repeated > 0) {
-    warn(c(
-      paste(
-        "Column {.var {name}} has labels that differ only in case or spaces, such as",
-        "{quote_all(labels[keys == keys[repeated]], width = 80)}. Each is a level."
-      ),
-      "Spell them alike if they mean the same."
-    ), "espalier_warning_column")
-  }
 }
 
 # Distinct whole numbers count as an identifier only if the column is also named like one.

@@ -80,21 +80,38 @@ detach_function <- function(f, seen = list()) {
   if (is.null(home) || identical(home, topenv(home)) || any(vapply(seen, identical, NA, f))) {
     return(f)
   }
-  kept <- new.env(parent = topenv(home))
   wanted <- unlist(lapply(c(as.list(formals(f)), body(f)), all.names))
+  takes_dots <- any(grepl("^[.][.]([.]|[0-9])", wanted)) && !"..." %in% names(formals(f))
+  dots <- if (takes_dots && exists("...", home)) {
+    lapply(eval(quote(list(...)), home), detach_value, c(seen, f))
+  }
+  kept <- frame_with_dots(dots, topenv(home))
   wanted <- setdiff(wanted, c(names(formals(f)), "..."))
   while (!identical(home, parent.env(kept)) && !identical(home, emptyenv())) {
     for (name in intersect(setdiff(wanted, names(kept)), names(home))) {
       # An argument may be missing, and named only by a branch that never runs.
       value <- tryCatch(get(name, home), error = function(error) NULL)
-      if (is.function(value)) value <- detach_function(value, c(seen, f))
-      assign(name, value, kept)
+      assign(name, detach_value(value, c(seen, f)), kept)
     }
     home <- parent.env(home)
   }
   detached <- utils::removeSource(f)
   environment(detached) <- kept
   detached
+}
+
+detach_value <- function(value, seen) {
+  if (is.function(value)) detach_function(value, seen) else value
+}
+
+# Only a call can bind `...`. Evaluating them there makes them let go of the caller's frame.
+frame_with_dots <- function(dots, parent) {
+  if (is.null(dots)) {
+    return(new.env(parent = parent))
+  }
+  frame <- do.call(function(...) list(environment(), ...)[[1]], dots, quote = TRUE)
+  parent.env(frame) <- parent
+  frame
 }
 
 # An R loss gives only its derivatives. Its value, less that at the start, is the integral of the

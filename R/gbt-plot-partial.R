@@ -49,9 +49,10 @@ check_partial_features <- function(features, fit) {
   }
   unknown <- setdiff(features, columns)
   if (length(unknown) > 0) {
+    meant <- nearest_name(unknown[1], columns)
     abort(c(
       "{.arg features} has {.var {unknown[1]}}, which is not a predictor of the fit.",
-      "Did you mean {.var {nearest_name(unknown[1], columns)}}?"
+      if (length(meant) > 0) "Did you mean {.var {meant}}?"
     ))
   }
   features
@@ -63,7 +64,7 @@ describe_prediction <- function(fit, type) {
   } else if (is.null(fit$classes)) {
     "Mean prediction"
   } else {
-    paste(c("Probability", if (fit$objective$outputs == 1) fit$classes[2]), collapse = " of ")
+    paste(c("Probability", event_class(fit)), collapse = " of ")
   }
 }
 

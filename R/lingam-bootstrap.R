@@ -51,7 +51,7 @@ lingam_bootstrap <- function(fit, times = 100, seed = NULL, threshold = 0, level
   if (is_number(times) && is.finite(times)) {
     check_memory(times * bytes_per_replicate(frame$extents), "times", times)
   }
-  params <- list(
+  params <- check_all(
     times = check_count(times, "times", max = .Machine$integer.max %/% prod(frame$extents)),
     threshold = check_number(threshold, "threshold", min = 0),
     level = check_number(level, "level", above = 0, below = 1),

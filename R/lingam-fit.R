@@ -88,7 +88,7 @@ lingam_edge_methods <- c("adaptive_lasso", "ols", "none")
 
 lingam_params <- function(variables, prior, soft_prior, measure, edges) {
   soft_prior <- check_flag(soft_prior, "soft_prior")
-  list(
+  check_all(
     prior = check_prior(prior, variables, soft_prior),
     soft_prior = soft_prior,
     measure = check_choice(measure, "measure", lingam_measures),

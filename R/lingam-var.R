@@ -45,11 +45,13 @@ lingam_var_fit <- function(x, lags = NULL, max_lags = NULL, criterion = "bic", p
                            device = getOption("espalier.device", "auto"), nthreads = NULL) {
   check_dots_empty(..., .known = names(formals()))
   table <- lingam_table(x)
-  params <- c(lingam_params(table$variables, prior, soft_prior, measure, edges), list(
+  checked <- check_all(
+    direct = lingam_params(table$variables, prior, soft_prior, measure, edges),
     criterion = check_choice(criterion, "criterion", lingam_criteria),
     prune = check_flag(prune, "prune"),
     intercept = check_flag(intercept, "intercept")
-  ))
+  )
+  params <- c(checked$direct, checked[-1])
   check_lingam_rows(nrow(x), ncol(x), measure, "`x`")
   check_lingam_values(table, nthreads)
   criteria <- NULL

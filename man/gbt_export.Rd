@@ -26,8 +26,9 @@ for R, use \code{\link[=saveRDS]{saveRDS()}}, which loses nothing. This needs th
 \section{Feeding the model}{
 
 xgboost takes a matrix of numbers with the predictors in the fit's order. A second file says how
-to make it: for \code{model.json}, \code{model.coding.json}. It lists the \code{classes} and the \code{features},
-each with its \code{name}, \code{kind} and any \code{levels}.\tabular{ll}{
+to make it: for \code{model.json}, \code{model.coding.json}. It lists the \code{classes}, of two the \code{event}
+whose probability is predicted, and the \code{features}, each with its \code{name}, \code{kind} and any
+\code{levels}.\tabular{ll}{
    \code{kind} \tab Number \cr
    \code{number} \tab Itself. Logicals are 0 and 1. xgboost refuses infinities \cr
    \code{factor}, \code{ordered} \tab The label's position in \code{levels}, counting from 0. Missing if not there \cr

@@ -10,7 +10,7 @@ test_that("the model and the coding are written side by side", {
   expect_identical(learner$objective$name, "binary:logistic")
   expect_length(learner$gradient_booster$model$trees, 3)
   expect_identical(jsonlite::read_json(paths[["coding"]]), list(
-    classes = list("FALSE", "TRUE"),
+    classes = list("FALSE", "TRUE"), event = "TRUE",
     features = list(
       list(name = "supp", kind = "factor", levels = list("OJ", "VC")),
       list(name = "dose", kind = "number")

@@ -186,3 +186,14 @@ test_that("shards read their outcome and weights with the same care", {
   negative <- bit64::as.integer64(-ids %/% 7)
   expect_same_fit(run(negative, objective = "softmax"), fit_with(negative, objective = "softmax"))
 })
+
+test_that("a declared code is missing inside a term too", {
+  data <- data.frame(a = 1:20)
+  data$t <- spss_column(replace(as.double(1:20), 7, 999), na_values = 999)
+  fit_with <- function(formula, ...) gbt_fit(formula, data, nrounds = 1, ...)
+  expect_refusal(fit_with(log(unclass(t)) ~ a), "row 7")
+  expect_refusal(fit_with(a ~ t + offset(log(unclass(t)))), "row 7")
+  expect_refusal(gbt_fit(a ~ t, data, weights = 2 * unclass(t), nrounds = 1), "row 7")
+  fit <- fit_with(a ~ log(unclass(t)))
+  expect_identical(predict(fit, data)[7], predict(fit, data.frame(t = NA_real_)))
+})

@@ -62,3 +62,17 @@ test_on_devices("a loss that fails leaves the next fit working", function(device
   expect_refusal(fit_with(function(link, y) list(y, -y)), "not negative")
   expect_identical(gbt_trees(fit_with(squared)), gbt_trees(before))
 })
+
+test_that("a loss from a factory that takes ... can be continued and saved", {
+  slope <- function(error, by = 1, shift = 0) by * error + shift
+  passing <- function(...) function(link, y) list(slope(link - y, ...), 1)
+  indexing <- function(...) function(link, y) list(..1 * (link - y), ...length())
+  for (loss in list(passing(by = 0.5), passing(), indexing(0.5, "unused"))) {
+    fit_with <- function(...) gbt_fit(mpg ~ ., mtcars, seed = 1, ...)
+    first <- unserialize(serialize(fit_with(objective = loss, nrounds = 2), NULL))
+    expect_identical(
+      gbt_trees(fit_with(init_model = first, nrounds = 3)),
+      gbt_trees(fit_with(objective = loss, nrounds = 5))
+    )
+  }
+})
