@@ -19,7 +19,9 @@ tour_table <- function(rows) {
 tour_fit <- function(case, device = "cpu") {
   depth <- if (NROW(case$x) > 100) 5 else 2
   settings <- list(nrounds = 2, max_depth = depth, min_data_per_group = 1, seed = 1)
-  fit <- do.call(gbt_fit, c(case, settings[!names(settings) %in% names(case)], device = device))
+  case <- c(case, settings[!names(settings) %in% names(case)], device = device)
+  # The small tour's trees are too shallow for `max_leaves` to matter.
+  fit <- suppressWarnings(do.call(gbt_fit, case), classes = "espalier_warning_no_effect")
   fit$device <- "either"
   fit
 }

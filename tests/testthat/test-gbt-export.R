@@ -102,7 +102,8 @@ test_that("names, labels and classes are UTF-8 that xgboost can read, or are ref
     files <- named(name)
     expect_identical(parsed(files$model)$learner$feature_names, enc2utf8(name))
     expect_identical(parsed(files$coding), list(
-      classes = latin, features = list(list(name = name, kind = "factor", levels = latin))
+      classes = latin, event = latin[2],
+      features = list(list(name = name, kind = "factor", levels = latin))
     ))
   }
   expect_length(grepRaw("\"a</b\"", named("a</b")$model, fixed = TRUE), 1)
