@@ -77,7 +77,8 @@
 #'   stands for the default.
 #' @param formula,data A formula and the data frame that holds its variables.
 #' @param weights A weight of zero or more for each row. With a formula, it may be computed from
-#'   columns of `data`, as in `w` or `1 / v`, which `.` then leaves out.
+#'   columns of `data`. `.` leaves out a column that is used as it is or only scaled, as in `w`,
+#'   `data$w` or `1 / v`, and keeps the year in `0.9^(2024 - year)`.
 #' @param offset A number for each row that is added to its link, or a matrix with a column for
 #'   each class or quantile. With a formula, it may be computed from columns of `data`.
 #' @param query For ranking, a label for each row that says which query it belongs to. With a

@@ -46,11 +46,35 @@ rows_form <- function(x, y, formula, data, needs_outcome) {
 # A column that weights or groups the rows is no predictor, unless the formula names it.
 leave_out_of_dot <- function(formula, frame) {
   if (!is.null(formula)) {
-    args <- intersect(c("weights", "query", "folds", "fold_by"), names(frame))
-    expressions <- lapply(args, function(arg) do.call(substitute, list(as.name(arg), frame)))
-    attr(formula, "left_out") <- unlist(lapply(expressions, variables_in))
+    written <- function(args) {
+      args <- intersect(args, names(frame))
+      lapply(args, function(arg) do.call(substitute, list(as.name(arg), frame)))
+    }
+    given <- written(c("weights", "query", "folds", "fold_by"))
+    attr(formula, "left_out") <- c(
+      unlist(lapply(given, columns_given, tables = written(c("data", "y")))),
+      unlist(lapply(written("query"), variables_in))
+    )
   }
   formula
+}
+
+# The columns that an expression gives as they are, or only scaled or recoded, as in `w`, `data$w`,
+# `w / mean(w)` or `1 / v`. One from which the values are derived, such as the year in
+# `0.9^(2024 - year)`, is still a predictor. `tables` are the expressions that may be the data.
+columns_given <- function(expression, tables) {
+  rescaling <- c(
+    "(", "*", "/", "c", "mean", "sum", "max", "sqrt", "as.numeric", "as.double", "as.integer",
+    "as.character", "factor", "as.factor"
+  )
+  if (is.name(expression)) {
+    as.character(expression)
+  } else if (is_call_to(expression, c("$", "[["))) {
+    named <- is_call_to(expression, "$") || is.character(expression[[3]])
+    if (named && any(vapply(tables, identical, NA, expression[[2]]))) as.character(expression[[3]])
+  } else if (is_call_to(expression, rescaling)) {
+    unlist(lapply(as.list(expression)[-1], columns_given, tables))
+  }
 }
 
 # An offset that names columns becomes a term of the formula, so that the fit remembers it.

@@ -34,7 +34,19 @@ freeze_arguments <- function(term, scope, rows) {
     frozen$written[k] <- list(part$written)
     frozen$rowwise <- frozen$rowwise && part$rowwise
   }
+  frozen$call <- freeze_status(frozen$call, scope)
   frozen
+}
+
+# With a status coded 1 and 2, new rows that are all censored would otherwise be read as events.
+freeze_status <- function(call, scope) {
+  in_order <- !identical(names(call)[3], "time")
+  place <- if (length(call) == 3) c(which(names(call) %in% c("event", "time2")), 2 + in_order)[1]
+  status <- if (!is.null(place)) quiet_value(call[[place]], scope)
+  if (is.numeric(status) && 2 %in% status && all(unclass(status) %in% c(1, 2, NA))) {
+    call[[place]] <- call("-", call("as.double", call[[place]]), 1)
+  }
+  call
 }
 
 # The call of a `frozen` term, which must be one that new rows can be given to.

@@ -29,8 +29,9 @@ read_outcome_kind <- function(y, name, loss) {
 read_two_classes <- function(y, name, loss) {
   if (!is.factor(y)) {
     classes <- if (is.logical(y)) c("FALSE", "TRUE") else c("0", "1")
-    y <- check_values(y, name, paste("lie between 0 and 1 for", loss), min = 0, max = 1)
-    return(list(y = y, outputs = 1L, classes = classes))
+    shares <- check_values(y, name, paste("lie between 0 and 1 for", loss), min = 0, max = 1)
+    proportions <- is.double(y) && !identical(shares, trunc(shares))
+    return(list(y = shares, outputs = 1L, classes = classes, proportions = proportions))
   }
   if (nlevels(y) != 2) {
     abort(c(

@@ -1,8 +1,9 @@
 # The outcome, the loss that suits it, and the rows' queries and weights.
 
 # Returns `y`, its `classes` and any `event`, whether they are `ordered`, and the `objective` as the
-# core takes it. Relevance that came as an ordered factor has its levels as `grades`. `given` are
-# the arguments that the user set.
+# core takes it. Relevance that came as an ordered factor has its levels as `grades`, and
+# `proportions` says that some rows lie between two classes. `given` are the arguments that the user
+# set.
 read_outcome <- function(y, name, rows, objective, given = list()) {
   y <- check_outcome(y, name, rows)
   is_text <- is.character(y)
@@ -22,6 +23,7 @@ read_outcome <- function(y, name, rows, objective, given = list()) {
     y = read$y, objective = new_objective(loss$name, read$outputs, given),
     classes = read$classes, ordered = is.ordered(y)
   )
+  outcome$proportions <- read$proportions
   outcome$grades <- if (loss$outcome == "relevance") levels(y)
   set_event(outcome, given$event_level, name)
 }

@@ -1,40 +1,73 @@
 # The scale of the default penalties. They are compared with sums of hessians, so they are multiples
-# of one row's hessian, and then no unit of weight, exposure or outcome changes the model.
+# of a typical row's hessian, and then no unit of weight, exposure or outcome changes the model.
+# ?gbt_losses states the rules.
 
-# The 0.001 quantile of the rows' own hessians (see `own_hessian` in src/gbt/loss/loss.h). For
-# counts that is usually the classical 1, whether they come as counts or as rates weighted by
-# exposure. Where there are none, as for two classes, it is the median weight.
 typical_hessian <- function(dataset, given, backend) {
   scaled <- Filter(function(entry) entry$per_hessian && entry$default > 0, model_arguments)
   if (all(names(scaled) %in% names(given))) {
     return(1)
   }
   outcome <- dataset$outcome
-  typical <- function(objective, parts) {
+  summarise <- function(kind) {
     if (dataset$sharded) {
-      return(shard_quantile(backend$cluster, objective, parts))
+      return(summarise_shard_amounts(backend$cluster, kind, outcome$objective))
     }
-    positive_quantile(row_hessians(objective, outcome$y, dataset$weights), parts)
+    summarise_positive(row_amounts(kind, outcome$objective, outcome$y, dataset$weights))
   }
-  hessian <- typical(outcome$objective, parts = 1000)
-  if (is.null(hessian)) hessian <- c(typical(NULL, parts = 2), 1)[1]
-  if (is.null(outcome$loss)) hessian else probe_user_loss(dataset, given, backend, hessian)
+  own <- if (loss_of(outcome$objective)$has_own_hessian) summarise("hessian")
+  if (!is.null(own)) {
+    return(unit_count_or_median(own))
+  }
+  weighted <- dataset$sharded || !is.null(dataset$weights)
+  weight <- if (weighted) summarise("weight")$median else 1
+  if (!is.null(outcome$loss)) {
+    return(probe_user_loss(dataset, given, backend, weight))
+  }
+  # The hessians of all rows add up to about the weight of the lightest class.
+  classes <- if (weighted || isTRUE(outcome$proportions)) lapply(class_numbers(outcome), summarise)
+  common <- Filter(function(class) isTRUE(class$count >= min(20, dataset$nobs / 100)), classes)
+  lightest <- min(weight, vapply(common, `[[`, 0, "median"))
+  if (lightest < weight / 2) lightest else weight
 }
 
-# Without an `objective`, the weights.
-row_hessians <- function(objective, y, weights) {
-  if (is.null(objective)) {
+# Counts keep the classical penalties, whether they come as counts or as rates weighted by exposure.
+unit_count_or_median <- function(own) {
+  count <- own$median / own$least
+  if (count < 32.5 && abs(count - round(count)) < 1e-9) own$least else own$median
+}
+
+# Under Cox's loss the observed times are class 1.
+class_numbers <- function(outcome) {
+  switch(loss_of(outcome$objective)$outcome,
+    binary = 0:1, classes = seq_along(outcome$classes) - 1L, right_censored = 1L
+  )
+}
+
+# For each row: its "weight", its weighted own "hessian" (see src/gbt/loss/loss.h), or the weight
+# that it gives to the class numbered `kind`.
+row_amounts <- function(kind, objective, y, weights) {
+  if (kind == "hessian") {
+    task <- list(objective = objective, y = y, weights = weights)
+    return(.Call(ffi_gbt_own_hessians, task, runtime()))
+  }
+  if (kind == "weight") {
     return(weights)
   }
-  .Call(ffi_gbt_own_hessians, list(objective = objective, y = y, weights = weights), runtime())
+  share <- switch(loss_of(objective)$outcome,
+    binary = if (kind == 1) y else 1 - y, classes = y == kind, right_censored = y[, 1] == y[, 2]
+  )
+  if (is.null(weights)) as.double(share) else weights * share
 }
 
-# The last of the lowest of `parts` equal parts of the positive values, or NULL if there are none.
-# It is one of the values, so no arithmetic touches it.
-positive_quantile <- function(values, parts) {
-  values <- values[values > 0]
-  rank <- ceiling(length(values) / parts)
-  if (rank > 0) sort(values, partial = rank)[rank]
+# The `count`, `least` and lower `median` of the positive amounts, or NULL if there are none. The
+# median is one of the amounts, so no arithmetic touches it.
+summarise_positive <- function(amounts) {
+  amounts <- amounts[amounts > 0]
+  middle <- (length(amounts) + 1) %/% 2
+  if (middle > 0) {
+    median <- sort(amounts, partial = middle)[middle]
+    list(count = length(amounts), least = min(amounts), median = median)
+  }
 }
 
 # An R loss has no known link, so one round measures its hessians. They replace the `weight` only if
@@ -49,40 +82,42 @@ probe_user_loss <- function(dataset, given, backend, weight) {
   if (isTRUE(mean > 0 && mean < weight / 128)) mean else weight
 }
 
-# positive_quantile() of row_hessians() over all shards. Each pass narrows it down to between two of
-# the workers' own quantiles.
-shard_quantile <- function(cluster, objective, parts) {
-  rank <- ceiling(sum(unlist(call_shards(cluster, "sort_shard_hessians", objective))) / parts)
+# summarise_positive() over all shards. Each pass narrows the median down to between two of the
+# workers' own quantiles.
+summarise_shard_amounts <- function(cluster, kind, objective) {
+  parts <- call_shards(cluster, "sort_shard_amounts", kind, objective)
+  count <- sum(unlist(lapply(parts, `[[`, "count")))
+  middle <- (count + 1) %/% 2
   bounds <- c(0, Inf)
-  while (rank > 0) {
-    candidates <- sort(unique(unlist(call_shards(cluster, "shard_hessians_between", bounds))))
+  while (count > 0) {
+    candidates <- sort(unique(unlist(call_shards(cluster, "shard_amounts_between", bounds))))
     if (length(candidates) == 0) {
-      return(bounds[2])
+      least <- min(unlist(lapply(parts, `[[`, "least")))
+      return(list(count = count, least = least, median = bounds[2]))
     }
-    counts <- call_shards(cluster, "count_shard_hessians", candidates)
+    counts <- call_shards(cluster, "count_shard_amounts", candidates)
     reached <- Reduce(`+`, from_nonempty_shards(cluster, counts))
     bounds <- c(
-      max(bounds[1], candidates[reached < rank]), min(bounds[2], candidates[reached >= rank])
+      max(bounds[1], candidates[reached < middle]), min(bounds[2], candidates[reached >= middle])
     )
   }
 }
 
 # On a worker -------------------------------------------------------------------------------------
 
-# Returns how many are positive.
-sort_shard_hessians <- function(objective) {
-  hessians <- row_hessians(objective, worker$shard$y, shard_weights())
-  worker$hessians <- sort(as.double(hessians[hessians > 0]))
-  length(worker$hessians)
+sort_shard_amounts <- function(kind, objective) {
+  amounts <- row_amounts(kind, objective, worker$shard$y, shard_weights())
+  worker$amounts <- sort(amounts[amounts > 0])
+  list(count = length(worker$amounts), least = min(worker$amounts, Inf))
 }
 
 # Evenly spaced among those that lie strictly between the `bounds`.
-shard_hessians_between <- function(bounds) {
-  first <- findInterval(bounds[1], worker$hessians) + 1
-  last <- findInterval(bounds[2], worker$hessians, left.open = TRUE)
-  if (first <= last) worker$hessians[seq(first, last, length.out = min(last - first + 1, 256))]
+shard_amounts_between <- function(bounds) {
+  first <- findInterval(bounds[1], worker$amounts) + 1
+  last <- findInterval(bounds[2], worker$amounts, left.open = TRUE)
+  if (first <= last) worker$amounts[seq(first, last, length.out = min(last - first + 1, 256))]
 }
 
-count_shard_hessians <- function(limits) {
-  findInterval(limits, worker$hessians)
+count_shard_amounts <- function(limits) {
+  findInterval(limits, worker$amounts)
 }

@@ -72,7 +72,8 @@ stands for the default.}
 \item{formula, data}{A formula and the data frame that holds its variables.}
 
 \item{weights}{A weight of zero or more for each row. With a formula, it may be computed from
-columns of \code{data}, as in \code{w} or \code{1 / v}, which \code{.} then leaves out.}
+columns of \code{data}. \code{.} leaves out a column that is used as it is or only scaled, as in \code{w},
+\code{data$w} or \code{1 / v}, and keeps the year in \code{0.9^(2024 - year)}.}
 
 \item{offset}{A number for each row that is added to its link, or a matrix with a column for
 each class or quantile. With a formula, it may be computed from columns of \code{data}.}

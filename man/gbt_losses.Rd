@@ -34,14 +34,18 @@ With several \code{quantile_alpha}, each quantile has its own trees. A row's res
 in increasing order, so they never cross. \code{"link"} and SHAP values are those before sorting.
 }
 
-\section{Small rates and amounts}{
+\section{The scale of the default penalties}{
 
-The hessians of the Poisson and Tweedie losses, and of the logistic loss on proportions, follow
-the outcome. So their default penalties are multiplied by the 0.001 quantile of the rows'
-positive, weighted hessians, each taken where the row is predicted exactly. For counts this is
-usually 1. Rates with the exposure as \code{weights} then give the fit of the counts with a log
-offset, in any unit of exposure. For an R function, the mean hessian of the first round is used
-if it is below 1/128 of the median weight.
+They are multiplied by a typical row's hessian, which is the median positive weight except here:
+\itemize{
+\item Poisson and Tweedie: the median of the positive outcomes' weighted hessians, each taken where
+the row is predicted exactly. If that is a whole multiple of the least, up to 32, as with
+counts, it is the least. Rates with the exposure as \code{weights} then have the penalties of the
+counts with a log offset, in any unit of exposure.
+\item Classes, proportions and Cox: the median weight that rows give to the lightest class, or to the
+events, if that is below half of the median weight. A class counts if it has 20 rows, or 1\%.
+\item An R function: the mean hessian of the first round, if below 1/128 of the median weight.
+}
 }
 
 \section{Survival}{

@@ -60,12 +60,10 @@ static SEXP gbt_metric_value(esp_context *context, SEXP arguments) {
   return Rf_ScalarReal(gbt_evaluate(context, &evaluator, REAL_RO(scores)));
 }
 
-// The weighted own hessian of each row of list(objective, y, weights), or NULL if the loss has
-// none.
+// The weighted own hessian of each row of list(objective, y, weights).
 static SEXP gbt_own_hessians(esp_context *context, SEXP arguments) {
   (void)context;
   const gbt_objective objective = gbt_r_objective(esp_r_field(arguments, "objective"));
-  if (!objective.loss->own_hessian) return R_NilValue;
   const gbt_outcome outcome =
       gbt_r_outcome(arguments, &objective, Rf_nrows(esp_r_field(arguments, "y")));
   SEXP result = Rf_allocVector(REALSXP, outcome.rows);
@@ -130,6 +128,7 @@ static SEXP describe_loss(int32_t id) {
                                  TEXT("export", loss->export_name),
                                  NUMBER("max_delta_step", loss->max_delta_step),
                                  FLAG("tree_per_output", loss->trees_per_round == GBT_PER_OUTPUT),
+                                 FLAG("has_own_hessian", loss->own_hessian != NULL),
                                  FLAG("joint", gbt_is_joint(loss)),
                                  FLAG("tolerates_extra_rounds", loss->tolerates_extra_rounds),
                                  {0}});

@@ -55,3 +55,33 @@ test_on_devices("each group of tied counts reaches its own quantile", function(d
   }
   expect_lt(error_of(0.5, objective = "absolute"), 1e-3)
 })
+
+test_that("a light class among heavy rows is fitted", {
+  cells <- data.frame(g = c(0, 0, 1, 1), y = c(FALSE, TRUE), w = c(900, 100, 700, 300))
+  fit <- gbt_fit(y ~ g, cells, weights = w, nrounds = 300)
+  expect_lt(max(abs(predict(fit, cells) - c(0.1, 0.1, 0.3, 0.3))), 0.015)
+
+  y <- factor(rep(c("a", "b", "rare"), each = 400))
+  x <- data.frame(g = c(rep(0:1, 400), rep(0:1, c(100, 300))))
+  weights <- ifelse(y == "rare", 1, 5000)
+  rare <- function(y) {
+    p <- predict(gbt_fit(x, y, weights = weights, nrounds = 200), data.frame(g = 0:1))
+    if (is.matrix(p)) p[, "rare"] else p
+  }
+  for (p in list(rare(y), rare(y == "rare"))) expect_equal(p[2] / p[1], 3, tolerance = 0.01)
+  times <- structure(cbind(time = 2 - (y == "rare"), status = y == "rare"), type = "right")
+  hazards <- rare(structure(times, class = "Surv"))
+  expect_equal(hazards[2] / hazards[1], 3, tolerance = 0.01)
+})
+
+test_that("one odd outcome does not move the default penalties", {
+  withr::local_seed(3)
+  x <- data.frame(a = rnorm(500))
+  penalty <- function(y, loss) gbt_fit(x, y, objective = loss, nrounds = 1)$params$reg_lambda
+  counts <- rpois(500, 0.5)
+  for (odd in c(1, 1e-17, 0.001, 0.999)) {
+    expect_identical(penalty(replace(counts, 1, odd), "poisson"), 1)
+    expect_identical(penalty(replace(pmin(counts, 1), 1, odd), "logistic"), 1)
+  }
+  expect_identical(penalty(counts + rpois(500, 3), "poisson"), 1)
+})

@@ -1,11 +1,14 @@
-# Fits that version 0.1.0 saved, with what it made of them. Every later version must agree, so the
-# file is never written again: a new format gets a file of its own.
-saved <- readRDS(test_path("gbt-format-1.rds"))
+# Fits that versions 0.1.0 and 0.2.0 saved, with what they made of them. Every later version must
+# agree, so these files are never written again: a new format gets a file of its own.
+files <- lapply(sprintf("gbt-format-%d.rds", 1:2), function(file) readRDS(test_path(file)))
+saved <- do.call(c, files)
+formats <- rep(seq_along(files), lengths(files))
 
-test_on_devices("fits saved in format 1 predict as they did", function(device) {
-  for (name in names(saved)) {
-    case <- saved[[name]]
-    expect_identical(case$fit$format_version, 1L)
+test_on_devices("fits saved in each format predict as they did", function(device) {
+  for (k in seq_along(saved)) {
+    case <- saved[[k]]
+    name <- names(saved)[k]
+    expect_identical(case$fit$format_version, formats[k])
     for (type in names(case$predictions)) {
       predicted <- suppressWarnings(
         predict(case$fit, case$newdata, type, offset = case$offset, device = device),

@@ -100,3 +100,26 @@ test_that("shards draw the warnings and refusals of a table", {
   expect_warning(fit(y ~ ., with_ids(201:300)), "`id` looks like an identifier")
   expect_no_warning(fit(y ~ ., with_ids(1:100)))
 })
+
+test_that("a dot leaves out a column of weights, but not one that they are derived from", {
+  d <- data.frame(y = 1:20, a = 20:1, year = rep(2020:2024, 4), w = rep(1:2, 10))
+  names_of <- function(fit) fit$schema$names
+  fit_with <- function(...) names_of(gbt_fit(y ~ ., d, nrounds = 1, ...))
+  expect_identical(names_of(gbt_fit(y ~ ., d, weights = d$w, nrounds = 1)), c("a", "year"))
+  expect_identical(
+    names_of(gbt_fit(y ~ ., data = d, weights = d[["w"]] / mean(d$w), nrounds = 1)), c("a", "year")
+  )
+  expect_identical(fit_with(weights = w * 0.9^(2024 - year)), c("a", "year"))
+  expect_identical(fit_with(weights = ifelse(a > 5, 2, 1)), c("a", "year", "w"))
+})
+
+test_that("a status coded 1 and 2 keeps its meaning in rows that are all censored", {
+  skip_if_not_installed("survival")
+  lung <- survival::lung[c("time", "status", "age")]
+  fit_with <- function(formula) {
+    gbt_fit(formula, lung, objective = "aft", eval_set = lung[lung$status == 1, ], nrounds = 1)
+  }
+  expect_refusal(fit_with(survival::Surv(time, status == 2) ~ age), "at least one event")
+  expect_refusal(fit_with(survival::Surv(time, status) ~ age), "at least one event")
+  expect_refusal(fit_with(survival::Surv(event = status, time) ~ age), "at least one event")
+})

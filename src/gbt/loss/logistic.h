@@ -1,8 +1,7 @@
 // The log loss of two classes, -y log p - (1 - y) log(1 - p), where the score is the logit of p.
 #ifdef GBT_LOSS
 GBT_LOSS(logistic, POINTWISE, .outcome = GBT_BINARY, .link = GBT_LOGIT, .start = GBT_START_AT_MEAN,
-         .own_hessian = gbt_logistic_own_hessian, .metrics = "logloss deviance rmse mae",
-         .export_name = "binary:logistic")
+         .metrics = "logloss deviance rmse mae", .export_name = "binary:logistic")
 #elif !defined(ESP_GBT_LOSS_LOGISTIC_H)
 #define ESP_GBT_LOSS_LOGISTIC_H
 
@@ -28,11 +27,6 @@ ESP_INLINE gbt_gradient gbt_logistic_gradient(double score, double y, double par
 ESP_INLINE double gbt_logistic_deviance(double score, double y, double parameter) {
   (void)parameter;
   return 2 * (gbt_binary_log_loss(score, y) + (esp_x_log_x(y) + esp_x_log_x(1 - y)));
-}
-
-static inline double gbt_logistic_own_hessian(double y, double parameter) {
-  (void)parameter;
-  return y * (1 - y);
 }
 
 #endif

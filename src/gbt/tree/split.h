@@ -211,6 +211,11 @@ ESP_INLINE void gbt_try_run(const gbt_criterion *criterion, double cat_cost, int
   if (cat_cost > 0) {
     // Stirling's form of log choose(all, picked); the unranked levels count as one.
     const double all = ranked + 1.0, rest = all - picked;
+    // Most runs lose even at a lower bound, which needs no logarithm: a double's bits, less those
+    // of 1, are at most its base-2 logarithm, and log(all / rest) is at least picked / all.
+    const double bits = (double)(int64_t)(esp_bits(all / picked) - esp_bits(1.0)) * 0x1p-52;
+    const double least = picked * (0.693 * bits + rest / all);
+    if (split.score - cat_cost * (least - criterion->free_nats) < best->score) return;
     const double nats = picked * esp_log(all / picked) + rest * esp_log(all / rest);
     if (nats > criterion->free_nats) split.score -= cat_cost * (nats - criterion->free_nats);
   }
