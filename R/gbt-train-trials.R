@@ -67,6 +67,7 @@ run_trial <- function(search, changes) {
     classes = "espalier_warning_precision"
   )
   work <- Reduce(`+`, lapply(trained$fits, estimate_work))
+  # Each stage returns the folds' trees to R, and on a GPU waits for them.
   calls <- trained$stages * length(trained$fits)
   # The trials of an R loss also evaluate it in R, which the final fit does not.
   overhead <- if (is.null(search$dataset$outcome$loss)) 1 else 1.6
