@@ -24,7 +24,9 @@ typical_hessian <- function(dataset, given, backend) {
     return(probe_user_loss(dataset, given, backend, weight))
   }
   # The hessians of all rows add up to about the weight of the lightest class.
-  classes <- if (weighted || isTRUE(outcome$proportions)) lapply(class_numbers(outcome), summarise)
+  classes <- if (weighted || isTRUE(outcome$proportions)) {
+    lapply(class_numbers(dataset, weight / 2), summarise)
+  }
   common <- Filter(function(class) isTRUE(class$count >= min(20, dataset$nobs / 100)), classes)
   lightest <- min(weight, vapply(common, `[[`, 0, "median"))
   if (lightest < weight / 2) lightest else weight
@@ -36,11 +38,20 @@ unit_count_or_median <- function(own) {
   if (count < 32.5 && abs(count - round(count)) < 1e-9) own$least else own$median
 }
 
-# Under Cox's loss the observed times are class 1.
-class_numbers <- function(outcome) {
-  switch(loss_of(outcome$objective)$outcome,
+# The classes whose median weight may be below `light`. Under Cox's loss the events are class 1.
+class_numbers <- function(dataset, light) {
+  outcome <- dataset$outcome
+  numbers <- switch(loss_of(outcome$objective)$outcome,
     binary = 0:1, classes = seq_along(outcome$classes) - 1L, right_censored = 1L
   )
+  if (length(numbers) < 2 || dataset$sharded || isTRUE(outcome$proportions)) {
+    return(numbers)
+  }
+  # One count spares a pass over the rows for each class.
+  weights <- dataset$weights
+  bins <- 3 * outcome$y + 1 + (weights > 0) + (weights >= light)
+  counts <- matrix(tabulate(bins, 3 * length(numbers)), 3)
+  numbers[counts[2, ] >= counts[3, ]]
 }
 
 # For each row: its "weight", its weighted own "hessian" (see src/gbt/loss/loss.h), or the weight
@@ -62,7 +73,7 @@ row_amounts <- function(kind, objective, y, weights) {
 # The `count`, `least` and lower `median` of the positive amounts, or NULL if there are none. The
 # median is one of the amounts, so no arithmetic touches it.
 summarise_positive <- function(amounts) {
-  amounts <- amounts[amounts > 0]
+  if (min(amounts) <= 0) amounts <- amounts[amounts > 0]
   middle <- (length(amounts) + 1) %/% 2
   if (middle > 0) {
     median <- sort(amounts, partial = middle)[middle]

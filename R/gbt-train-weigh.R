@@ -5,7 +5,7 @@
 # of the `weights`' rows, at a weight of 1. A fit that is `continued` may have seen other rows.
 weigh_nodes <- function(fit, dataset, backend, weights = dataset$weights, continued = FALSE) {
   cluster <- backend$cluster
-  counted <- !isTRUE(dataset$sharded) && all(weights == 0 | weights == 1)
+  counted <- !dataset$sharded && max(weights, 1) == 1 && all(weights == 0 | weights == 1)
   if ((counted && fit$params$subsample == 1 && !continued) || !is.null(cluster$failure)) {
     return(fit)
   }
