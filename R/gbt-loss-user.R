@@ -81,11 +81,7 @@ detach_function <- function(f, seen = list()) {
     return(f)
   }
   wanted <- unlist(lapply(c(as.list(formals(f)), body(f)), all.names))
-  takes_dots <- any(grepl("^[.][.]([.]|[0-9])", wanted)) && !"..." %in% names(formals(f))
-  dots <- if (takes_dots && exists("...", home)) {
-    lapply(eval(quote(list(...)), home), detach_value, c(seen, f))
-  }
-  kept <- frame_with_dots(dots, topenv(home))
+  kept <- frame_with_dots(inherited_dots(f, wanted, seen), topenv(home))
   wanted <- setdiff(wanted, c(names(formals(f)), "..."))
   while (!identical(home, parent.env(kept)) && !identical(home, emptyenv())) {
     for (name in intersect(setdiff(wanted, names(kept)), names(home))) {
@@ -98,6 +94,14 @@ detach_function <- function(f, seen = list()) {
   detached <- utils::removeSource(f)
   environment(detached) <- kept
   detached
+}
+
+# The `...` of the frame in which `f` was made, if they are among the names that it has `wanted`.
+inherited_dots <- function(f, wanted, seen) {
+  takes_dots <- any(grepl("^[.][.]([.]|[0-9])", wanted)) && !"..." %in% names(formals(f))
+  if (takes_dots && exists("...", environment(f))) {
+    lapply(eval(quote(list(...)), environment(f)), detach_value, c(seen, f))
+  }
 }
 
 detach_value <- function(value, seen) {

@@ -23,10 +23,13 @@ typical_hessian <- function(dataset, given, backend) {
   if (!is.null(outcome$loss)) {
     return(probe_user_loss(dataset, given, backend, weight))
   }
-  # The hessians of all rows add up to about the weight of the lightest class.
-  classes <- if (weighted || isTRUE(outcome$proportions)) {
-    lapply(class_numbers(dataset, weight / 2), summarise)
-  }
+  if (weighted || isTRUE(outcome$proportions)) class_weight(dataset, weight, summarise) else weight
+}
+
+# The hessians of all rows add up to about the weight of the lightest class. So its median replaces
+# the `weight` of all rows, if it is far less.
+class_weight <- function(dataset, weight, summarise) {
+  classes <- lapply(class_numbers(dataset, weight / 2), summarise)
   common <- Filter(function(class) isTRUE(class$count >= min(20, dataset$nobs / 100)), classes)
   lightest <- min(weight, vapply(common, `[[`, 0, "median"))
   if (lightest < weight / 2) lightest else weight

@@ -5,8 +5,8 @@
 # of the `weights`' rows, at a weight of 1. A fit that is `continued` may have seen other rows.
 weigh_nodes <- function(fit, dataset, backend, weights = dataset$weights, continued = FALSE) {
   cluster <- backend$cluster
-  counted <- !dataset$sharded && max(weights, 1) == 1 && all(weights == 0 | weights == 1)
-  if ((counted && fit$params$subsample == 1 && !continued) || !is.null(cluster$failure)) {
+  counted <- !any(dataset$sharded, continued, fit$params$subsample < 1, weights != 0 & weights != 1)
+  if (counted || !is.null(cluster$failure)) {
     return(fit)
   }
   task <- list(fit = unclass(fit), rounds = rounds_held(fit))

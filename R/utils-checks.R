@@ -65,9 +65,8 @@ check_seed <- function(seed) {
 # As lapply(), but one error tells of all the elements that `check` refuses.
 check_each <- function(x, check, ...) {
   errors <- list()
-  checked <- lapply(x, function(element) {
-    tryCatch(check(element, ...), espalier_error = function(error) errors <<- c(errors, list(error)))
-  })
+  keep <- function(error) errors <<- c(errors, list(error))
+  checked <- lapply(x, function(element) tryCatch(check(element, ...), espalier_error = keep))
   if (length(errors) > 0) {
     error <- errors[[1]]
     error$message <- paste(unique(vapply(errors, conditionMessage, "")), collapse = "\n")

@@ -1,7 +1,7 @@
 C_OBJECTS = \
   init.o \
-  base/context.o base/faults.o base/pool.o base/rank.o base/simd.o base/sort.o base/sum.o \
-  base/cgroup.o base/threads.o \
+  base/cgroup.o base/context.o base/faults.o base/pool.o base/rank.o base/simd.o base/sort.o \
+  base/sum.o base/threads.o \
   gbt/base_score.o gbt/booster.o gbt/refit.o gbt/rows.o gbt/trainer.o \
   gbt/cluster/backend.o gbt/cluster/caller.o gbt/cluster/wire.o gbt/cluster/worker.o \
   gbt/cpu/backend.o gbt/cpu/bins.o gbt/cpu/gradient.o gbt/cpu/grow.o gbt/cpu/histogram.o \
@@ -26,10 +26,9 @@ C_OBJECTS = \
   lingam/order/search.o \
   lingam/var/autoregression.o lingam/var/var.o \
   r/call.o r/faults.o r/gbt_booster.o r/gbt_checksum.o r/gbt_cluster.o r/gbt_columns.o \
-  r/gbt_explain.o r/gbt_fields.o r/gbt_loss.o r/gbt_node_weights.o r/gbt_numbers.o \
-  r/gbt_predict.o r/gbt_predictors.o r/gbt_scoring.o r/gbt_shard_bins.o r/gbt_steps.o \
-  r/gbt_table.o r/gbt_train.o r/gpu.o r/lingam_fit.o r/lingam_model.o r/lingam_values.o \
-  r/values.o
+  r/gbt_explain.o r/gbt_fields.o r/gbt_loss.o r/gbt_node_weights.o r/gbt_numbers.o r/gbt_predict.o \
+  r/gbt_predictors.o r/gbt_scoring.o r/gbt_shard_bins.o r/gbt_steps.o r/gbt_table.o r/gbt_train.o \
+  r/gpu.o r/lingam_fit.o r/lingam_model.o r/lingam_values.o r/values.o
 
 CUDA_OBJECTS = \
   cuda/device.o \

@@ -48,7 +48,7 @@ copy$new_exchange <- function(cluster) {
 copy$new_transport <- function(cluster) {
   list(
     call = function(work, arguments) lapply(arguments, work),
-    finish = function(work, argument) work(argument), ordered = TRUE
+    finish = function(work, argument, seconds) work(argument), ordered = TRUE
   )
 }
 

@@ -122,6 +122,6 @@ bool gbt_find_tie_width(gbt_rows *rows, double *width) {
   double sums[2];
   if (!sum_rows(rows, GBT_SUM_EXPONENTS, rows->booster->base_scores, 2, sums)) return false;
   const double exponent = sums[0] / sums[1];
-  *width = isfinite(exponent) ? gbt_times_pow2(1, (int32_t)floor(exponent + 0.5) - 5) : 0;
+  *width = isfinite(exponent) ? esp_times_pow2(1, (int32_t)floor(exponent + 0.5) - 5) : 0;
   return true;
 }

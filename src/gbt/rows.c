@@ -68,7 +68,7 @@ static void add_probabilities(const sum_job *job, int64_t row, esp_sum *sums) {
 
 static void add_exponent(const sum_job *job, int64_t row, esp_sum *sums) {
   const double weight = gbt_weight(job->outcome, row);
-  const uint32_t exponent = gbt_exponent(job->outcome->y[row] - score_of(job, 0, row));
+  const uint32_t exponent = esp_exponent(job->outcome->y[row] - score_of(job, 0, row));
   if (exponent == 0) return;
   esp_sum_add(&sums[0], weight * ((int32_t)exponent - 1023));
   esp_sum_add(&sums[1], weight);

@@ -92,7 +92,7 @@ static void read_base_scores(esp_context *context, SEXP params, gbt_booster *boo
 // The unit must be that of all rows, of which a shard has only some.
 static int32_t weight_unit(SEXP shard, const gbt_outcome *outcome) {
   if (shard == R_NilValue) return gbt_weight_unit(outcome);
-  return gbt_unit_of_weights(gbt_exponent(esp_r_double(shard, "heaviest")),
+  return gbt_unit_of_weights(esp_exponent(esp_r_double(shard, "heaviest")),
                              esp_r_int(shard, "weighted_rows"));
 }
 

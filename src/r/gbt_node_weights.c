@@ -9,7 +9,7 @@
 // add the shards' results exactly.
 static int32_t weight_unit(SEXP totals) {
   const int32_t row_bits = 64 - __builtin_clzll((uint64_t)esp_r_int(totals, "weighted_rows") | 1);
-  const int32_t top = (int32_t)gbt_exponent(esp_r_double(totals, "heaviest")) - 1022;
+  const int32_t top = (int32_t)esp_exponent(esp_r_double(totals, "heaviest")) - 1022;
   return (int32_t)esp_max(top - esp_min(GBT_WIDEST_BITS, 53 - row_bits), -1022);
 }
 
@@ -24,7 +24,7 @@ static SEXP gbt_node_weights(esp_context *context, SEXP arguments) {
   const int32_t unit = weights ? weight_unit(esp_r_field(arguments, "totals")) : 0;
   int64_t *fixed = weights ? ESP_NEW(context, int64_t, rows) : NULL;
   for (int64_t row = 0; fixed && row < rows; row++)
-    fixed[row] = gbt_fixed_weight(weights[row], unit);
+    fixed[row] = esp_fixed_weight(weights[row], unit);
   int64_t *sums = ESP_NEW(context, int64_t, nodes);
   SEXP result = PROTECT(Rf_allocVector(REALSXP, nodes));
   if (esp_ok(context) && backend->weigh_leaves(backend, &scoring.model, fixed, sums)) {

@@ -24,7 +24,7 @@ static void count_exponents(void *data, int64_t task, int32_t thread) {
     const gbt_gradient *gradients = cpu->gradients + k * own.rows;
     uint32_t top_g = exponents[0].top, top_h = exponents[1].top;
     for (int64_t row = own.begin; row < own.end; row++) {
-      const uint32_t g = gbt_exponent(gradients[row].g), h = gbt_hessian_exponent(gradients[row].h);
+      const uint32_t g = esp_exponent(gradients[row].g), h = gbt_hessian_exponent(gradients[row].h);
       exponents[0].counts[g]++;
       exponents[1].counts[h]++;
       top_g = g > top_g ? g : top_g;

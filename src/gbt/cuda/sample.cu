@@ -30,7 +30,7 @@ __global__ void count_exponents(const State state) {
 #pragma unroll 4
     for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
       const gbt_gradient gradient = state.gradients[output * rows + row];
-      atomicAdd(&counts[0][gbt_exponent(gradient.g)], 1U);
+      atomicAdd(&counts[0][esp_exponent(gradient.g)], 1U);
       atomicAdd(&counts[1][gbt_hessian_exponent(gradient.h)], 1U);
     }
     __syncthreads();

@@ -7,10 +7,10 @@
 // give exactly the cuts of repeated rows.
 #include "gbt/data/cuts.h"
 
+#include "base/fixed.h"
 #include "base/random.h"
 #include "base/sort.h"
 #include "base/threads.h"
-#include "gbt/tree/quantise.h"
 
 enum { LEAST_SAMPLE = 1 << 16, SAMPLE_PER_BIN = 16, WEIGHT_BITS = 31, ROUNDING_BITS = 23 };
 
@@ -95,7 +95,7 @@ static int64_t list_distinct(const cut_job *job, const gbt_column *column, const
 }
 
 static int64_t count_of_row(const cut_job *job, int64_t row) {
-  return job->weighs ? gbt_fixed_weight(job->weights[row], job->weight_unit) : 1;
+  return job->weighs ? esp_fixed_weight(job->weights[row], job->weight_unit) : 1;
 }
 
 // A dense column is visited at the rows of the sample, and a sparse one at its stored values.
@@ -208,7 +208,7 @@ void gbt_place_cuts(const gbt_value_counts *counted, int32_t max_bin, gbt_cuts *
   for (int64_t i = 0; i + 1 < distinct && cuts->count < max_bin - 1; i++) {
     if (counts[i] < light.heavy_count) {
       filled += counts[i];
-      if (light.bins == 0) continue;
+      if (light.bins <= 0) continue;
       if (filled < share_of(light.total, light.bins) && counts[i + 1] < light.heavy_count) continue;
       light.bins--;
     }
@@ -260,7 +260,7 @@ static bool prepare(esp_context *context, cut_job *job, gbt_shard_place place) {
   const int64_t wanted = esp_max(LEAST_SAMPLE, (int64_t)SAMPLE_PER_BIN * job->max_bin);
   job->stride = esp_max(1, esp_ceil_div(place.weighted_rows, wanted));
   job->weight_unit =
-      (int32_t)esp_max((int32_t)gbt_exponent(place.heaviest) - 1022 - WEIGHT_BITS, -1022);
+      (int32_t)esp_max((int32_t)esp_exponent(place.heaviest) - 1022 - WEIGHT_BITS, -1022);
   job->sample = ESP_NEW(context, int32_t, esp_ceil_div(rows, job->stride) + 1);
   for (int64_t start = -(job->first_row % job->stride); job->sample && start < rows;
        start += job->stride) {

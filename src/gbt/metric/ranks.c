@@ -15,7 +15,7 @@ bool gbt_rank_rows(esp_context *context, const gbt_outcome *outcome, const doubl
   for (int32_t row = 0; row < outcome->rows; row++) {
     if (!(gbt_weight(outcome, row) > 0)) continue;
     values[ranked->count] = scores[row];
-    ranked->weights[ranked->count] = gbt_fixed_weight(gbt_weight(outcome, row), unit);
+    ranked->weights[ranked->count] = esp_fixed_weight(gbt_weight(outcome, row), unit);
     ranked->rows[ranked->count++] = row;
   }
   ranked->ranks = esp_ranks(context, values, count);
@@ -30,7 +30,7 @@ bool gbt_rank_classes(esp_context *context, const gbt_outcome *outcome, const do
                                   ESP_NEW(context, int64_t, ranked.count)};
   if (!esp_ok(context)) return false;
   for (int64_t i = 0; i < ranked.count; i++) {
-    const int64_t share = gbt_round((double)ranked.weights[i] * outcome->y[ranked.rows[i]]);
+    const int64_t share = esp_round((double)ranked.weights[i] * outcome->y[ranked.rows[i]]);
     classes->positive[ranked.ranks[i]] += share;
     classes->negative[ranked.ranks[i]] += ranked.weights[i] - share;
   }

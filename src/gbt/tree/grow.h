@@ -178,14 +178,14 @@ ESP_INLINE void gbt_add_leaf(const gbt_growth *growth, int32_t index, gbt_node n
   const gbt_criterion criterion = gbt_node_criterion(growth, &node);
   node.split = gbt_no_split();
   node.gain = 0;
-  node.cover = gbt_times_pow2((double)node.sum.h, scale.h_unit);
+  node.cover = esp_times_pow2((double)node.sum.h, scale.h_unit);
   node.slot = GBT_NONE;
   node.level_set = 0;
   growth->nodes[index] = node;
   growth->trees.routes[index] = gbt_leaf_route(index);
   growth->trees.values[index] =
       growth->params.learning_rate *
-      gbt_times_pow2(gbt_node_step(&criterion, node.sum), scale.g_unit - scale.h_unit);
+      esp_times_pow2(gbt_node_step(&criterion, node.sum), scale.g_unit - scale.h_unit);
 }
 
 // How many of an expansion's nodes, smallest first, are summed from their rows. Each needs a free
@@ -293,7 +293,7 @@ ESP_INLINE bool gbt_accept_split(const gbt_growth *growth, gbt_node *node, gbt_s
   // A gain within the rounding of the scores is no gain.
   if (gain < tree_params->min_gain || gain <= 0x1p-48 * fabs(best.score)) return false;
   node->split = best;
-  node->gain = gbt_times_pow2(gain, 2 * tree_params->scale.g_unit - tree_params->scale.h_unit);
+  node->gain = esp_times_pow2(gain, 2 * tree_params->scale.g_unit - tree_params->scale.h_unit);
   return true;
 }
 

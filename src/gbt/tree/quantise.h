@@ -14,6 +14,7 @@
 #ifndef ESP_GBT_TREE_QUANTISE_H
 #define ESP_GBT_TREE_QUANTISE_H
 
+#include "base/fixed.h"
 #include "gbt/loss/loss.h"
 
 enum {
@@ -58,13 +59,8 @@ ESP_INLINE gbt_pair gbt_subtract(gbt_pair a, gbt_pair b) {
   return difference;
 }
 
-// Biased, as stored. Zero and subnormal numbers give 0, which is not counted.
-ESP_INLINE uint32_t gbt_exponent(double x) {
-  return (uint32_t)(esp_bits(x) >> 52) & (GBT_EXPONENTS - 1);
-}
-
 ESP_INLINE uint32_t gbt_hessian_exponent(double h) {
-  return h == GBT_LEFT_OUT ? 0 : gbt_exponent(h);
+  return h == GBT_LEFT_OUT ? 0 : esp_exponent(h);
 }
 
 ESP_INLINE int32_t gbt_median_exponent(const gbt_exponents *exponents) {
@@ -98,16 +94,11 @@ ESP_INLINE gbt_scale gbt_choose_scale(const gbt_exponents *exponents, int64_t ro
   return scale;
 }
 
-// To the nearest integer, for magnitudes up to 2^51.
-ESP_INLINE int64_t gbt_round(double x) {
-  return (int64_t)(esp_bits(x + ESP_ROUNDER) - esp_bits(ESP_ROUNDER));
-}
-
 // After a fault every row is left out, so that the round grows nothing before it is reported.
 ESP_INLINE gbt_pair gbt_quantise(double g, double h, gbt_scale scale) {
   const int64_t sampled = -(int64_t)((h >= 0) & !(scale.faults & GBT_FAULT_NOT_FINITE));
-  const gbt_pair pair = {sampled & gbt_round(g * esp_pow2(-scale.g_unit)),
-                         sampled & esp_max(1, gbt_round(h * esp_pow2(-scale.h_unit)))};
+  const gbt_pair pair = {sampled & esp_round(g * esp_pow2(-scale.g_unit)),
+                         sampled & esp_max(1, esp_round(h * esp_pow2(-scale.h_unit)))};
   return pair;
 }
 
@@ -121,20 +112,10 @@ static inline int32_t gbt_weight_unit(const gbt_outcome *outcome) {
   uint32_t top = 0;
   int64_t weighted_rows = 0;
   for (int64_t row = 0; row < outcome->rows; row++) {
-    top = (uint32_t)esp_max(top, gbt_exponent(gbt_weight(outcome, row)));
+    top = (uint32_t)esp_max(top, esp_exponent(gbt_weight(outcome, row)));
     weighted_rows += gbt_weight(outcome, row) > 0;
   }
   return gbt_unit_of_weights(top, weighted_rows);
-}
-
-ESP_INLINE int64_t gbt_fixed_weight(double weight, int32_t unit) {
-  return weight > 0 ? esp_max(1, gbt_round(weight * esp_pow2(-unit))) : 0;
-}
-
-// x * 2^exponent, in steps that stay in range.
-ESP_INLINE double gbt_times_pow2(double x, int32_t exponent) {
-  const int64_t bounded = esp_max(-3000, esp_min(exponent, 3000)), third = bounded / 3;
-  return x * esp_pow2(third) * esp_pow2(third) * esp_pow2(bounded - 2 * third);
 }
 
 #endif

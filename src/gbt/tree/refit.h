@@ -117,10 +117,10 @@ ESP_INLINE void gbt_add_count(bool largest, int64_t *bin, int64_t term) {
 // the weight of the rows on the quadratic part.
 ESP_INLINE void gbt_count_huber(double excess, int64_t weight, int64_t *bins) {
   const double gradient = (double)weight * esp_clamp(excess, -1, 1);
-  const int64_t coarse = gbt_round(gradient);
+  const int64_t coarse = esp_round(gradient);
   gbt_add_count(false, &bins[0], coarse);
   if (!(fabs(excess) <= 1)) return;
-  gbt_add_count(false, &bins[1], gbt_round((gradient - (double)coarse) * esp_pow2(GBT_FINE_BITS)));
+  gbt_add_count(false, &bins[1], esp_round((gradient - (double)coarse) * esp_pow2(GBT_FINE_BITS)));
   gbt_add_count(false, &bins[2], weight);
 }
 
@@ -139,7 +139,7 @@ ESP_INLINE bool gbt_count_residual(const gbt_refit *refit, int32_t pass, int64_t
   const bool of_digit = pass < gbt_digit_passes(refit);
   const uint64_t digit = of_digit ? (key ^ node->key) >> gbt_digit_shift(refit, pass) : 0;
   if (digit >> refit->digit_bits) return false;
-  const int64_t weight = gbt_fixed_weight(gbt_weight(&refit->outcome, row), refit->weight_unit);
+  const int64_t weight = esp_fixed_weight(gbt_weight(&refit->outcome, row), refit->weight_unit);
   if (of_digit) {
     gbt_add_count(false, &bins[digit], weight);
   } else {

@@ -93,7 +93,7 @@ ESP_INLINE int32_t gbt_importance_bucket(const gbt_gradient *row, int64_t stride
   for (int32_t k = 0; k < outputs; k++) {
     importance += fabs(row[k * stride].g) * factors[k].g + row[k * stride].h * factors[k].h;
   }
-  const int64_t bucket = (int64_t)gbt_exponent(importance) - 1023 + GBT_TYPICAL_BUCKET;
+  const int64_t bucket = (int64_t)esp_exponent(importance) - 1023 + GBT_TYPICAL_BUCKET;
   return (int32_t)esp_max(0, esp_min(bucket, GBT_BUCKETS - 1));
 }
 

@@ -39,7 +39,7 @@ typedef struct {
 
 // Beyond 2^200 a penalty outweighs any sum, and its square would overflow.
 ESP_INLINE double gbt_hessian_penalty(double penalty, gbt_scale scale) {
-  return esp_clamp(gbt_times_pow2(penalty, -scale.h_unit), 0, 0x1p200);
+  return esp_clamp(esp_times_pow2(penalty, -scale.h_unit), 0, 0x1p200);
 }
 
 // The gain to expect from one split of pure noise: about sum(g^2) / sum(h), estimated from the
@@ -61,13 +61,13 @@ ESP_INLINE gbt_tree_params gbt_make_tree_params(const gbt_params *params,
   tree_params.scale = scale;
   tree_params.key = key;
   tree_params.lambda = gbt_hessian_penalty(params->reg_lambda, scale);
-  tree_params.alpha = esp_clamp(gbt_times_pow2(params->reg_alpha, -scale.g_unit), 0, 0x1p200);
-  tree_params.min_gain = gbt_times_pow2(params->min_split_loss, scale.h_unit - 2 * scale.g_unit);
+  tree_params.alpha = esp_clamp(esp_times_pow2(params->reg_alpha, -scale.g_unit), 0, 0x1p200);
+  tree_params.min_gain = esp_times_pow2(params->min_split_loss, scale.h_unit - 2 * scale.g_unit);
   // Rounded down, so that a row whose weight is exactly the limit passes after its own rounding.
   tree_params.min_hessian =
       esp_clamp(floor(gbt_hessian_penalty(params->min_child_weight, scale)), 1, 0x1p200);
   tree_params.max_step = params->max_delta_step > 0
-                             ? gbt_times_pow2(params->max_delta_step, scale.h_unit - scale.g_unit)
+                             ? esp_times_pow2(params->max_delta_step, scale.h_unit - scale.g_unit)
                              : (double)INFINITY;
   tree_params.cat_smooth = gbt_hessian_penalty(params->cat_smooth, scale);
   tree_params.cat_l2 = gbt_hessian_penalty(params->cat_l2, scale);
