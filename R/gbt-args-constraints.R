@@ -1,9 +1,15 @@
 # Monotone and interaction constraints, from names of predictors to what the core takes.
 
-read_constraints <- function(params, schema) {
+# A derived column has no monotone constraint, and is in the groups that hold all its sources.
+read_constraints <- function(params, table) {
+  derived <- table$bins$derived
+  monotone <- monotone_signs(params$monotone_constraints, table$schema)
+  groups <- interaction_bits(params$interaction_constraints, table$schema)
   list(
-    monotone = monotone_signs(params$monotone_constraints, schema),
-    groups = interaction_bits(params$interaction_constraints, schema)
+    monotone = if (!is.null(monotone)) c(monotone, integer(length(derived))),
+    groups = if (!is.null(groups)) {
+      do.call(cbind, c(list(groups), lapply(derived, function(own) shared_groups(own$sources, groups))))
+    }
   )
 }
 

@@ -8,6 +8,7 @@ check_argument <- function(x, name, entry = gbt_arguments[[name]]) {
     choice = check_choice(x, name, entry$choices),
     quantiles = check_quantiles(x, name, entry),
     objective = check_objective(x, name),
+    derive = check_derive(x, name),
     any = x
   )
 }
@@ -79,6 +80,7 @@ default_params <- function(objective, typical_hessian = 1) {
     if (entry$per_hessian) entry$default * typical_hessian else entry$default
   })
   params$max_delta_step <- loss_of(objective)$max_delta_step
+  params$derive <- "none"
   params
 }
 
@@ -96,17 +98,24 @@ with_implied_params <- function(given) {
   given
 }
 
+# For each argument that has no effect, the reason.
+idle_params <- function(params) {
+  too_many <- params$max_depth > 0 && params$max_leaves >= 2^params$max_depth
+  c(
+    max_leaves = if (too_many) "as {.arg max_depth} allows no more than {2^params$max_depth} leaves.",
+    grow_policy = if (params$grow_policy == "lossguide" && params$max_leaves == 0) {
+      "as every node splits unless {.arg max_leaves} is set."
+    },
+    sampling_method = if (params$sampling_method != "uniform" && params$subsample == 1) {
+      "as a {.arg subsample} of 1 draws every row."
+    }
+  )
+}
+
 warn_of_idle_params <- function(params) {
-  idle <- function(arg, reason) {
-    warn(paste("{.arg {arg}} has no effect,", reason), "espalier_warning_no_effect")
-  }
-  if (params$max_depth > 0 && params$max_leaves >= 2^params$max_depth) {
-    idle("max_leaves", "as {.arg max_depth} allows no more than {2^params$max_depth} leaves.")
-  } else if (params$grow_policy == "lossguide" && params$max_leaves == 0) {
-    idle("grow_policy", "as every node splits unless {.arg max_leaves} is set.")
-  }
-  if (params$sampling_method != "uniform" && params$subsample == 1) {
-    idle("sampling_method", "as a {.arg subsample} of 1 draws every row.")
+  reasons <- idle_params(params)
+  for (arg in names(reasons)) {
+    warn(paste("{.arg {arg}} has no effect,", reasons[[arg]]), "espalier_warning_no_effect")
   }
 }
 

@@ -1,8 +1,8 @@
 # The table of gbt_fit()'s arguments. Their checks, defaults, synonyms and help come from it (see
 # gbt-args-read.R), and so do their ranges in mlr3 and parsnip.
 
-# * `type`: "number", "count", "choice", "quantiles", "objective", or "any" for an argument that is
-#   checked once the data is known.
+# * `type`: "number", "count", "choice", "quantiles", "objective", "derive", or "any" for an
+#   argument that is checked once the data is known.
 # * `help`: its text in ?gbt_fit, to which the range and the default are added.
 # * `min` and `max` are closed bounds, `above` and `below` open ones.
 # * `loss`: the only loss that takes it.
@@ -166,6 +166,11 @@ model_arguments <- list(
   event_level = argument("any",
     help = 'Which of two classes is the event: `"second"` (the default), `"first"`, or its label.
       The response is its probability, and metrics, constraints and SHAP values are about it.'
+  ),
+  derive = argument("derive",
+    help = 'Columns to derive from the predictors: `"none"`, some of `"means"`, `"counts"`,
+      `"pairs"` and `"within"`, or `"auto"` for all of these if held-out rows show that they help;
+      see [gbt_derived]. By default `"auto"` without `nrounds`, and `"none"` with it.'
   )
 )
 
@@ -178,6 +183,8 @@ gbt_arguments <- c(model_arguments, list(
   weights = argument("any", synonyms = c("sample_weight", "case_weights")),
   offset = argument("any", synonyms = c("base_margin", "init_score", "baseline")),
   query = argument("any", synonyms = c("qid", "group", "group_id")),
+  fold_by = argument("any"),
+  time = argument("any", synonyms = "has_time"),
   eval_set = argument("any",
     synonyms = c("evals", "watchlist", "valids", "valid_sets", "validation_fraction")
   ),

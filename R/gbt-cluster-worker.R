@@ -16,7 +16,7 @@ open_shard <- function(common, layout) {
   task <- with_shard(common, worker$shard)
   task$shard <- c(cluster_totals(layout), first_row = first_row_of(layout))
   worker$task <- task
-  card <- choose_device(worker$device, training_seconds_saved(task, worker$nthreads))
+  card <- choose_device(worker$device, training_seconds_saved(list(task), worker$nthreads))
   or_on_cpu(function() open_shard_on(card), function() NULL)
 }
 

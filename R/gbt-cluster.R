@@ -27,13 +27,16 @@ train_on_cluster <- function(backend, task, init, progress) {
   cluster$last_round <- task$first_round + rounds
   task$shard <- c(cluster_totals(cluster$layout), first_row = 0L, exchange = new_exchange(cluster))
   session <- table_session(backend, task, cpu_device, "cluster")
-  trained <- unless_lost(cluster, boost(start_boosters(session, list(task)), rounds, progress))
+  trained <- unless_lost(cluster, {
+    start_boosters(session, list(task))
+    boost(session, rounds, progress)
+  })
   if (!is.null(cluster$failure) && length(trained[[1]]$forest$size) == 0) {
     model <- if (!is.null(init)) structure(init, class = "espalier_gbt")
     abort_with_model(cluster$failure, model, rounds)
   }
   warn_if_imprecise(trained)
-  list(value = trained, device = "cluster")
+  lapply(trained, c, device = "cluster")
 }
 
 cluster_totals <- function(layout) {

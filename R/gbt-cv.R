@@ -48,7 +48,8 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
                    offset = NULL, query = NULL,
                    nfold = NULL, folds = NULL, fold_by = NULL, stratified = TRUE,
                    eval_metric = NULL, early_stopping_rounds = NULL, verbose = NULL,
-                   cluster = NULL, device = getOption("espalier.device", "auto"), nthreads = NULL) {
+                   cluster = NULL, device = getOption("espalier.device", "auto"), nthreads = NULL,
+                   time = NULL, repeats = NULL) {
   given <- check_all(
     params = read_dots_params(list(...), names(formals(gbt_cv))),
     check_running(early_stopping_rounds, verbose, device, nthreads),
@@ -58,66 +59,67 @@ gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights
   backend <- new_backend(cluster, device, nthreads)
 
   form <- read_form(environment(), parent.frame())
-  if (!is.null(form$shards)) {
-    abort("{.fn gbt_cv} gives each worker the whole table, so it does not take {.fn gbt_shards}.")
-  }
-  folds <- evaluate_in_data(folds, substitute(folds), form)
-  fold_by <- evaluate_in_data(fold_by, substitute(fold_by), form)
-  dataset <- read_dataset(form, given, without_cluster(backend))
+  dataset <- read_whole_dataset(form, given, backend, "gbt_cv")
   given <- name_event(given, dataset$outcome)
   metrics <- read_metrics(eval_metric, dataset$outcome)
-  query <- dataset$outcome$query
-  groups <- read_groups(fold_by, dataset$table$codes$rows, "fold_by")
-  if (is.null(groups) && is.null(folds)) groups <- query
-  folds <- read_folds(dataset, nfold, folds, groups, stratified)
-  if (is.null(groups)) groups <- query
-  refuse_divided_queries(query, folds)
+  folds <- read_folds(dataset, form, list(
+    folds = evaluate_in_data(folds, substitute(folds), form), nfold = nfold, repeats = repeats,
+    stratified = stratified
+  ))
   refuse_undefined_folds(dataset, folds, metrics, nthreads)
-  if (!is.null(cluster)) share_dataset(dataset, backend$cluster)
 
-  choice <- choose_params(dataset, given, backend, monitoring, groups)
+  choice <- choose_params(dataset, given, backend, monitoring, folds)
+  folds <- derive_tables(dataset, folds, choice$params, backend)
   trained <- train_folds(
     dataset, folds, choice$params, backend, metrics, c(monitoring$patience, Inf)[1],
     progress = if (is.null(verbose)) progress_bar("Cross-validating"),
-    report = if (isTRUE(monitoring$verbose > 0)) fold_reporter(monitoring$verbose, names(metrics))
+    report = if (isTRUE(monitoring$verbose > 0)) {
+      training_reporter(monitoring$verbose, names(metrics), done = 0L)$report
+    }
   )
   cv <- new_gbt_cv(dataset, folds, trained, choice, backend)
   warn_if_constant(cv$fits[[which.max(vapply(cv$fits, function(fit) max(fit$forest$size), 0))]])
   cv
 }
 
-refuse_undefined_folds <- function(dataset, folds, metrics, nthreads) {
-  for (k in seq_len(max(folds, na.rm = TRUE))) {
-    eval_set <- hold_out(dataset, folds %in% k)$eval_set
-    tryCatch(refuse_undefined(metrics, eval_set, nthreads), espalier_error = function(error) {
-      abort(c("{conditionMessage(error)}", "Fold {k} has none. Use fewer folds."))
-    })
+# For a function whose workers each get all the rows.
+read_whole_dataset <- function(form, given, backend, name) {
+  if (!is.null(form$shards)) {
+    abort("{.fn {name}} gives each worker the whole table, so it does not take {.fn gbt_shards}.")
   }
+  dataset <- read_dataset(form, given, without_cluster(backend))
+  if (!is.null(backend$cluster)) share_dataset(dataset, backend$cluster)
+  dataset
 }
 
-fold_reporter <- function(verbose, metrics) {
-  done <- 0L
-  report <- training_reporter(verbose, metrics, done = 0L)$report
-  function(fits, last) {
-    rounds <- setdiff(seq_len(last), seq_len(done))
-    done <<- last
-    report(do.call(rbind, lapply(metrics, function(name) mean_over_folds(fits, name)[rounds])))
+refuse_undefined_folds <- function(dataset, folds, metrics, nthreads) {
+  for (k in seq_along(folds)) {
+    tryCatch(
+      refuse_undefined(metrics, hold_out(dataset, folds[[k]])$eval_set, nthreads),
+      espalier_error = function(error) {
+        abort(c("{conditionMessage(error)}", "Fold {k} has none. Use fewer folds."))
+      }
+    )
   }
 }
 
 new_gbt_cv <- function(dataset, folds, trained, choice, backend) {
-  held <- tabulate(folds[rows_with_weight(dataset)], length(trained$fits))
-  fits <- lapply(seq_along(held), function(k) {
-    fit <- trained$fits[[k]]
-    fit$nobs <- dataset$nobs - held[k]
+  outputs <- dataset$outcome$objective$outputs
+  parts <- Map(function(fit, fold) {
+    own <- hold_out(dataset, fold)
     fit$forest <- first_rounds(fit, trained$last)
     fit$history <- new_frame(lapply(fit$history, utils::head, trained$last), trained$last)
     fit$best_round <- fit$params$nrounds <- trained$best
-    weigh_nodes(fit, dataset, without_cluster(backend), hold_out(dataset, folds %in% k)$weights)
-  })
+    fit <- weigh_nodes(fit, own, without_cluster(backend))
+    responses <- matrix(table_scores(fit, own, backend, response = TRUE), ncol = outputs)
+    list(fit = fit, responses = responses[fold$test, ])
+  }, trained$fits, folds)
+  fits <- lapply(parts, `[[`, "fit")
+  pool <- link_pooler(lapply(folds, `[[`, "test"), dataset, absent = NA)
   cv <- list(
     history = summarise_histories(fits), best_round = trained$best,
-    predictions = out_of_fold(dataset, folds, fits, backend), folds = folds, fits = fits,
+    predictions = by_output(pool(lapply(parts, `[[`, "responses")), fits[[1]]),
+    folds = fold_numbers(folds, dataset$table$codes$rows), fits = fits,
     params = fits[[1]]$params, chosen = choice$chosen
   )
   structure(cv, class = "espalier_gbt_cv")
@@ -125,26 +127,13 @@ new_gbt_cv <- function(dataset, folds, trained, choice, backend) {
 
 summarise_histories <- function(fits) {
   columns <- lapply(names(fits[[1]]$history)[-1], function(name) {
-    mean <- mean_over_folds(fits, name)
+    mean <- mean_of(lapply(fits, function(fit) fit$history[[name]]))
     squares <- Reduce(`+`, lapply(fits, function(fit) (fit$history[[name]] - mean)^2))
     sd <- if (length(fits) > 1) sqrt(squares / (length(fits) - 1)) else rep(NA_real_, length(mean))
     stats::setNames(list(mean, sd), paste0(name, c("", "_sd")))
   })
   rounds <- fits[[1]]$history$round
   new_frame(c(list(round = rounds), unlist(columns, recursive = FALSE)), length(rounds))
-}
-
-out_of_fold <- function(dataset, folds, fits, backend) {
-  outputs <- dataset$outcome$objective$outputs
-  responses <- rep(NA_real_, length(folds) * as.double(outputs))
-  for (k in seq_along(fits)) {
-    held <- rep(folds %in% k, outputs)
-    responses[held] <- table_scores(fits[[k]], dataset, backend, response = TRUE)[held]
-  }
-  if (outputs == 1) {
-    return(responses)
-  }
-  matrix(responses, ncol = outputs, dimnames = list(NULL, output_names(fits[[1]])))
 }
 
 #' @export

@@ -97,10 +97,14 @@ prepared_table <- function(input, max_bin, nthreads, init) {
   if (is.null(init) && !identical(max_bin, input$max_bin)) {
     abort("{.arg max_bin} is {max_bin}, but {.fn gbt_data} cut {.arg x} with {input$max_bin}.")
   }
-  if (!is.null(init) && !identical(table[c("schema", "bins")], init[c("schema", "bins")])) {
+  if (!is.null(init) && !identical(table[c("schema", "bins")], binned_like(init))) {
     abort("{.arg x} is not binned as {.arg init_model} is. Give the table itself.")
   }
   table
+}
+
+binned_like <- function(fit) {
+  list(schema = fit$schema, bins = predictor_bins(fit$bins))
 }
 
 #' @export

@@ -79,6 +79,12 @@ gbt_export <- function(fit, path, nrounds = NULL, base_margin = FALSE) {
       "the term {.var {names(fit$schema$calls)[1]}}. Make it a column, and fit again."
     )
   }
+  derived <- setdiff(nodes$feature, c(NA, fit$schema$names))
+  if (length(derived) > 0) {
+    abort_unexportable(
+      "the derived column {.var {derived[1]}}. Fit again with {.code derive = \"none\"}."
+    )
+  }
   if (length(fit$objective$quantile_alpha) > 1) {
     abort_unexportable(
       "the sorting that keeps quantiles from crossing. Fit and export one at a time."

@@ -53,8 +53,8 @@
 #'
 #' @section Continuing a fit:
 #' `init_model` adds `nrounds` rounds to the best round of an earlier fit. It passes on its `params`
-#' (any that you give replace them, but the loss, the event, `base_score` and `max_bin` cannot
-#' change), its cut points and levels, and a fraction as `eval_set`. Give the rows, weights and
+#' (any that you give replace them, but the loss, the event, `base_score`, `max_bin` and `derive`
+#' cannot change), its cut points, levels and derived columns, and a fraction as `eval_set`. Give the rows, weights and
 #' offset again: with the same ones, the result is the model of a fit that was never stopped.
 #'
 #' @section Weights:
@@ -83,11 +83,18 @@
 #'   each class or quantile. With a formula, it may be computed from columns of `data`.
 #' @param query For ranking, a label for each row that says which query it belongs to. With a
 #'   formula, it may name a column of `data`, which `.` then leaves out.
+#' @param fold_by A value for each row, such as a patient or a site. Wherever rows are held out, those
+#'   that share one are held out together. With a formula, it may name a column of `data`, which `.`
+#'   then leaves out.
+#' @param time A number, date or date-time for each row. Wherever rows are held out, they are later
+#'   than all rows trained on, and equal times stay together. Under `fold_by`, whole groups are held
+#'   out by the time of their first row. With a formula, it may name a column of `data`, which `.`
+#'   keeps.
 #' @eval argument_help()
 #' @param eval_set Rows on which every round is measured: a data frame with the formula's variables,
 #'   `list(x =, y =)` with `weights`, `offset` and `query` as needed, or a fraction of the data,
-#'   which `seed` draws and training leaves out. Where these three name columns of `data`, they are
-#'   taken from the same columns here. If the training rows have unequal weights and these have
+#'   which training leaves out: drawn by `seed`, or the last in `time`. Where those three name
+#'   columns of `data`, they are taken from the same columns here. If the training rows have unequal weights and these have
 #'   none, a warning of class `espalier_warning_unweighted` says so.
 #' @param eval_metric Names of metrics, a function, or a list of these; see [gbt_metrics]. Without
 #'   `eval_set` they are measured on the training rows.
@@ -136,7 +143,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
                     eval_set = NULL, eval_metric = NULL, early_stopping_rounds = NULL,
                     verbose = NULL, init_model = NULL, cluster = NULL,
                     device = getOption("espalier.device", "auto"), nthreads = NULL,
-                    event_level = NULL) {
+                    event_level = NULL, derive = NULL, fold_by = NULL, time = NULL) {
   given <- mget(names(model_arguments), environment())
   checked <- check_all(
     check_dots_empty(..., .known = with_synonyms(names(formals(gbt_fit)))),
@@ -151,15 +158,39 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
 
   form <- read_form(environment(), parent.frame())
   dataset <- read_dataset(form, given, backend, eval_set, init)
+  units <- check_units(form, given, is_fraction(eval_set), init)
   given <- name_event(given, dataset$outcome)
   metrics <- monitored_metrics(monitoring, dataset, nthreads)
   with_rows <- if (dataset$sharded) backend else without_cluster(backend)
   choice <- choose_params(dataset, given, with_rows, monitoring)
+  dataset <- if (is.null(init)) {
+    with_derived(dataset, choice$params, with_rows)
+  } else {
+    with_derived_like(dataset, init, nthreads)
+  }
   fit <- train_trees(
     dataset, choice$params, backend, metrics, monitoring$patience, init, monitoring$verbose
   )
   fit <- weigh_nodes(fit, dataset, backend, continued = !is.null(init))
   fit$held_out <- if (is_fraction(eval_set)) eval_set
+  fit$held_out_by <- if (is_fraction(eval_set)) units
   fit$chosen <- choice$chosen
   warn_if_constant(close_fit(fit, backend$cluster))
+}
+
+# Returns the names of those of `fold_by` and `time` that were given, if any.
+check_units <- function(form, given, has_fraction, init) {
+  units <- intersect(c("fold_by", "time"), names(form))
+  lacking <- setdiff(init$held_out_by, units)
+  if (has_fraction && length(lacking) > 0) {
+    abort("{.arg init_model} held out its rows by {.arg {lacking[1]}}. Give that again.")
+  }
+  holds_out <- has_fraction || is.null(given$nrounds) || !all(given$derive %in% "none")
+  for (arg in if (!holds_out) units) {
+    warn(
+      "{.arg {arg}} has no effect, as no rows are held out. Give a fraction as {.arg eval_set}.",
+      "espalier_warning_no_effect"
+    )
+  }
+  if (length(units) > 0) units
 }

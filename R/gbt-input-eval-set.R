@@ -6,24 +6,27 @@ is_fraction <- function(eval_set) {
 
 # The rows' weights in training and in evaluation, and how many of the first are
 # positive. Without a `fraction` to hold out, the training rows are evaluated.
-split_weights <- function(weights, outcome, fraction, seed) {
+split_weights <- function(dataset, fraction, seed) {
+  weights <- dataset$weights
   result <- function(train, eval) {
-    nobs <- if (is.null(train)) NROW(outcome$y) else sum(train > 0)
+    nobs <- if (is.null(train)) NROW(dataset$outcome$y) else sum(train > 0)
     list(train = train, eval = eval, nobs = nobs)
   }
   if (is.null(fraction)) {
     return(result(weights, weights))
   }
-  if (is.null(weights)) {
-    weights <- rep(1, NROW(outcome$y))
+  positive <- rows_with_weight(dataset)
+  if (is.null(weights)) weights <- as.double(positive)
+  if (!is.null(dataset$time)) {
+    parts <- lapply(time_folds(dataset, 1, fraction)[[1]], tabulate, length(weights))
+    return(result(weights * parts$train, weights * parts$test))
   }
-  positive <- weights > 0
   held <- logical(length(weights))
-  held[positive] <- if (is.null(outcome$query)) {
-    draw_held_out(held_out_strata(outcome)[positive], fraction, seed)
+  held[positive] <- if (is.null(dataset$groups)) {
+    draw_held_out(held_out_strata(dataset$outcome)[positive], fraction, seed)
   } else {
-    queries <- by_appearance(outcome$query[positive])
-    draw_held_out(integer(max(queries)), fraction, seed)[queries]
+    groups <- by_appearance(dataset$groups[positive])
+    draw_held_out(integer(max(groups)), fraction, seed)[groups]
   }
   result(weights * !held, weights * held)
 }

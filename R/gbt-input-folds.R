@@ -1,9 +1,75 @@
-# Which fold holds each row out: an integer for each row, NA for one that is always trained on.
-# `groups` is NULL, or numbers from 1 the sets of rows that must be held out together.
+# Folds. Each is list(test, train) of row numbers; without `train`, it trains on all other rows. A row
+# that is in `train` several times counts as often.
+#
+# A dataset's `groups` number from 1 the sets of rows that must be held out together, and its `time`
+# orders them. Both may be NULL.
 
-# Without groups, assigns rows to the folds in turn. They are shuffled within strata of the outcome,
-# and those without weight come last, so that each fold gets an equal share of the others.
-draw_folds <- function(nfold, dataset, groups, stratified = TRUE) {
+# The folds that the arguments of gbt_cv() and gbt_tune() ask for. `usual` is the default `nfold`,
+# and `time_share` a function from the number of folds to the share of the rows that they hold out.
+read_folds <- function(dataset, form, given, usual = 5L, time_share = function(n) n / (n + 1)) {
+  if (!is.null(given$folds)) {
+    if (length(c(given$nfold, given$repeats, form$fold_by, form$time)) > 0) {
+      abort(c(
+        "Give either {.arg folds}, or {.arg nfold} and {.arg fold_by}.",
+        "{.arg repeats} and {.arg time} also serve only to draw folds."
+      ))
+    }
+    return(check_folds(given$folds, dataset, form$data))
+  }
+  most <- most_folds(dataset)
+  least <- if (is.null(dataset$time)) 2L else 1L
+  if (most < least) refuse_too_few_units(dataset)
+  nfold <- if (is.null(given$nfold)) min(usual, most) else check_count(given$nfold, "nfold", least, most)
+  repeats <- check_count(c(given$repeats, 1L)[1], "repeats", max = 1000L)
+  if (!is.null(dataset$time)) {
+    if (repeats > 1) abort("{.arg repeats} needs random folds, and those by {.arg time} are not.")
+    return(time_folds(dataset, nfold, time_share(nfold)))
+  }
+  do.call(c, lapply(seq_len(repeats) - 1, function(draw) {
+    dataset$seed <- other_seed(dataset$seed, draw)
+    as_folds(draw_folds(nfold, dataset, given$stratified))
+  }))
+}
+
+# The seed itself for a `number` of 0.
+other_seed <- function(seed, number) {
+  if (number == 0) seed else as.integer(floor(uniforms(number, seed)[number] * 2^31))
+}
+
+# From the number of the fold that holds each row out, or NA.
+as_folds <- function(numbers) {
+  lapply(unname(split(seq_along(numbers), numbers)), function(test) list(test = test))
+}
+
+# The reverse. If folds overlap it is a matrix, whose column j has the jth fold that holds a row out.
+fold_numbers <- function(folds, rows) {
+  tests <- lapply(folds, `[[`, "test")
+  numbers <- matrix(NA_integer_, rows, max(tabulate(unlist(tests))))
+  seen <- integer(rows)
+  for (k in seq_along(tests)) {
+    seen[tests[[k]]] <- seen[tests[[k]]] + 1L
+    numbers[cbind(tests[[k]], seen[tests[[k]]])] <- k
+  }
+  if (ncol(numbers) == 1) numbers[, 1] else numbers
+}
+
+most_folds <- function(dataset) {
+  if (is.null(dataset$time)) count_units(dataset, dataset$groups) else count_starts(dataset) - 1L
+}
+
+refuse_too_few_units <- function(dataset) {
+  if (!is.null(dataset$time)) refuse_one_start(dataset)
+  abort(paste(
+    "Cross-validation needs at least two",
+    "{if (is.null(dataset$groups)) 'rows' else 'groups in `fold_by` or `query`'} of positive weight."
+  ))
+}
+
+# The number of each row's fold. Without groups, rows go to the folds in turn. They are shuffled
+# within strata of the outcome, and those without weight come last, so that each fold gets an equal
+# share of the others.
+draw_folds <- function(nfold, dataset, stratified = TRUE) {
+  groups <- dataset$groups
   positive <- rows_with_weight(dataset)
   strata <- if (stratified) outcome_strata(dataset$outcome, nfold) else integer(length(positive))
   if (!is.null(dataset$outcome$classes)) strata[positive] <- unordered_classes(strata[positive])
@@ -26,7 +92,7 @@ with_least_apart <- function(strata, y) {
 
 # From the core's generator, so that R's is left as it is.
 uniforms <- function(count, seed) {
-  .Call(ffi_gbt_uniforms, list(seed = seed, count = count), runtime())
+  .Call(ffi_gbt_uniforms, list(seed = seed, count = as.integer(count)), runtime())
 }
 
 rows_with_weight <- function(dataset) {
@@ -49,66 +115,4 @@ outcome_strata <- function(outcome, nfold) {
 count_units <- function(dataset, groups = NULL) {
   positive <- rows_with_weight(dataset)
   if (is.null(groups)) sum(positive) else length(unique(groups[positive]))
-}
-
-# The folds that the arguments of gbt_cv() ask for.
-read_folds <- function(dataset, nfold, folds, groups, stratified) {
-  if (!is.null(folds)) {
-    if (!is.null(nfold) || !is.null(groups)) {
-      abort("Give either {.arg folds}, or {.arg nfold} and {.arg fold_by}.")
-    }
-    return(check_folds(folds, dataset))
-  }
-  units <- count_units(dataset, groups)
-  if (units < 2) {
-    abort(paste(
-      "Cross-validation needs at least two",
-      "{if (is.null(groups)) 'rows' else 'groups in `fold_by` or `query`'} of positive weight."
-    ))
-  }
-  nfold <- if (is.null(nfold)) min(5L, units) else check_count(nfold, "nfold", 2L, units)
-  draw_folds(nfold, dataset, groups, check_flag(stratified, "stratified"))
-}
-
-check_folds <- function(folds, dataset) {
-  positive <- rows_with_weight(dataset)
-  if (is.list(folds)) {
-    count <- length(folds)
-    folds <- folds_from_list(folds, length(positive))
-  } else {
-    folds <- unclass(read_row_labels(folds, length(positive), "folds"))
-    labels <- sort(unique(folds), method = "radix")
-    count <- length(labels)
-    folds <- match(folds, labels)
-  }
-  sizes <- tabulate(folds[positive], max(count, 1))
-  unusable <- which(sizes == 0 | sizes == sum(positive))[1]
-  if (!is.na(unusable)) {
-    abort(paste(
-      "Fold {unusable} of {.arg folds} leaves no rows of positive weight to",
-      "{if (sizes[unusable] == 0) 'test' else 'train'} on."
-    ))
-  }
-  folds
-}
-
-folds_from_list <- function(folds, rows) {
-  numeric <- all(vapply(folds, is.numeric, NA))
-  held <- if (numeric) unlist(lapply(folds, plain_numbers, "folds"), use.names = FALSE)
-  if (!numeric || !all(held %in% seq_len(rows))) {
-    abort("A list in {.arg folds} must hold row numbers from 1 to {rows}.")
-  }
-  if (anyDuplicated(held)) {
-    abort(c(
-      "{.arg folds} holds out row {held[anyDuplicated(held)]} more than once.",
-      "List the rows that each fold tests on, not those that it trains on."
-    ))
-  }
-  replace(rep(NA_integer_, rows), held, rep(seq_along(folds), lengths(folds)))
-}
-
-refuse_divided_queries <- function(query, folds) {
-  if (!is.null(query) && !identical(folds, folds[match(query, query)])) {
-    abort("{.arg folds} and {.arg fold_by} must keep the rows of each {.arg query} together.")
-  }
 }

@@ -2,13 +2,14 @@
 #
 # * the rows, as one of: `formula` and `data`; `x` and `y`; `prepared`, the input that gbt_data()
 #   kept; or `shards`. The last two may have a `formula` too, without its environment.
-# * the values of `weights`, `offset` and `query`. Shards have none: the workers compute them.
+# * the values of `weights`, `offset`, `query`, `fold_by` and `time`. Shards have none: the workers
+#   compute the first three.
 # * `column_calls`: the expressions of `weights` and `query` where they name columns, so that they
 #   can be computed for an eval set or a shard.
 # * `env`: the caller's frame, where the functions in these expressions are found.
 # * `init`: the fit to continue, if any.
 
-# `frame` is that of gbt_fit(), gbt_cv() or gbt_data(). An argument that names columns must not be
+# `frame` is that of gbt_fit() or its like. An argument that names columns must not be
 # evaluated there, so its value is passed on as a promise, beside its expression.
 read_form <- function(frame, env, needs_outcome = TRUE) {
   form <- rows_form(frame$x, frame$y, frame$formula, frame$data, needs_outcome)
@@ -17,6 +18,13 @@ read_form <- function(frame, env, needs_outcome = TRUE) {
   form$column_calls <- as.list(form$column_calls)
   form$formula <- leave_out_of_dot(form$formula, frame)
   calls <- as.list(substitute(list(weights = weights, offset = offset, query = query), frame))[-1]
+  for (arg in intersect(c("fold_by", "time"), names(frame))) {
+    expression <- do.call(substitute, list(as.name(arg), frame))
+    if (!is.null(form$shards) && !is.null(expression)) {
+      abort("{.arg {arg}} needs all rows in one table, so it cannot serve {.fn gbt_shards}.")
+    }
+    form[[arg]] <- evaluate_in_data(frame[[arg]], expression, form)
+  }
   if (!is.null(form$shards)) {
     return(add_shard_columns(form, calls))
   }

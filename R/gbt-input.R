@@ -15,6 +15,7 @@
 #   positive weight.
 # * `eval_set`: the `outcome` and `weights` on which metrics are evaluated. These are the rows of
 #   `table`, unless they come with `codes` of their own.
+# * `groups` and `time`: how rows are held out; see gbt-input-folds.R.
 # * `seed` and `max_bin`, as they were used.
 # * `sharded`: whether the workers hold the rows. `table` and `outcome` then have none.
 #
@@ -35,10 +36,11 @@ read_dataset <- function(form, given, backend, eval_set = NULL, init = NULL) {
 
   seed <- check_seed(given$seed)
   fraction <- if (is_fraction(eval_set)) check_number(eval_set, "eval_set", above = 0, below = 1)
+  units <- if (!sharded) read_units(form, outcome)
   weights <- if (sharded) {
     split_sharded_weights(cluster, fraction, seed)
   } else {
-    split_weights(input$weights, outcome, fraction, seed)
+    split_weights(c(list(outcome = outcome, weights = input$weights), units), fraction, seed)
   }
 
   # Held-out rows play no part in the levels and cut points.
@@ -57,8 +59,19 @@ read_dataset <- function(form, given, backend, eval_set = NULL, init = NULL) {
     warn_if_unweighted(separate, if (sharded) input$weight_range else weights$train)
   }
   list(
-    table = table, outcome = outcome, weights = weights$train,
+    table = table, outcome = outcome, weights = weights$train, groups = units$groups,
+    time = units$time,
     nobs = weights$nobs, eval_set = eval_set, seed = seed, max_bin = max_bin, sharded = sharded
+  )
+}
+
+# The dataset's `groups` and `time`.
+read_units <- function(form, outcome) {
+  groups <- read_groups(form$fold_by, NROW(outcome$y), "fold_by")
+  if (!is.null(groups)) refuse_divided_queries(outcome$query, groups)
+  list(
+    groups = if (is.null(groups)) outcome$query else groups,
+    time = read_time(form$time, NROW(outcome$y))
   )
 }
 
@@ -121,7 +134,7 @@ bin_input <- function(input, max_bin, nthreads, init = NULL, env = NULL) {
   } else {
     schema <- init$schema
     predictors <- predictors_like(input, schema, env)
-    bins <- init$bins
+    bins <- predictor_bins(init$bins)
   }
   list(schema = schema, bins = bins, codes = bin_codes(predictors, bins, nthreads))
 }

@@ -118,31 +118,29 @@ frame_with_dots <- function(dots, parent) {
   frame
 }
 
-# An R loss gives only its derivatives. Its value, less that at the start, is the integral of the
-# gradient along the path that the links take. Boosting's steps are short enough for trapezoids.
-#
-# Returns a function that makes a fold's metrics from its held-out rows. They keep the links from
-# one call to the next, so they must be called on each round in turn.
-path_metrics <- function(dataset, params, backend) {
+# The metric by which arguments are chosen: the first in `eval_metric`, or the loss's default.
+deciding_metric <- function(eval_metric, dataset, params, backend) {
   outcome <- dataset$outcome
-  first <- train_trees(dataset, replace(params, "nrounds", 1L), backend, verbose = 0L)
-  start <- table_scores(first, dataset, backend, rounds = 0L)
-  function(held) {
-    links <- user_links(start, outcome, positive_rows(hold_out(dataset, held)$eval_set$weights))
-    read_metrics(path_loss(outcome$loss, links), outcome)
+  if (is.null(eval_metric) && !is.null(outcome$loss)) {
+    first <- train_trees(dataset, replace(params, "nrounds", 1L), without_cluster(backend), verbose = 0L)
+    eval_metric <- list(loss = integrated_loss(outcome$loss, first$base_link))
   }
+  read_metrics(eval_metric, outcome)[1]
 }
 
-path_loss <- function(loss, links) {
-  gradient_at <- function(at, y) check_derivatives(loss(at, y), length(at))[seq_along(at)]
-  gradient <- NULL
-  losses <- 0
+# An R loss gives only its derivatives. Its value, less that at the constant links `start`, is the
+# integral of the gradient along the line from there. Returns a metric that takes it by Gauss's rule
+# of three points, on three pieces. These shorten towards the link, where a loss may have a kink.
+integrated_loss <- function(loss, start) {
+  lengths <- rep(c(0.04, 0.16, 0.8), each = 3)
+  points <- rep(c(0, 0.04, 0.2), each = 3) + lengths * (0.5 + -1:1 * sqrt(0.15))
+  shares <- lengths * c(5, 8, 5) / 18
   function(link, y, weights) {
-    before <- if (is.null(gradient)) gradient_at(links, y) else gradient
-    gradient <<- gradient_at(link, y)
-    losses <<- losses + (before + gradient) / 2 * as.vector(link - links)
-    links <<- link
-    exact_mean(losses, rep_len(weights, length(losses)))
+    step <- link - rep(start, each = NROW(link))
+    slopes <- Map(function(point, share) {
+      share * check_derivatives(loss(link - point * step, y), length(link))[seq_along(link)]
+    }, points, shares)
+    exact_mean(Reduce(`+`, slopes) * as.vector(step), rep_len(weights, length(link)))
   }
 }
 

@@ -14,7 +14,7 @@
 #'   * `frequency`: its share of the number of splits.
 #'
 #'   Each of the three adds up to 1, or is all zero if there are no splits. The trees of all classes
-#'   count together.
+#'   count together, and a [derived column][gbt_derived] counts for its sources in equal shares.
 #' @examples
 #' gbt_importance(gbt_fit(Species ~ ., data = iris, nrounds = 20))
 #' @export
@@ -25,13 +25,13 @@ gbt_importance <- function(fit, nrounds = NULL) {
   names <- fit$schema$names
   feature <- fit$forest$feature[splits]
   shares <- function(amounts) {
-    totals <- numeric(length(names))
+    totals <- numeric(length(fit$bins$counts))
     if (any(amounts > 0)) {
       # Scaling first keeps the sums finite.
       totals[unique(feature)] <- rowsum(amounts / max(amounts), feature, reorder = FALSE)
       totals <- totals / sum(totals)
     }
-    totals
+    as.vector(to_predictors(t(totals), fit))
   }
   columns <- list(
     feature = names,

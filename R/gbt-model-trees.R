@@ -9,8 +9,8 @@
 #'
 #'   * `round`, `output`: the tree. `output` numbers the class or quantile if there are several.
 #'   * `node`: the number within the tree, breadth first from the root, which is 1.
-#'   * `feature`: the predictor that the node splits on. `NA` in a leaf, as are the other columns
-#'     that describe a split.
+#'   * `feature`: the predictor or [derived column][gbt_derived] that the node splits on. `NA` in a
+#'     leaf, as are the other columns that describe a split.
 #'   * `threshold`: rows with a value at or below it go left. Dates count in days and times in
 #'     seconds, and an ordered factor by the numbers of its levels. `NA` for other factors.
 #'   * `left_levels`: a list. For factors of both kinds, the labels that go left; else `NULL`.
@@ -36,7 +36,7 @@ gbt_trees <- function(fit, nrounds = NULL) {
     round = tree %/% trees_per_round(fit$objective) + 1L,
     output = tree %% trees_per_round(fit$objective) + 1L,
     node = sequence(forest$size),
-    feature = fit$schema$names[feature],
+    feature = feature_names(fit)[feature],
     threshold = threshold,
     left_levels = split_levels(feature, threshold, forest, fit$schema),
     missing_left = in_splits(forest$missing_left),
@@ -51,8 +51,7 @@ gbt_trees <- function(fit, nrounds = NULL) {
 }
 
 split_thresholds <- function(feature, bin, bins) {
-  cuts_before <- cumsum(c(0L, ifelse(bins$categorical, 0L, bins$counts - 1L)))
-  threshold <- bins$edges[cuts_before[feature] + bin]
+  threshold <- bins$edges[cuts_before(bins)[feature] + bin]
   threshold[which(bin == bins$counts[feature])] <- Inf
   threshold[which(bins$categorical[feature])] <- NA
   threshold

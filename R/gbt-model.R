@@ -2,7 +2,7 @@
 
 gbt_format_version <- 2L
 
-new_gbt_fit <- function(trained, device, dataset, params) {
+new_gbt_fit <- function(trained, dataset, params) {
   outcome <- dataset$outcome
   fit <- list(
     format_version = gbt_format_version,
@@ -17,7 +17,7 @@ new_gbt_fit <- function(trained, device, dataset, params) {
     rows = dataset$table$codes$rows,
     params = params,
     seed = params$seed,
-    device = device,
+    device = trained$device,
     best_round = params$nrounds,
     history = NULL,
     nobs = dataset$nobs
@@ -51,6 +51,7 @@ first_rounds <- function(fit, rounds) {
 # Returns the fit as a plain list. A saved fit may have been damaged or edited. The shapes of its
 # fields are checked here, and its trees and cut points by the core whenever it reads them.
 check_gbt_fit <- function(fit, arg = "fit") {
+  if (inherits(fit, "espalier_gbt_tune") && is.list(fit)) fit <- fit$model
   if (!inherits(fit, "espalier_gbt") || !is.list(fit)) {
     abort("{.arg {arg}} must be a result of {.fn gbt_fit}, not {describe(fit)}.")
   }
@@ -115,11 +116,15 @@ describe_data <- function(fit) {
   factors <- sum(fit$schema$kinds == "factor")
   paste0(
     count_of(fit$rows, "row"), ", ", count_of(length(fit$schema$names), "predictor"),
-    if (factors > 0) sprintf(" (%d categorical)", factors)
+    if (factors > 0) sprintf(" (%d categorical)", factors),
+    if (length(fit$bins$derived) > 0) paste(" and", count_of(length(fit$bins$derived), "derived column"))
   )
 }
 
 describe_trees <- function(fit) {
+  if (!is.null(fit$members)) {
+    return(paste(count_of(length(fit$forest$size), "tree"), "from", count_of(fit$members, "model")))
+  }
   sizes <- utils::head(fit$forest$size, fit$best_round * trees_per_round(fit$objective))
   sprintf(
     "%s%s at learning rate %s, with %.1f leaves a tree", count_of(fit$best_round, "round"),
@@ -133,6 +138,10 @@ describe_chosen <- function(params, chosen) {
   if (length(chosen) == 0) {
     return(NULL)
   }
-  pairs <- paste(chosen, "=", vapply(params[chosen], format, "", digits = 3))
+  pairs <- paste(chosen, "=", vapply(params[chosen], describe_setting, ""))
   paste(tapply(pairs, (seq_along(pairs) - 1) %/% 3, toString), collapse = ",\n")
+}
+
+describe_setting <- function(value) {
+  if (is.character(value)) deparse1(value) else toString(format(value, digits = 3))
 }

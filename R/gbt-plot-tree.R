@@ -80,14 +80,16 @@ describe_branch <- function(tree, node, schema, width, most, cex) {
   parent <- which(tree$left == node | tree$right == node)
   left <- tree$left[parent] == node
   j <- match(tree$feature[parent], schema$names)
-  name <- schema$names[j]
-  levels <- schema$levels[[j]]
+  name <- tree$feature[parent]
+  # A derived column is a number.
+  kind <- if (is.na(j)) "number" else schema$kinds[j]
+  levels <- if (!is.na(j)) schema$levels[[j]]
   reaching <- reaching_labels(tree, node, name, c(levels, NA))
   missing <- anyNA(reaching)
-  if (schema$kinds[j] == "factor") {
+  if (kind == "factor") {
     return(list_levels(name, reaching[!is.na(reaching)], missing, width, most, cex))
   }
-  test <- describe_threshold(tree$threshold[parent], schema$kinds[j], levels, left, missing)
+  test <- describe_threshold(tree$threshold[parent], kind, levels, left, missing)
   if (most > 1 && text_width(paste(name, test), cex) > width) {
     return(shorten(c(name, test), width, cex))
   }

@@ -7,7 +7,8 @@
 #'
 #' @section SHAP values:
 #' `type = "contrib"` gives a matrix with a column for each predictor and then `(Intercept)`. A row
-#' adds up to its link, to within rounding. A factor has one column, however many levels it has.
+#' adds up to its link, to within rounding. A factor has one column, however many levels it has. The
+#' value of a [derived column][gbt_derived] goes to its sources in equal shares.
 #'
 #' The values are the exact Shapley values of path-dependent TreeSHAP: where a tree splits on a
 #' predictor that is taken as unknown, it averages both sides by their `weight` (see [gbt_trees()]).
@@ -53,10 +54,8 @@ explain_rows <- function(fit, predictors, rounds, type, device, nthreads, offset
     extents <- rounds
     labels <- list(NULL)
   } else {
-    progress <- progress_bar("Explaining")
-    result <- on_device(device, shap_seconds_saved(task, nthreads), function(card) {
-      .Call(ffi_gbt_explain, task, runtime(card, nthreads, progress))
-    })$value
+    explain <- if (is.null(fit$bins$derived)) shap_values else shap_of_predictors
+    result <- explain(task, device, nthreads, progress_bar("Explaining"))
     labels <- rep(list(c(fit$schema$names, "(Intercept)")), 1 + pairs)
     extents <- lengths(labels)
   }
@@ -68,15 +67,55 @@ explain_rows <- function(fit, predictors, rounds, type, device, nthreads, offset
   result
 }
 
+shap_values <- function(task, device, nthreads, progress) {
+  force(progress)
+  on_device(device, shap_seconds_saved(task, nthreads), function(card) {
+    .Call(ffi_gbt_explain, task, runtime(card, nthreads, progress))
+  })$value
+}
+
+# The core explains derived columns as it does any others, and their values are then passed to their
+# sources. That is done a few rows at a time, since they may far outnumber the predictors.
+shap_of_predictors <- function(task, device, nthreads, progress) {
+  fit <- task$fit
+  rows <- task$table$rows
+  outputs <- fit$objective$outputs
+  codes <- bin_codes(task$table, predictor_bins(fit$bins), nthreads)
+  table <- list(bins = fit$bins, codes = extend_codes(codes, fit$bins, nthreads))
+  offset <- if (!is.null(task$offset)) matrix(task$offset, rows)
+  side <- length(fit$bins$counts) + 1
+  at_once <- max(1, 2e7 %/% (side^(1 + task$pairs) * outputs))
+  result <- matrix(0, rows, (length(fit$schema$names) + 1)^(1 + task$pairs) * outputs)
+  for (part in split(seq_len(rows), (seq_len(rows) - 1) %/% at_once)) {
+    task$codes <- slice_codes(table, part[1] - 1L, length(part))
+    task$offset <- take_rows(offset, part)
+    share <- progress_within(progress, (range(part) - 1:0) / rows)
+    values <- matrix(shap_values(task, device, nthreads, share), ncol = outputs)
+    result[part, ] <- apply(values, 2, function(own) {
+      own <- to_predictors(matrix(own, ncol = side), fit)
+      if (task$pairs) pairs_to_predictors(array(own, c(length(part), side, ncol(own))), fit) else own
+    })
+  }
+  result
+}
+
+# For interactions whose last dimension has been passed on. The mean keeps them exactly symmetric.
+pairs_to_predictors <- function(values, fit) {
+  sides <- dim(values)
+  swapped <- matrix(aperm(values, c(1, 3, 2)), ncol = sides[2])
+  values <- array(to_predictors(swapped, fit), sides[c(1, 3, 3)])
+  (values + aperm(values, c(1, 3, 2))) / 2
+}
+
 nodes_in_rounds <- function(fit, rounds) {
   sum(as.double(fit$forest$size[seq_len(rounds * trees_per_round(fit$objective))]))
 }
 
 # For device = "auto". The GPU gains on the walks and loses on fetching the result.
 shap_seconds_saved <- function(task, nthreads) {
-  rows <- as.double(task$table$rows)
+  rows <- as.double(c(task$codes$rows, task$table$rows)[1])
   terms <- rows * nodes_in_rounds(task$fit, task$rounds) / 2 * (if (task$pairs) 3 else 1)
-  cells <- rows * task$fit$objective$outputs * (length(task$fit$schema$names) + 1)^(1 + task$pairs)
+  cells <- rows * task$fit$objective$outputs * (length(task$fit$bins$counts) + 1)^(1 + task$pairs)
   saved <- terms / (3e8 * thread_count(nthreads)) - terms / 2e10 - cells / 5e8 - 5e-3
   if (is.na(saved)) 0 else saved
 }

@@ -75,12 +75,15 @@ check_rounds <- function(nrounds, fit) {
 
 # Links or responses: a vector, or a matrix with a column for each output.
 predict_scores <- function(fit, predictors, rounds, response, device, nthreads, offset = NULL) {
-  outputs <- fit$objective$outputs
   task <- list(fit = fit, rounds = rounds, table = predictors, offset = offset, response = response)
   if (predictors$rows <= few_rows && !predictors$sparse) task$compiled <- compiled_trees(task)
-  scores <- run_prediction(task, predictors$rows, device, nthreads)
+  by_output(run_prediction(task, predictors$rows, device, nthreads), fit)
+}
+
+by_output <- function(scores, fit) {
+  outputs <- fit$objective$outputs
   if (outputs > 1) {
-    dim(scores) <- c(predictors$rows, outputs)
+    dim(scores) <- c(length(scores) / outputs, outputs)
     dimnames(scores) <- list(NULL, output_names(fit))
   }
   scores

@@ -28,6 +28,9 @@ from_nonempty_shards <- function(cluster, replies) {
 # and the `weight_range` taken from all shards.
 load_shards <- function(cluster, form, given) {
   check_shard_fit(cluster, given)
+  if (any(given$derive %in% derived_kinds)) {
+    abort("{.arg derive} needs all rows in one table, so it cannot serve {.fn gbt_shards}.")
+  }
   every_value <- !is.null(given$objective) && loss_of(given$objective)$outcome == "classes"
   weights <- form$column_calls$weights
   files <- form$shards$files

@@ -60,7 +60,8 @@ inherit_params <- function(given, init) {
     return(given)
   }
   inherited <- check_params(init$params[names(init$params) %in% names(model_arguments)])
-  fixed <- c("objective", "base_score", "max_bin", names(loss_owners()))
+  inherited$derive <- c(inherited$derive, if (is.null(inherited$derive)) "none")
+  fixed <- c("objective", "base_score", "max_bin", "derive", names(loss_owners()))
   for (arg in intersect(names(given), fixed)) {
     if (!is_same_setting(given[[arg]], inherited[[arg]])) {
       abort("{.arg {arg}} cannot differ from that of {.arg init_model}. Leave it out.")

@@ -8,42 +8,47 @@
 # Nothing here depends on the clock, the device, the threads or how the table is stored.
 
 # Returns all the `params`, and the names of those `chosen` from the data. `given` are the arguments
-# that the user set, and `groups` numbers the rows that are held out together.
-choose_params <- function(dataset, given, backend, monitoring, groups = dataset$outcome$query) {
+# that the user set, and `folds` those of gbt_cv().
+choose_params <- function(dataset, given, backend, monitoring, folds = NULL) {
   dataset$typical_hessian <- typical_hessian(dataset, given, backend)
+  is_auto <- identical(given$derive, "auto") || (is.null(given$derive) && is.null(given$nrounds))
+  if (is_auto) given$derive <- NULL
   params <- complete_params(given, dataset)
-  choice <- if (is.null(given$nrounds)) {
-    choose_unset_params(dataset, params, with_implied_params(given), backend, monitoring, groups)
-  } else {
-    list(params = params)
+  start_search <- function(params, fixed, rate) {
+    progress <- if (is.null(monitoring$verbose)) progress_bar("Choosing arguments", parent.frame())
+    new_search(dataset, params, backend, fixed, rate, folds, monitoring$eval_metric, progress)
   }
-  warn_of_idle_params(choice$params)
-  choice
+  choices <- if (is.null(given$nrounds)) {
+    choose_unset_params(dataset, params, with_implied_params(given), monitoring, start_search)
+  } else if (is_auto && !dataset$sharded && can_hold_out(dataset)) {
+    search <- start_search(params, "nrounds", params$learning_rate)
+    list(derive = c(try_steps(search, list(derive_step()))$best$changes, derive = "none")$derive)
+  }
+  params[names(choices)] <- choices
+  warn_of_idle_params(params)
+  list(params = params, chosen = if (length(choices) > 0) intersect(names(params), names(choices)))
 }
 
-choose_unset_params <- function(dataset, params, given, backend, monitoring, groups) {
-  # This stays if there are too few rows for trials.
-  params$nrounds <- 100L
+can_hold_out <- function(dataset) {
+  units <- count_units(dataset, dataset$groups)
+  if (units >= 2 && !is.null(dataset$time) && count_starts(dataset) < 2) refuse_one_start(dataset)
+  units >= 2
+}
+
+choose_unset_params <- function(dataset, params, given, monitoring, start_search) {
   choices <- starting_params(dataset)
   if (!is.null(monitoring$patience)) {
     choices[c("nrounds", "learning_rate")] <- list(10000L, 0.05)
   }
   choices <- choices[!names(choices) %in% names(given)]
-  if (count_units(dataset, groups) >= 2) {
-    rate <- c(given$learning_rate, choices$learning_rate)
-    progress <- if (is.null(monitoring$verbose)) progress_bar("Choosing arguments")
-    start <- replace(params, names(choices), choices)
-    search <- run_trials(new_search(
-      dataset, start, backend, names(given), rate, groups, monitoring$eval_metric, progress
-    ))
-    found <- c(search$best$changes, final_schedule(search))
-    found <- found[!names(found) %in% c(names(given), intersect(names(choices), "nrounds"))]
-    choices[names(found)] <- found
+  if (!can_hold_out(dataset)) {
+    return(utils::modifyList(list(nrounds = 100L), choices))
   }
-  list(
-    params = replace(params, names(choices), choices),
-    chosen = intersect(names(params), names(choices))
-  )
+  rate <- c(given$learning_rate, choices$learning_rate)
+  search <- search_steps(start_search(replace(params, names(choices), choices), names(given), rate))
+  found <- c(search$best$changes, final_schedule(search))
+  found <- found[!names(found) %in% c(names(given), intersect(names(choices), "nrounds"))]
+  replace(choices, names(found), found)
 }
 
 starting_params <- function(dataset) {
@@ -65,26 +70,55 @@ most_levels <- function(dataset) {
   max(0L, dataset$table$bins$counts[dataset$table$bins$categorical])
 }
 
-# Tries one change at a time. Those likeliest to matter come first, since the budget may run out.
-run_trials <- function(search) {
-  # A change that makes overfitting easier must gain more than the noise in the held-out loss.
-  noise <- 0.4 / sqrt(search$held_rows)
-  search <- try_changes(search, list(list(max_thresholds = 0L, colsample_bynode = 0.8)), noise)
-  all_thresholds <- search$improved
+derive_step <- function() {
+  new_step(derive = derived_kinds, margin = knob("derive_margin", 0.6))
+}
 
+# Those likeliest to matter come first. A change that makes overfitting easier must gain more than the
+# noise in the held-out loss.
+trial_steps <- function(search) {
+  rows <- count_units(search$dataset)
+  depths <- if (rows < 20000) c(3L, 1L, 9L) else c(9L, 3L)
   # A depth at which a given `max_leaves` has no effect is not tried.
-  shallower <- Filter(function(depth) 2^depth > search$params$max_leaves, 3:1)
-  depths <- lapply(list(shallower, 9L), lapply, function(depth) list(max_depth = depth))
-  if (count_units(search$dataset) >= 20000) depths <- rev(depths)
-  search <- try_changes(search, depths[[1]])
-  if (!search$improved) search <- try_changes(search, depths[[2]])
+  depths <- depths[2^depths > search$params$max_leaves]
+  c(
+    list(new_step(max_thresholds = 0L, colsample_bynode = 0.8, margin = 1)),
+    lapply(depths, function(depth) new_step(max_depth = depth)),
+    if (most_levels(search$dataset) > many_levels) {
+      list(
+        new_step(cat_penalty = 0.25, max_cat_threshold = 1024L, min_data_per_group = 1L, margin = 2),
+        new_step(cat_penalty = 2, margin = -1)
+      )
+    },
+    if (rows < 50000) list(new_step(max_thresholds = 2L))
+  )
+}
 
-  if (most_levels(search$dataset) > many_levels) {
-    free <- list(cat_penalty = 0.25, max_cat_threshold = 1024L, min_data_per_group = 1L)
-    search <- try_changes(search, list(free), 2 * noise)
-    if (!search$improved) search <- try_changes(search, list(list(cat_penalty = 2)), -noise)
+# Beyond so many rows, derived columns gain little and cost much.
+most_rows_to_derive <- 2e5
+
+search_steps <- function(search) {
+  steps <- trial_steps(search)
+  derives <- !"derive" %in% search$fixed && count_units(search$dataset) <= most_rows_to_derive
+  if (!is.null(search$rate)) {
+    return(search_in_turn(search, append(steps, if (derives) list(derive_step()), 1)))
   }
-  if (all_thresholds) search else try_changes(search, list(list(max_thresholds = 2L)))
+  search <- try_steps(search, steps)
+  combined <- search$combined
+  if (!is.null(combined)) search <- replace(search, "best", list(NULL))
+  search$params[names(combined)] <- combined
+  search <- try_steps(search, if (derives) list(derive_step()))
+  search$best$changes <- c(combined, search$best$changes)
+  search
+}
+
+# Under a given learning rate, one step at a time for as long as the budget lasts.
+search_in_turn <- function(search, steps) {
+  search <- try_steps(search, list())
+  for (step in steps) {
+    if (can_afford(search, if (is.null(step$changes$derive)) 1 else 3)) search <- try_steps(search, list(step))
+  }
+  search
 }
 
 # The `learning_rate` and `nrounds` of the final fit. It has more rows than the trials and a lower
@@ -101,10 +135,10 @@ final_schedule <- function(search) {
   list(learning_rate = rate, nrounds = as.integer(min(ceiling(total_rate / rate), 1e5)))
 }
 
-# To two digits, so that print() shows the exact number. signif() uses a long double, and so differs
+# To a few digits, so that print() shows the exact number. signif() uses a long double, and so differs
 # between platforms.
-round_down <- function(rate) {
+round_down <- function(x, digits = 2) {
   scale <- 100
-  while (rate * scale < 10) scale <- scale * 10
-  floor(rate * scale) / scale
+  while (x > 1e-290 && x * scale < c(1, 10, 100)[digits]) scale <- scale * 10
+  floor(x * scale) / scale
 }

@@ -3,92 +3,120 @@
 # The trials' estimated work, as a multiple of the final fit's. The help promises at most six, which
 # leaves room for error in the estimate.
 max_trial_cost <- 3.25
-max_trials <- 8
 
-# A search holds the `best` trial so far and the work `spent` on all, beginning with `params`.
-# Those named in `fixed` stay as they are. `rate` is the final fit's learning rate, or NULL if that
-# is free.
-new_search <- function(dataset, params, backend, fixed, rate, groups, eval_metric, progress) {
-  folds <- trial_folds(dataset, groups, most = if (is.null(rate)) 5 else 2)
-  params$learning_rate <- max(rate, if (count_units(dataset) < 50000) 0.15 else 0.25)
-  params$nrounds <- as.integer(ceiling(75 / params$learning_rate))
-  search <- list(
-    dataset = dataset, backend = backend, folds = folds,
-    held_rows = sum(rows_with_weight(dataset) & !is.na(folds)),
-    params = params, fixed = fixed, rate = rate, progress = progress, count = 0
-  )
-  if (is.null(dataset$outcome$loss)) {
-    search$metrics <- read_metrics(NULL, dataset$outcome)
-  } else if (is.null(eval_metric)) {
-    # These metrics keep a state from round to round, which a worker would not send back.
-    search$backend <- without_cluster(backend)
-    search$metrics <- path_metrics(dataset, params, search$backend)
-  } else {
-    search$metrics <- read_metrics(eval_metric, dataset$outcome)[1]
+# A search holds the `best` trial so far and the work `spent` on all, beginning with `params`. Those
+# named in `fixed` stay as they are. `rate` is the final fit's learning rate, or NULL if that is free.
+#
+# Its `folds` have the predictors alone, and `derived` the same with derived columns, once a trial has
+# needed those.
+new_search <- function(dataset, params, backend, fixed, rate, folds, eval_metric, progress) {
+  folds <- trial_folds(dataset, folds, most = if (is.null(rate)) 5 else 2)
+  if (!"nrounds" %in% fixed) {
+    params$learning_rate <- max(rate, if (count_units(dataset) < 50000) 0.15 else 0.25)
+    params$nrounds <- as.integer(ceiling(75 / params$learning_rate))
   }
-  first <- run_trial(search, list())
-  replace(search, c("best", "spent", "count"), list(first, first$work, 1))
+  metric <- deciding_metric(eval_metric, dataset, params, backend)[[1]]
+  held <- tested_rows(folds)
+  list(
+    dataset = dataset, backend = backend, folds = folds, params = params, fixed = fixed, rate = rate,
+    judge = new_judge(dataset, held, metric, backend$nthreads), spent = 0, waves = 0,
+    noise = 0.4 / sqrt(sum(rows_with_weight(dataset)[held])), progress = progress
+  )
 }
 
-# Enough of five folds to hold out 2000 rows, and more while they are cheap.
-trial_folds <- function(dataset, groups, most) {
+# Enough of five folds to hold out 2000 rows, and more while they are cheap. If the folds that were
+# `given` have their own training rows, as those in time do, the last of them serve.
+trial_folds <- function(dataset, given, most) {
   rows <- count_units(dataset)
   columns <- length(dataset$table$schema$names)
   cells <- as.double(rows) * (columns + 10) * dataset$outcome$objective$outputs
-  folds <- draw_folds(min(5L, count_units(dataset, groups)), dataset, groups)
-  replace(folds, folds > min(most, max(ceiling(2000 / rows), 5e5 %/% cells)), NA)
+  count <- min(most, max(ceiling(2000 / rows), 5e5 %/% cells), most_folds(dataset))
+  if (!is.null(dataset$time)) {
+    time_folds(dataset, count, min(0.2 * count, 0.5))
+  } else if (!is.null(given[[1]]$train)) {
+    utils::tail(given, count)
+  } else {
+    as_folds(draw_folds(min(5L, most_folds(dataset)), dataset))[seq_len(count)]
+  }
 }
 
-# Makes the changes in `steps` in turn, for as long as each lowers the loss by the share `margin`.
-# A step is skipped, with those after it, if the user set its first argument. `improved` in the
-# result says whether any step was kept.
-try_changes <- function(search, steps, margin = 0) {
-  search$improved <- FALSE
-  for (step in steps) {
-    if (names(step)[1] %in% search$fixed || !can_afford_trial(search)) break
-    step <- step[!names(step) %in% search$fixed]
-    trial <- run_trial(search, replace(search$best$changes, names(step), step))
-    search$spent <- search$spent + trial$work
-    search$count <- search$count + 1
-    if (!isTRUE(trial$loss < search$best$loss - margin * abs(search$best$loss))) break
-    search[c("best", "improved")] <- list(trial, TRUE)
-  }
+# A step is a list of `changes`, which are kept if they lower the loss by `margin` times its noise.
+new_step <- function(..., margin = 0) {
+  list(changes = list(...), margin = margin)
+}
+
+# Tries the `steps` side by side, each from the best trial so far. Those whose first argument the user
+# has set are left out. Of steps that change the same argument the best counts, and if several
+# arguments gain, the result has all their changes as `combined`.
+try_steps <- function(search, steps) {
+  steps <- Filter(function(step) !any(names(step$changes)[1] %in% search$fixed), steps)
+  changes <- lapply(steps, function(step) step$changes[!names(step$changes) %in% search$fixed])
+  is_first <- is.null(search$best)
+  wanted <- lapply(changes, function(own) replace(as.list(search$best$changes), names(own), own))
+  search <- run_trials(search, c(if (is_first) list(list()), wanted))
+  trials <- search$trials
+  if (is_first) search$best <- trials[[1]]
+  trials <- utils::tail(trials, length(steps))
+  losses <- vapply(trials, `[[`, 0, "loss")
+  margins <- vapply(steps, `[[`, 0, "margin") * search$noise * abs(search$best$loss)
+  winners <- intersect(order(losses + margins), which(losses + margins < search$best$loss))
+  winners <- winners[!duplicated(lapply(changes[winners], function(own) names(own)[1]))]
+  search$combined <- if (length(winners) > 1) do.call(c, changes[winners])
+  if (length(winners) > 0) search$best <- trials[[winners[1]]]
   search
 }
 
-run_trial <- function(search, changes) {
-  params <- replace(search$params, names(changes), changes)
-  trained <- suppressWarnings(
-    train_folds(
-      search$dataset, search$folds, params, search$backend, search$metrics,
-      patience = ceiling(3 / params$learning_rate),
-      progress = progress_within(search$progress, (search$count + 0:1) / max_trials)
-    ),
-    classes = "espalier_warning_precision"
-  )
-  work <- Reduce(`+`, lapply(trained$fits, estimate_work))
-  # Each stage returns the folds' trees to R, and on a GPU waits for them.
-  calls <- trained$stages * length(trained$fits)
+# Sets the search's `trials`, one for each list of `changes`.
+run_trials <- function(search, changes) {
+  search$trials <- list()
+  if (length(changes) == 0) {
+    return(search)
+  }
+  all <- lapply(changes, function(own) replace(search$params, names(own), own))
+  derives <- vapply(all, function(params) !identical(params$derive, "none"), NA)
+  if (any(derives) && is.null(search$derived)) search <- add_derived_folds(search, all[derives][[1]])
+  count <- length(search$folds)
+  configs <- Map(function(params, derives) {
+    list(params = params, folds = seq_len(count) + derives * count, fixed = "nrounds" %in% search$fixed)
+  }, all, derives)
+  results <- suppressWarnings(classes = "espalier_warning_precision", validate(
+    search$dataset, c(search$folds, search$derived), configs, search$backend, list(search$judge),
+    progress_within(search$progress, 1 - 0.4^(search$waves + 0:1)),
+    drop_trees = FALSE
+  ))
+  search$trials <- Map(new_trial, changes, all, results, list(search$dataset))
+  search$spent <- Reduce(`+`, lapply(search$trials, `[[`, "work"), search$spent)
+  search$waves <- search$waves + 1
+  search
+}
+
+add_derived_folds <- function(search, params) {
+  search$derived <- derive_tables(search$dataset, search$folds, params, search$backend)
+  growth <- do.call(c, lapply(search$derived, `[[`, "growth"))
+  search$spent <- Reduce(`+`, lapply(growth, estimate_work, max_depth = 4), search$spent)
+  search
+}
+
+new_trial <- function(changes, params, result, dataset) {
+  best <- result$best[[1]]
+  work <- Reduce(`+`, lapply(result$growth, estimate_work, params$max_depth))
   # The trials of an R loss also evaluate it in R, which the final fit does not.
-  overhead <- if (is.null(search$dataset$outcome$loss)) 1 else 1.6
+  overhead <- if (is.null(dataset$outcome$loss)) 1 else 1.6
   list(
-    changes = changes, loss = trained$loss,
+    changes = changes, loss = best$loss,
     # If the metric is undefined on the held-out rows, 8 is near the constant defaults' 100 * 0.1.
-    total_rate = if (is.finite(trained$loss)) trained$best * params$learning_rate else 8,
-    work = work * overhead + calls * c(cpu = 5e5, gpu = 20, rounds = 2),
-    round_work = work / work[["rounds"]]
+    total_rate = if (is.finite(best$loss)) best$rounds * params$learning_rate else 8,
+    work = work * overhead, round_work = work / work[["rounds"]]
   )
 }
 
-# Three measures, since any of them may be what takes the time: nanoseconds of one core, roughly;
-# a GPU's launches; and the rounds, for a costly loss. The sums are of integers, and so exact.
-estimate_work <- function(fit) {
-  columns <- length(fit$schema$names)
-  visits <- sum(as.double(fit$forest$rows))
-  rounds <- rounds_held(fit)
+# Three measures of a booster's `growth`, since any of them may be what takes the time: nanoseconds of
+# one core, roughly; a GPU's launches; and the rounds, for a costly loss.
+estimate_work <- function(growth, max_depth) {
+  columns <- length(growth$gains)
   c(
-    cpu = visits * (columns + 10) / 2 + sum(as.double(fit$forest$size)) * 250 * columns,
-    gpu = rounds * (min(fit$params$max_depth, 12) + 2), rounds = rounds
+    cpu = growth$visits * (columns + 10) / 2 + growth$nodes * 250 * columns,
+    gpu = growth$rounds * (min(max_depth, 12) + 2), rounds = growth$rounds
   )
 }
 
@@ -97,9 +125,9 @@ rounds_to_justify <- function(spent, trial) {
   max(spent / trial$round_work) / max_trial_cost
 }
 
-# A free learning rate is lowered afterwards until the final fit is long enough for the budget. A
-# given one fixes the final fit's length, so the trials must stop in time.
-can_afford_trial <- function(search) {
-  needed <- rounds_to_justify(search$spent + search$best$work, search$best)
-  is.null(search$rate) || needed <= final_schedule(search)$nrounds
+# Under a given learning rate, which fixes the final fit's length, the trials must stop in time. A
+# free one is lowered afterwards until the final fit is long enough for the budget.
+can_afford <- function(search, trials) {
+  needed <- rounds_to_justify(search$spent + trials * search$best$work, search$best)
+  needed <= final_schedule(search)$nrounds
 }

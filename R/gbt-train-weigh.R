@@ -2,9 +2,11 @@
 # over. The core's side is src/gbt/predict/node_weights.h.
 
 # A fit starts with its nodes' counts of rows as their weights. That is right if every round saw all
-# of the `weights`' rows, at a weight of 1. A fit that is `continued` may have seen other rows.
-weigh_nodes <- function(fit, dataset, backend, weights = dataset$weights, continued = FALSE) {
-  cluster <- backend$cluster
+# of the dataset's rows, at a weight of 1. A fit that is `continued` may have seen other rows. If
+# a worker was lost, this process weighs the rows, provided that it has them.
+weigh_nodes <- function(fit, dataset, backend, continued = FALSE) {
+  cluster <- if (dataset$sharded || is.null(backend$cluster$failure)) backend$cluster
+  weights <- dataset$weights
   counted <- !any(dataset$sharded, continued, fit$params$subsample < 1, weights != 0 & weights != 1)
   if (counted || !is.null(cluster$failure)) {
     return(fit)

@@ -4,21 +4,26 @@
 # training stops `patience` rounds after the best of the first. A `column_mask` in the dataset keeps
 # the booster to some of the table's columns.
 booster_task <- function(dataset, params, metrics = NULL, patience = NULL) {
+  c(outcome_task(dataset), list(
+    bins = dataset$table$bins, codes = dataset$table$codes, column_mask = dataset$column_mask,
+    params = params, constraints = read_constraints(params, dataset$table), first_round = 0L,
+    evaluation = if (!is.null(metrics)) evaluation_task(dataset$eval_set, metrics, patience)
+  ))
+}
+
+outcome_task <- function(dataset) {
   outcome <- dataset$outcome
   list(
-    bins = dataset$table$bins, codes = dataset$table$codes, column_mask = dataset$column_mask,
-    params = params, constraints = read_constraints(params, dataset$table$schema),
     objective = outcome$objective, y = outcome$y, weights = dataset$weights,
-    offset = outcome$offset, query = outcome$query, first_round = 0L,
-    callback = if (!is.null(outcome$loss)) user_loss(outcome$loss, outcome, dataset$weights),
-    evaluation = if (!is.null(metrics)) evaluation_task(dataset$eval_set, metrics, patience)
+    offset = outcome$offset, query = outcome$query,
+    callback = if (!is.null(outcome$loss)) user_loss(outcome$loss, outcome, dataset$weights)
   )
 }
 
-# The fit from one result of boost(). `init` is a fit that the booster has continued, and `history`
+# The fit from one result of new_boosters(). `init` is a fit that the booster has continued, and `history`
 # is what is kept of that fit's.
-booster_fit <- function(trained, device, dataset, task, init = NULL, history = NULL) {
-  fit <- new_gbt_fit(trained, device, dataset, task$params)
+booster_fit <- function(trained, dataset, task, init = NULL, history = NULL) {
+  fit <- new_gbt_fit(trained, dataset, task$params)
   fit$forest$weight <- as.double(fit$forest$rows)
   fit$tie_width <- trained$tie_width
   if (!is.null(init)) {
@@ -46,7 +51,7 @@ train_trees <- function(dataset, params, backend, metrics = NULL, patience = NUL
   } else {
     train_on_cluster(backend, task, init, reporter$progress)
   }
-  booster_fit(trained$value[[1]], trained$device, dataset, task, init, task$history)
+  booster_fit(trained[[1]], dataset, task, init, task$history)
 }
 
 warn_if_constant <- function(fit) {

@@ -142,6 +142,7 @@ mlr3_domain <- function(entry, losses = NULL, ...) {
     count = do.call(paradox::p_int, c(bounds, list(...))),
     choice = paradox::p_fct(entry$choices, ...),
     objective = paradox::p_fct(losses, ...),
+    derive = ,
     any = paradox::p_uty(...)
   )
 }

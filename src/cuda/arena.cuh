@@ -7,15 +7,20 @@
 class Arena {
 public:
   // Calls `lay_out(arena)` twice: to measure, when the arena hands out NULL, and then in earnest.
+  // There are so many `copies` of the scratch memory, scratch_bytes() apart.
   template <class LayOut>
-  static bool fill(const Gpu &gpu, LayOut lay_out) {
+  static bool fill(const Gpu &gpu, LayOut lay_out, int64_t copies = 1) {
     Arena arena(gpu);
     lay_out(arena);
-    arena.base = static_cast<char *>(gpu.allocate_bytes(arena.most_scratch + arena.used));
-    arena.used = arena.most_scratch;
+    arena.base = static_cast<char *>(gpu.allocate_bytes(copies * arena.most_scratch + arena.used));
+    arena.used = copies * arena.most_scratch;
     arena.scratch_used = 0;
     if (arena.base) lay_out(arena);
     return gpu.ok();
+  }
+
+  int64_t scratch_bytes() const {
+    return most_scratch;
   }
 
   template <class T>

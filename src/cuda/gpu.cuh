@@ -8,7 +8,7 @@
 
 #include "base/context.h"
 
-constexpr int32_t WARP = 32;
+constexpr int32_t WARP = 32, MOST_WARPS = 32; // in a block
 constexpr uint32_t ALL_LANES = 0xffffffffU;
 
 struct Shape {

@@ -10,9 +10,21 @@
 
 ESP_BEGIN_C
 
-typedef struct gbt_backend gbt_backend;
 typedef struct gbt_steps gbt_steps;
 typedef bool gbt_round_step(gbt_backend *backend, gbt_booster *booster);
+
+// Boosters that train together. Their tables may differ, but are on one device.
+typedef struct gbt_set gbt_set;
+struct gbt_set {
+  esp_context *context;
+  gbt_booster *boosters;
+  int32_t count;
+
+  // Set by a backend that runs them side by side. `advance` runs rounds for a moment, of boosters
+  // that have some to go.
+  bool (*advance)(gbt_set *set);
+  void *workspace;
+};
 
 struct gbt_backend {
   esp_context *context;
@@ -24,6 +36,10 @@ struct gbt_backend {
   // Gives each booster its scores and the memory to grow trees in. They take turns with most of
   // that memory, so one booster's rounds must be collected before another's begin.
   bool (*admit)(gbt_backend *backend, gbt_booster *boosters, int32_t count);
+
+  // Admits the whole set to run side by side, if that is possible and quicker than taking turns.
+  // Otherwise it does nothing. NULL where it never is.
+  void (*admit_side_by_side)(gbt_set *set);
 
   // A round, in order:
   gbt_round_step *gradient; // of the loss, at the current scores

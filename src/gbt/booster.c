@@ -28,6 +28,13 @@ bool gbt_has_only_means(const gbt_booster *booster) {
   return only;
 }
 
+bool gbt_calls_back(const gbt_booster *booster) {
+  bool calls = booster->objective.callback.call || booster->evaluation.report.call;
+  for (int32_t k = 0; k < booster->evaluation.count; k++)
+    calls |= booster->evaluation.evaluators[k].callback.call != NULL;
+  return calls;
+}
+
 static double *new_scores(esp_context *context, const gbt_booster *booster,
                           const gbt_outcome *outcome) {
   const int32_t width = booster->objective.score_width;
@@ -61,9 +68,11 @@ bool gbt_record_metrics(esp_context *context, gbt_booster *booster, int32_t roun
   return !evaluation->report.call || esp_call(context, evaluation->report, values, count, NULL, 0);
 }
 
-int64_t gbt_rounds_allowed(const gbt_booster *booster) {
+int32_t gbt_rounds_to_go(const gbt_booster *booster) {
   const gbt_early_stopping *stopping = &booster->stopping;
-  if (stopping->patience == 0) return INT32_MAX;
-  if (stopping->best_round == 0) return 1;
-  return (int64_t)stopping->best_round + stopping->patience - booster->round;
+  const int64_t stop = stopping->patience == 0 ? INT32_MAX
+                       : stopping->best_round == 0
+                           ? (int64_t)booster->round + 1
+                           : (int64_t)stopping->best_round + stopping->patience;
+  return (int32_t)esp_max(0, esp_min(stop, booster->goal) - booster->round);
 }

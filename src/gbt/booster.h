@@ -26,8 +26,11 @@ typedef struct {
   double best;
 } gbt_early_stopping;
 
+typedef struct gbt_backend gbt_backend;
+
 typedef struct {
   // Set by the caller:
+  gbt_backend *backend;        // which has its table
   gbt_params params;           // with the seed
   gbt_constraints constraints; // with the column mask
   gbt_objective objective;
@@ -38,12 +41,14 @@ typedef struct {
   double *base_scores;
   double tie_width;     // under a loss with a kink; if negative, it is found from the outcome
   bool has_base_scores; // if not, they are found from the outcome
+  bool drops_trees;     // as a trial may, of which only the metrics are wanted
   int32_t round;        // how many rounds are done, with those of a fit that is continued
 
   // Set by gbt_prepare_booster(), and by training:
   const void *prepared; // by a joint loss
   gbt_forest_builder forest;
   bool imprecise; // the first round's gradients span more than the widest fixed-point format holds
+  int32_t goal;   // the round at which it pauses
   int32_t run;    // rounds that the trainer queues before it collects their trees
 
   // Set by the backend that admits it:
@@ -57,7 +62,7 @@ typedef struct {
 // The booster must not move afterwards.
 bool gbt_prepare_booster(esp_context *context, gbt_booster *booster);
 
-// The objective with which the coming round takes its gradients.
+// What a round adds to the scores before it takes their gradients.
 //
 // Under a loss with a kink, rows whose outcomes tie at the best score approach it by ever smaller
 // steps and never cross it, so their gradient keeps its sign. They then look like rows that still
@@ -65,11 +70,16 @@ bool gbt_prepare_booster(esp_context *context, gbt_booster *booster);
 // take the gradient in turn at the score, just above it and just below it. On one side or the
 // other, the rows that have arrived change sign, and a split parts them from the rest. The shift
 // takes three sizes in turn, so that rows which have come within one are parted by the next.
+ESP_INLINE double gbt_gradient_shift(int32_t round, double tie_width) {
+  const double shifts[] = {0, 1, -1, 0, 0x1p-4, -0x1p-4, 0, 0x1p-8, -0x1p-8};
+  return shifts[round % 9] * tie_width;
+}
+
+// The objective with which the coming round takes its gradients.
 static inline gbt_objective gbt_round_objective(const gbt_booster *booster) {
-  static const double shifts[] = {0, 1, -1, 0, 0x1p-4, -0x1p-4, 0, 0x1p-8, -0x1p-8};
   gbt_objective objective = booster->objective;
   if (objective.loss->has_kink)
-    objective.gradient_shift = shifts[booster->round % 9] * booster->tie_width;
+    objective.gradient_shift = gbt_gradient_shift(booster->round, booster->tie_width);
   return objective;
 }
 
@@ -83,14 +93,17 @@ static inline bool gbt_joint_gradients(esp_context *context, const gbt_booster *
 // Whether it has metrics, and all of them are means of a term for each row.
 bool gbt_has_only_means(const gbt_booster *booster);
 
+// Whether a round calls a function of the caller's, as only the caller's thread may.
+bool gbt_calls_back(const gbt_booster *booster);
+
 // Gives it scores in the host's memory, at their values before the first tree.
 bool gbt_start_host_scores(esp_context *context, gbt_booster *booster);
 
 // Takes in the metrics of the last `rounds` rounds, which are at the end of its history.
 bool gbt_record_metrics(esp_context *context, gbt_booster *booster, int32_t rounds);
 
-// How many more rounds early stopping is sure to allow, whatever their metrics turn out to be.
-int64_t gbt_rounds_allowed(const gbt_booster *booster);
+// How many more rounds it is sure to run before it reaches its goal or stops early.
+int32_t gbt_rounds_to_go(const gbt_booster *booster);
 
 ESP_END_C
 

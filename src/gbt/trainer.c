@@ -1,83 +1,48 @@
-// Gradient boosting (Friedman, 2001). Each round fits trees to the gradients of the loss at the
-// current scores, and adds them to the scores: see run_round(). The rest of this file decides how
-// many rounds to queue at a time.
 #include "gbt/trainer.h"
 
 #include "gbt/base_score.h"
-#include "gbt/metric/registry.h"
+#include "gbt/rounds.h"
 
 // Rounds are queued in runs of about this length, between which R may interrupt.
 static const double SECONDS_PER_RUN = 0.1;
 
-static bool run_round(gbt_backend *backend, gbt_booster *booster) {
-  if (!backend->gradient(backend, booster)) return false;
-  if (!backend->grow(backend, booster)) return false;
-  if (booster->objective.loss->refit && !backend->refit(backend, booster)) return false;
-  if (!backend->update(backend, booster)) return false;
-  if (booster->backend_evaluates && !backend->evaluate(backend, booster)) return false;
-  booster->round++;
+// The first booster with rounds to go has the whole device for a run.
+static bool take_turn(gbt_set *set) {
+  gbt_booster *booster = set->boosters;
+  while (gbt_rounds_to_go(booster) == 0) booster++;
+  const int32_t run = (int32_t)esp_min(booster->run, gbt_next_run(booster));
+  const double start = esp_seconds();
+  if (!gbt_run_rounds(booster->backend, booster, run)) return false;
+  booster->run = esp_seconds() - start < SECONDS_PER_RUN / 2 ? 2 * run : run;
   return true;
 }
 
-// Appends the metrics of the last `rounds` rounds to the history. Without `sums` the host
-// evaluates, and `rounds` is 1.
-static bool evaluate(gbt_backend *backend, gbt_booster *booster, const esp_sum *sums,
-                     int32_t rounds) {
-  esp_context *context = backend->context;
-  const gbt_evaluation *evaluation = &booster->evaluation;
-  const int64_t count = (int64_t)rounds * evaluation->count;
-  if (count == 0) return true;
-  const double *scores = sums ? NULL : backend->evaluated_scores(backend, booster);
-  double *values = esp_vector_grow(context, evaluation->history, count);
-  for (int64_t i = 0; i < count && esp_ok(context); i++) {
-    const gbt_evaluator *evaluator = &evaluation->evaluators[i % evaluation->count];
-    values[i] =
-        sums ? gbt_mean_of_terms(evaluator, &sums[i]) : gbt_evaluate(context, evaluator, scores);
+// The most rounds that the set may still run.
+static int64_t rounds_left(const gbt_set *set) {
+  int64_t left = 0;
+  for (const gbt_booster *booster = set->boosters; booster < set->boosters + set->count;
+       booster++) {
+    if (gbt_rounds_to_go(booster) > 0) left += booster->goal - booster->round;
   }
-  return esp_ok(context) && gbt_record_metrics(context, booster, rounds);
+  return left;
 }
 
-static bool run_rounds(gbt_backend *backend, gbt_booster *booster, int32_t rounds) {
-  esp_context *context = backend->context;
-  for (int32_t i = 0; i < rounds; i++) {
-    if (!run_round(backend, booster)) return false;
+bool gbt_boost(gbt_set *set, const int32_t *rounds) {
+  for (int32_t k = 0; k < set->count; k++) {
+    set->boosters[k].goal =
+        (int32_t)esp_min((int64_t)set->boosters[k].round + rounds[k], INT32_MAX);
   }
-  gbt_grown grown;
-  const esp_sum *sums = NULL;
-  if (!backend->collect(backend, booster, &grown, &sums)) return false;
-  if (grown.faults & GBT_FAULT_NOT_FINITE) {
-    return esp_fail(context, ESP_ERROR_INPUT,
-                    "The loss's gradients overflow. Lower `learning_rate`, or rescale the outcome "
-                    "or `weights`.");
-  }
-  // Only the first round counts. In later ones the gradients spread because most rows are fitted.
-  if (booster->round == 1) booster->imprecise = grown.faults & GBT_FAULT_IMPRECISE;
-  return gbt_forest_append(context, &booster->forest, backend->table->layout.features, &grown) &&
-         evaluate(backend, booster, booster->backend_evaluates ? sums : NULL, rounds);
-}
-
-// A run never passes the round at which the booster's own early stopping ends it.
-static int32_t next_run(const gbt_booster *booster, int32_t wanted) {
-  const bool host_evaluates = booster->evaluation.count > 0 && !booster->backend_evaluates;
-  const int64_t most = host_evaluates ? 1 : esp_min(booster->run, booster->most_queued_rounds);
-  return (int32_t)esp_min(esp_min(wanted, most), gbt_rounds_allowed(booster));
-}
-
-bool gbt_boost(gbt_backend *backend, gbt_booster *boosters, int32_t count, int32_t rounds) {
-  for (int32_t k = 0; k < count; k++) {
-    gbt_booster *booster = &boosters[k];
-    for (int32_t done = 0, run; (run = next_run(booster, rounds - done)) > 0;) {
-      const double start = esp_seconds();
-      if (!run_rounds(backend, booster, run)) return false;
-      done += run;
-      if (!esp_poll(backend->context, (k + (double)done / rounds) / count)) return false;
-      booster->run = esp_seconds() - start < SECONDS_PER_RUN / 2 ? 2 * run : run;
-    }
+  const int64_t all = rounds_left(set);
+  for (int64_t left = all; left > 0;) {
+    if (!(set->advance ? set->advance(set) : take_turn(set))) return false;
+    left = rounds_left(set);
+    if (!esp_poll(set->context, 1 - (double)left / (double)all)) return false;
   }
   return true;
 }
 
-static bool find_start(gbt_backend *backend, gbt_booster *booster) {
+bool gbt_find_start(gbt_booster *booster) {
+  gbt_backend *backend = booster->backend;
   const bool needs_width = booster->objective.loss->has_kink && booster->tie_width < 0;
   if (booster->has_base_scores && !needs_width) return true;
   const esp_resource *mark = esp_mark(backend->context);
@@ -89,10 +54,41 @@ static bool find_start(gbt_backend *backend, gbt_booster *booster) {
   return found;
 }
 
-bool gbt_start_boosters(gbt_backend *backend, gbt_booster *boosters, int32_t count) {
-  for (gbt_booster *booster = boosters; booster < boosters + count; booster++) {
-    if (!gbt_prepare_booster(backend->context, booster) || !find_start(backend, booster))
-      return false;
+// As for the configurations of one fold, which then need not all pass over the rows.
+static bool starts_alike(const gbt_booster *a, const gbt_booster *b) {
+  return memcmp(&a->outcome, &b->outcome, sizeof a->outcome) == 0 &&
+         a->objective.loss == b->objective.loss && !a->objective.callback.call &&
+         a->objective.parameters == b->objective.parameters &&
+         a->objective.option == b->objective.option && !a->has_base_scores && !b->has_base_scores;
+}
+
+static void find_starts(const gbt_set *set) {
+  for (int32_t k = 0; k < set->count && gbt_prepare_booster(set->context, &set->boosters[k]); k++) {
+    gbt_booster *booster = &set->boosters[k];
+    if (k > 0 && starts_alike(booster - 1, booster)) {
+      memcpy(booster->base_scores, booster[-1].base_scores,
+             (size_t)booster->objective.score_width * sizeof(double));
+      booster->tie_width = booster[-1].tie_width;
+    } else {
+      gbt_find_start(booster);
+    }
   }
-  return backend->admit(backend, boosters, count);
+}
+
+// Each backend admits the boosters on its table.
+static void admit_in_turns(const gbt_set *set) {
+  for (int32_t first = 0, end = 0; first < set->count && esp_ok(set->context); first = end) {
+    gbt_backend *backend = set->boosters[first].backend;
+    while (end < set->count && set->boosters[end].backend == backend) end++;
+    backend->admit(backend, set->boosters + first, end - first);
+  }
+}
+
+bool gbt_start_boosters(gbt_set *set) {
+  find_starts(set);
+  const gbt_backend *backend = set->boosters->backend;
+  if (set->count > 1 && backend->admit_side_by_side && esp_ok(set->context))
+    backend->admit_side_by_side(set);
+  if (!set->advance) admit_in_turns(set);
+  return esp_ok(set->context);
 }

@@ -96,9 +96,13 @@ static int32_t weight_unit(SEXP shard, const gbt_outcome *outcome) {
                              esp_r_int(shard, "weighted_rows"));
 }
 
-bool gbt_r_booster(esp_context *context, SEXP task, const gbt_table *table, gbt_booster *booster) {
+bool gbt_r_booster(gbt_backend *backend, SEXP task, gbt_booster *booster) {
+  esp_context *context = backend->context;
+  const gbt_table *table = backend->table;
   SEXP params = esp_r_field(task, "params");
   const int32_t features = table->layout.count;
+  booster->backend = backend;
+  booster->drops_trees = esp_r_field(task, "drops_trees") != R_NilValue;
   booster->constraints = read_constraints(esp_r_field(task, "constraints"), features);
   booster->params = read_params(params, read_mask(context, esp_r_field(task, "column_mask"),
                                                   features, &booster->constraints));
@@ -113,51 +117,4 @@ bool gbt_r_booster(esp_context *context, SEXP task, const gbt_table *table, gbt_
   read_base_scores(context, params, booster);
   read_evaluation(context, task, booster);
   return esp_ok(context);
-}
-
-static SEXP forest_list(const gbt_forest_builder *forest) {
-  const char *names[] = {"size", "levels", "feature", "left",  "bin", "missing_left",
-                         "rows", "value",  "gain",    "cover", ""};
-  SEXP list = PROTECT(Rf_mkNamed(VECSXP, names));
-  SET_VECTOR_ELT(list, 0, esp_r_copy(INTSXP, forest->sizes->items, forest->sizes->count));
-  SET_VECTOR_ELT(list, 1, esp_r_copy(INTSXP, forest->levels->items, forest->levels->count));
-  const int64_t nodes = forest->records->count;
-  int32_t *feature = INTEGER(esp_r_add(list, 2, INTSXP, nodes));
-  int32_t *left = INTEGER(esp_r_add(list, 3, INTSXP, nodes));
-  int32_t *bin = INTEGER(esp_r_add(list, 4, INTSXP, nodes));
-  int32_t *missing_left = LOGICAL(esp_r_add(list, 5, LGLSXP, nodes));
-  int32_t *rows = INTEGER(esp_r_add(list, 6, INTSXP, nodes));
-  double *value = REAL(esp_r_add(list, 7, REALSXP, nodes));
-  double *gain = REAL(esp_r_add(list, 8, REALSXP, nodes));
-  double *cover = REAL(esp_r_add(list, 9, REALSXP, nodes));
-  const gbt_record *records = forest->records->items;
-  for (int64_t i = 0; i < nodes; i++) {
-    feature[i] = records[i].feature;
-    left[i] = records[i].left;
-    bin[i] = records[i].bin;
-    missing_left[i] = records[i].missing_left;
-    rows[i] = records[i].rows;
-    value[i] = records[i].value;
-    gain[i] = records[i].gain;
-    cover[i] = records[i].cover;
-  }
-  UNPROTECT(1);
-  return list;
-}
-
-SEXP gbt_r_trained(const gbt_booster *booster) {
-  const char *names[] = {"base_link",  "forest",    "imprecise", "history",
-                         "best_round", "tie_width", ""};
-  const esp_vector *history = booster->evaluation.history;
-  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
-  SET_VECTOR_ELT(result, 0,
-                 esp_r_copy(REALSXP, booster->base_scores, booster->objective.score_width));
-  SET_VECTOR_ELT(result, 1, forest_list(&booster->forest));
-  SET_VECTOR_ELT(result, 2, Rf_ScalarLogical(booster->imprecise));
-  SET_VECTOR_ELT(result, 3, esp_r_copy(REALSXP, history->items, history->count));
-  SET_VECTOR_ELT(result, 4, Rf_ScalarInteger(booster->stopping.best_round));
-  if (booster->objective.loss->has_kink)
-    SET_VECTOR_ELT(result, 5, Rf_ScalarReal(booster->tie_width));
-  UNPROTECT(1);
-  return result;
 }

@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "r/call.h"
+#include "r/gbt_derived.h"
 #include "r/gbt_loss.h"
+#include "r/gbt_table.h"
 
 static bool damaged(esp_context *context, const char *field) {
   return esp_fail(context, ESP_ERROR_INPUT, "The fit is damaged: its field `%s` is invalid.",
@@ -40,9 +42,19 @@ static bool check_schema(esp_context *context, SEXP schema, SEXP bins) {
   SEXP kinds = esp_r_vector(schema, "kinds", STRSXP, columns);
   SEXP levels = esp_r_vector(schema, "levels", VECSXP, columns);
   const int32_t *empty = LOGICAL_RO(esp_r_vector(schema, "empty", LGLSXP, columns));
-  const int32_t *categorical = LOGICAL_RO(esp_r_vector(bins, "categorical", LGLSXP, columns));
-  const int32_t *counts = esp_r_ints(bins, "counts", columns);
+  SEXP derived = esp_r_field(bins, "derived");
+  const int64_t features = columns + Rf_xlength(derived);
+  const int32_t *categorical = LOGICAL_RO(esp_r_vector(bins, "categorical", LGLSXP, features));
+  const int32_t *counts = esp_r_ints(bins, "counts", features);
   int64_t cuts = 0;
+  for (int64_t j = columns; j < features; j++) {
+    if (categorical[j]) return damaged(context, "bins");
+    cuts += (int64_t)counts[j] - 1;
+  }
+  if (derived != R_NilValue) {
+    const gbt_bins predictors = gbt_r_predictor_bins(gbt_r_bins(bins), derived);
+    if (!gbt_r_derived(context, derived, &predictors)) return false;
+  }
   for (int64_t j = 0; j < columns; j++) {
     SEXP kind = STRING_ELT(kinds, j), labels = VECTOR_ELT(levels, j);
     const bool unordered = strcmp(CHAR(kind), "factor") == 0;

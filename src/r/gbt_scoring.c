@@ -2,6 +2,7 @@
 
 #include "gbt/loss/link.h"
 #include "r/call.h"
+#include "r/gbt_derived.h"
 #include "r/gbt_loss.h"
 #include "r/gbt_table.h"
 
@@ -74,12 +75,35 @@ static SEXP encode_used(esp_context *context, SEXP list, const gbt_bins *bins, c
   return codes;
 }
 
+// A derived column that the trees use needs the codes of its sources.
+static SEXP encode_with_derived(esp_context *context, SEXP arguments,
+                                const gbt_r_scoring *scoring) {
+  SEXP columns = esp_r_field(esp_r_field(esp_r_field(arguments, "fit"), "bins"), "derived");
+  SEXP table = esp_r_field(arguments, "table");
+  if (columns == R_NilValue) return encode_used(context, table, &scoring->bins, scoring->used);
+  const gbt_bins predictors = gbt_r_predictor_bins(scoring->bins, columns);
+  const gbt_derived *derived = gbt_r_derived(context, columns, &predictors);
+  bool *needed = ESP_NEW(context, bool, predictors.features);
+  if (!needed) return R_NilValue;
+  memcpy(needed, scoring->used, (size_t)predictors.features * sizeof *needed);
+  for (int32_t j = predictors.features; j < scoring->bins.features; j++) {
+    const int32_t *sources = derived[j - predictors.features].sources;
+    for (int32_t side = 0; scoring->used[j] && side < 2; side++) {
+      if (sources[side] != GBT_NONE) needed[sources[side]] = true;
+    }
+  }
+  SEXP codes = PROTECT(encode_used(context, table, &predictors, needed));
+  if (esp_ok(context))
+    codes = gbt_r_extend(context, codes, &scoring->bins, derived, scoring->used, NULL);
+  UNPROTECT(1);
+  return codes;
+}
+
 SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *scoring) {
   const gbt_bins *bins = &scoring->bins;
   if (!gbt_r_read_fit(context, arguments, scoring)) return R_NilValue;
   SEXP codes = esp_r_field(arguments, "codes");
-  if (codes == R_NilValue)
-    codes = encode_used(context, esp_r_field(arguments, "table"), bins, scoring->used);
+  if (codes == R_NilValue) codes = encode_with_derived(context, arguments, scoring);
   PROTECT(codes);
   if (esp_ok(context) && gbt_r_table(context, codes, bins, &scoring->table)) {
     SEXP compiled = esp_r_field(arguments, "compiled");

@@ -52,12 +52,9 @@ static SEXP gbt_slice_codes(esp_context *context, SEXP arguments) {
   if (!gbt_r_table(context, whole, &bins, &table)) return R_NilValue;
   const gbt_layout layout = table.layout;
   const gbt_codes data = table.codes;
-  const char *names[] = {"rows", "storage", "dense", "row_starts", "entries", ""};
-  SEXP codes = PROTECT(Rf_mkNamed(VECSXP, names));
-  SET_VECTOR_ELT(codes, 0, Rf_ScalarInteger((int32_t)rows));
-  SET_VECTOR_ELT(codes, 1, esp_r_field(whole, "storage"));
-  const int64_t bytes = gbt_dense_bytes(&layout, rows);
-  uint8_t *dense = memset(RAW(esp_r_add(codes, 2, RAWSXP, bytes)), 0, (size_t)bytes);
+  gbt_codes part;
+  SEXP codes = PROTECT(gbt_r_new_codes(&layout, rows, esp_r_field(whole, "storage"), &part));
+  uint8_t *dense = memset(part.dense, 0, (size_t)gbt_dense_bytes(&layout, rows));
   for (const gbt_feature *feature = layout.features; feature < layout.features + layout.count;
        feature++) {
     memcpy(dense + feature->column * gbt_stride(rows),
@@ -66,7 +63,7 @@ static SEXP gbt_slice_codes(esp_context *context, SEXP arguments) {
   }
   if (layout.sparse > 0) {
     const int32_t *from = data.row_starts + first;
-    int32_t *starts = INTEGER(esp_r_add(codes, 3, INTSXP, rows + 1));
+    int32_t *starts = part.row_starts;
     for (int64_t row = 0; row <= rows; row++) starts[row] = from[row] - from[0];
     SET_VECTOR_ELT(codes, 4, esp_r_copy(INTSXP, data.entries + from[0], starts[rows]));
   }

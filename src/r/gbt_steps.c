@@ -124,8 +124,8 @@ static SEXP gbt_run_step(esp_context *context, SEXP arguments) {
   const step_call call = {context,
                           session->backend->steps,
                           &session->table.layout,
-                          session->boosters,
-                          gbt_make_tree_params(&session->boosters->params, exponents, scale, 0),
+                          session->set.boosters,
+                          gbt_make_tree_params(&session->set.boosters->params, exponents, scale, 0),
                           LENGTH(rows),
                           arguments};
   return call.steps->load(call.booster, &call.tree, pairs, INTEGER_RO(rows), call.rows)

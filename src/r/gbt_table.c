@@ -56,19 +56,30 @@ bool gbt_r_table(esp_context *context, SEXP codes, const gbt_bins *bins, gbt_tab
   return true;
 }
 
+bool gbt_r_task_table(esp_context *context, SEXP task, gbt_table *table) {
+  const gbt_bins bins = gbt_r_bins(esp_r_field(task, "bins"));
+  return gbt_r_table(context, esp_r_field(task, "codes"), &bins, table);
+}
+
+SEXP gbt_r_new_codes(const gbt_layout *layout, int64_t rows, SEXP storage, gbt_codes *data) {
+  const char *names[] = {"rows", "storage", "dense", "row_starts", "entries", ""};
+  SEXP codes = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(codes, 0, Rf_ScalarInteger((int32_t)rows));
+  SET_VECTOR_ELT(codes, 1, storage);
+  *data = (gbt_codes){.features = layout->features, .rows = rows, .stride = gbt_stride(rows)};
+  data->dense = RAW(esp_r_add(codes, 2, RAWSXP, gbt_dense_bytes(layout, rows)));
+  if (layout->sparse > 0) data->row_starts = INTEGER(esp_r_add(codes, 3, INTSXP, rows + 1));
+  UNPROTECT(1);
+  return codes;
+}
+
 SEXP gbt_r_encode(esp_context *context, const gbt_predictors *table, const gbt_bins *bins,
                   SEXP storage) {
   gbt_layout layout;
   if (!gbt_lay_out(context, bins, INTEGER_RO(storage), &layout)) return R_NilValue;
-  const char *names[] = {"rows", "storage", "dense", "row_starts", "entries", ""};
-  SEXP codes = PROTECT(Rf_mkNamed(VECSXP, names));
-  SET_VECTOR_ELT(codes, 0, Rf_ScalarInteger((int32_t)table->rows));
-  SET_VECTOR_ELT(codes, 1, storage);
-  gbt_codes data = {
-      .features = layout.features, .rows = table->rows, .stride = gbt_stride(table->rows)};
-  data.dense = RAW(esp_r_add(codes, 2, RAWSXP, gbt_dense_bytes(&layout, table->rows)));
+  gbt_codes data;
+  SEXP codes = PROTECT(gbt_r_new_codes(&layout, table->rows, storage, &data));
   if (layout.sparse > 0) {
-    data.row_starts = INTEGER(esp_r_add(codes, 3, INTSXP, table->rows + 1));
     memset(data.row_starts, 0, (size_t)(table->rows + 1) * sizeof *data.row_starts);
     if (gbt_count_entries(context, table, &layout, data.row_starts)) {
       data.entries = INTEGER(esp_r_add(codes, 4, INTSXP, data.row_starts[table->rows]));

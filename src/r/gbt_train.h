@@ -13,8 +13,7 @@ typedef struct {
 
   // The current set of boosters. The next set replaces it.
   const esp_resource *before_boosters;
-  gbt_booster *boosters;
-  int32_t count;
+  gbt_set set;
   gbt_worker *worker; // if this process is one
 } gbt_r_session;
 

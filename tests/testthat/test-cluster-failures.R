@@ -30,7 +30,6 @@ test_on_engines("the error from a killed worker carries the model so far", funct
   expect_s3_class(error, "espalier_error_cluster")
   expect_match(conditionMessage(error), sprintf("process %d on .* has died.*\n.*3 rounds", victim))
   so_far <- fit_with(data, early_stopping_rounds = 5, nrounds = 3)
-  so_far$forest$weight <- as.double(so_far$forest$rows)
   expect_same_fit(error$model, so_far)
 
   whole <- fit_with(data, early_stopping_rounds = 5)
@@ -93,7 +92,7 @@ test_that("a mirai worker that is passed over still gets its message", {
   withr::defer(utils::assignInNamespace("mirai", post, "mirai"))
   utils::assignInNamespace("mirai", ns = "mirai", function(...) {
     if ((posts <<- posts + 1) == 2) post(0, .compute = attr(cluster, "id"))[]
-    post(...)
+    mirai::call_mirai(post(...))
   })
   name_process <- function(argument) Sys.getpid()
   environment(name_process) <- baseenv()

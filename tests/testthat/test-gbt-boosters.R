@@ -6,7 +6,7 @@ data <- tour_table(3000)
 forests_of <- function(tasks, device, stages) {
   add_rounds <- new_boosters(new_backend(NULL, device, 2), tasks)
   for (rounds in stages) trained <- add_rounds(rounds)
-  lapply(trained$value, `[`, c("base_link", "forest", "history"))
+  lapply(trained, `[`, c("base_link", "forest", "history"))
 }
 
 test_on_devices("a booster is the same beside any others, and however it pauses", function(device) {

@@ -271,7 +271,7 @@ static bool admit(gbt_backend *backend, gbt_booster *booster, int32_t count) {
                      .expansions = esp_vector_new(context, sizeof(gbt_remote_expansion)),
                      .level_sets = esp_vector_new(context, sizeof(uint32_t)),
                      .counts = esp_vector_new(context, 1)};
-  gbt_init_grower(context, &self->groups, booster, &own->grower);
+  gbt_init_grower(context, &self->groups, booster, GBT_POOL_BYTES, &own->grower);
   const gbt_evaluation *evaluation = &booster->evaluation;
   booster->workspace = own;
   booster->most_queued_rounds = 1;
@@ -290,7 +290,8 @@ static bool admit(gbt_backend *backend, gbt_booster *booster, int32_t count) {
 
 gbt_backend *gbt_cluster_backend(gbt_cluster *cluster, const gbt_table *table) {
   cluster_backend *own = ESP_NEW(cluster->context, cluster_backend, 1);
-  if (!own || !gbt_make_groups(cluster->context, table, 1, &own->groups)) return NULL;
+  if (!own || !gbt_make_groups(cluster->context, table, 1, cluster->context->threads, &own->groups))
+    return NULL;
   own->cluster = cluster;
   own->backend = (gbt_backend){.context = cluster->context,
                                .table = table,

@@ -92,8 +92,8 @@ static int32_t least_kept_rows(const gbt_table *table) {
   return (int32_t)esp_clamp(CELLS_PER_KEPT_BIN * layout->bins / cells_per_row, 0, INT32_MAX);
 }
 
-static gbt_cpu *new_workspace(esp_context *context, const gbt_groups *groups,
-                              const gbt_booster *booster) {
+gbt_cpu *gbt_cpu_workspace(esp_context *context, const gbt_groups *groups,
+                           const gbt_booster *booster, int64_t pool_bytes) {
   const gbt_table *table = groups->table;
   const int64_t trees = booster->objective.trees_per_round, cells = trees * table->codes.rows;
   gbt_cpu *cpu = ESP_NEW(context, gbt_cpu, 1);
@@ -104,9 +104,10 @@ static gbt_cpu *new_workspace(esp_context *context, const gbt_groups *groups,
                            .least_kept_rows = least_kept_rows(table)},
                 .context = context,
                 .table = table,
+                .booster = booster,
                 .trees = (int32_t)trees,
                 .most_partials = context->threads > 1 ? PARTIALS_PER_THREAD * context->threads : 0};
-  gbt_init_grower(context, groups, booster, &cpu->grower);
+  gbt_init_grower(context, groups, booster, pool_bytes, &cpu->grower);
   const gbt_capacity *capacity = &cpu->grower.capacity;
   cpu->rows = gbt_host_rows(context, table, booster);
   cpu->gradients = ESP_NEW(context, gbt_gradient, cells);
@@ -128,21 +129,23 @@ static gbt_cpu *new_workspace(esp_context *context, const gbt_groups *groups,
   return esp_ok(context) ? cpu : NULL;
 }
 
-static bool can_share_workspace(const gbt_groups *groups, const gbt_booster *a,
-                                const gbt_booster *b) {
-  const gbt_capacity first = gbt_plan_grower(groups, a), second = gbt_plan_grower(groups, b);
-  return a->objective.loss == b->objective.loss &&
-         a->objective.trees_per_round == b->objective.trees_per_round &&
-         first.batch == second.batch && first.slots == second.slots &&
-         first.kept_slots == second.kept_slots && first.counts_rows == second.counts_rows;
+bool gbt_cpu_suits(const gbt_cpu *cpu, const gbt_booster *booster, int64_t pool_bytes) {
+  if (!cpu || cpu->table != booster->backend->table) return false;
+  const gbt_capacity has = cpu->grower.capacity;
+  const gbt_capacity needs = gbt_plan_grower(cpu->grower.groups, booster, pool_bytes);
+  return cpu->booster->objective.loss == booster->objective.loss &&
+         cpu->trees == booster->objective.trees_per_round && has.batch == needs.batch &&
+         has.slots == needs.slots && has.kept_slots == needs.kept_slots &&
+         has.counts_rows == needs.counts_rows;
 }
 
 static bool admit(gbt_backend *backend, gbt_booster *boosters, int32_t count) {
   const gbt_groups *groups = &((cpu_backend *)backend)->groups;
+  gbt_cpu *cpu = NULL;
   for (int32_t k = 0; k < count && gbt_start_host_scores(backend->context, &boosters[k]); k++) {
-    const bool shares = k > 0 && can_share_workspace(groups, &boosters[k - 1], &boosters[k]);
-    boosters[k].workspace =
-        shares ? boosters[k - 1].workspace : new_workspace(backend->context, groups, &boosters[k]);
+    if (!gbt_cpu_suits(cpu, &boosters[k], GBT_POOL_BYTES))
+      cpu = gbt_cpu_workspace(backend->context, groups, &boosters[k], GBT_POOL_BYTES);
+    boosters[k].workspace = cpu;
     boosters[k].most_queued_rounds = 1;
   }
   return esp_ok(backend->context);
@@ -160,11 +163,13 @@ static bool weigh_leaves(gbt_backend *backend, const gbt_model *model, const int
 gbt_backend *gbt_cpu_backend(esp_context *context, const gbt_table *table,
                              int32_t trees_per_round) {
   cpu_backend *own = ESP_NEW(context, cpu_backend, 1);
-  if (!own || !gbt_make_groups(context, table, trees_per_round, &own->groups)) return NULL;
+  if (!own || !gbt_make_groups(context, table, trees_per_round, context->threads, &own->groups))
+    return NULL;
   own->backend = (gbt_backend){.context = context,
                                .table = table,
                                .rows = gbt_local_rows,
                                .admit = admit,
+                               .admit_side_by_side = gbt_cpu_admit_side_by_side,
                                .gradient = gradient,
                                .grow = grow,
                                .refit = refit,

@@ -34,12 +34,13 @@ struct gbt_grower {
   struct gbt_grower_scratch *scratch;
 };
 
-gbt_capacity gbt_plan_grower(const gbt_groups *groups, const gbt_booster *booster);
+gbt_capacity gbt_plan_grower(const gbt_groups *groups, const gbt_booster *booster,
+                             int64_t pool_bytes);
 
 // Sets all but the first three fields. The grower serves every booster with the same capacity and
 // number of trees in a round.
 bool gbt_init_grower(esp_context *context, const gbt_groups *groups, const gbt_booster *booster,
-                     gbt_grower *grower);
+                     int64_t pool_bytes, gbt_grower *grower);
 
 // Takes up the booster's arguments.
 void gbt_use_grower(gbt_grower *grower, const gbt_booster *booster);

@@ -67,6 +67,15 @@ typedef struct {
   gbt_histogram partial_pool;
 } gbt_cpu;
 
+// NULL on failure.
+gbt_cpu *gbt_cpu_workspace(esp_context *context, const gbt_groups *groups,
+                           const gbt_booster *booster, int64_t pool_bytes);
+
+// Whether a workspace, which may be NULL, can serve this booster too.
+bool gbt_cpu_suits(const gbt_cpu *cpu, const gbt_booster *booster, int64_t pool_bytes);
+
+void gbt_cpu_admit_side_by_side(gbt_set *set);
+
 // The booster's workspace, made ready for its turn.
 static inline gbt_cpu *gbt_cpu_turn(const gbt_booster *booster) {
   gbt_cpu *cpu = booster->workspace;

@@ -62,12 +62,12 @@ static void add_dense_groups(esp_context *context, gbt_groups *all, int32_t most
 }
 
 // Every sparse group reads all of a node's rows, so there are only enough to occupy the threads.
-static void add_sparse_groups(esp_context *context, gbt_groups *all) {
+static void add_sparse_groups(esp_context *context, gbt_groups *all, int32_t threads) {
   const gbt_layout *layout = &all->table->layout;
   int32_t first = layout->narrow + layout->wide;
   if (layout->sparse == 0) return;
   const int32_t first_bin = layout->features[layout->order[first]].first_bin;
-  const int64_t share = esp_ceil_div(layout->bins - first_bin, context->threads);
+  const int64_t share = esp_ceil_div(layout->bins - first_bin, threads);
   for (int32_t next = first, bins = 0; next < layout->count;) {
     bins += layout->features[layout->order[next++]].bins;
     if (bins >= share || next == layout->count) {
@@ -99,14 +99,14 @@ static void transpose(void *data, int64_t task, int32_t thread) {
 }
 
 bool gbt_make_groups(esp_context *context, const gbt_table *table, int32_t trees_per_round,
-                     gbt_groups *groups) {
+                     int32_t threads, gbt_groups *groups) {
   const gbt_layout *layout = &table->layout;
-  const int32_t bytes = group_bytes(table, trees_per_round, context->threads);
-  const int64_t most = esp_ceil_div(layout->narrow, bytes) + layout->wide + context->threads;
+  const int32_t bytes = group_bytes(table, trees_per_round, threads);
+  const int64_t most = esp_ceil_div(layout->narrow, bytes) + layout->wide + threads;
   *groups = (gbt_groups){.table = table, .groups = ESP_NEW(context, gbt_group, most)};
   if (!groups->groups) return false;
   add_dense_groups(context, groups, bytes);
-  add_sparse_groups(context, groups);
+  add_sparse_groups(context, groups, threads);
   return esp_parallel_polled(context, esp_ceil_div(table->codes.rows, ROWS_PER_TASK),
                              (double)ROWS_PER_TASK * layout->row_bytes, transpose, groups);
 }

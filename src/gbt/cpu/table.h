@@ -27,8 +27,8 @@ typedef struct {
   int32_t most_dense_bins; // in a group
 } gbt_groups;
 
-// The groups are sized for the context's threads to share a round of so many trees.
+// The groups are sized for so many threads to share a round of so many trees.
 bool gbt_make_groups(esp_context *context, const gbt_table *table, int32_t trees_per_round,
-                     gbt_groups *groups);
+                     int32_t threads, gbt_groups *groups);
 
 #endif

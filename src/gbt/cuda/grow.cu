@@ -1,6 +1,6 @@
-// The plan and choose steps, and the loop over all steps. Nodes, slots and expansions are handed
-// out by atomics, in an order that varies between runs and does not show in the finished trees.
-#include "gbt/cuda/histogram.cuh"
+// The kernels that plan and choose for a booster that has the whole card, and the loop over all
+// steps.
+#include "gbt/cuda/grow.cuh"
 #include "gbt/cuda/search.cuh"
 #include "gbt/cuda/tile.cuh"
 
@@ -11,48 +11,13 @@ constexpr int64_t MOST_RECORDED_STEPS = 256;
 
 // Roots ------------------------------------------------------------------------------------------
 
-// The roots take the first slots.
-__device__ __forceinline__ void plan_roots(const State &state, int32_t first_output,
-                                           int32_t trees) {
-  Progress *progress = state.progress;
-  const int32_t slots = state.capacity.slots, first_node = state.grown->nodes;
-  for (int32_t i = threadIdx.x; i < slots - trees; i += THREADS)
-    state.free_slots[i] = slots - 1 - i;
-  __syncthreads();
-  if (threadIdx.x == 0) {
-    *progress = {progress->round + (first_output == 0), 0, 0, slots - trees, 0, 0};
-    state.grown->nodes = first_node + trees;
-    state.expansions.clear();
-    state.histogram_tasks.clear();
-  }
-  __syncthreads();
-  for (int32_t i = threadIdx.x; i < trees; i += THREADS) {
-    const int32_t output = first_output + i;
-    gbt_expansion expansion =
-        gbt_root_expansion(&state.growth, first_node + i, output, state.totals[output],
-                           static_cast<int32_t>(state.sampled_rows[output]));
-    if (expansion.searched) expansion.slots[0] = i;
-    state.totals[output] = {0, 0};
-    state.sampled_rows[output] = 0;
-    state.leaves[output] = 1;
-    state.expansions.append(expansion, 0);
-    queue_histograms(state, expansion);
-  }
-}
-
 __global__ void __launch_bounds__(THREADS)
     start_trees(const State state, int32_t first_output, int32_t trees) {
   const gbt_growth &growth = state.growth;
   if (blockIdx.x == gridDim.x - 1) plan_roots(state, first_output, trees);
   const int64_t features = growth.feature_count;
   for (int64_t i = grid_thread(); i < trees * features; i += grid_threads()) {
-    const int64_t output = first_output + i / features;
-    const int32_t feature = static_cast<int32_t>(i % features);
-    const int32_t rank = gbt_draw_rank(&growth, static_cast<int32_t>(output), feature);
-    growth.ranks[output * features + feature] = rank;
-    if (rank < growth.params.tree_columns) {
-      state.columns[output * growth.params.tree_columns + rank] = feature;
-    }
+    rank_column(state, first_output, i);
   }
   for (int64_t bin = grid_thread(); bin < int64_t{trees} * growth.slot_bins;
        bin += grid_threads()) {
@@ -63,79 +28,6 @@ __global__ void __launch_bounds__(THREADS)
   for (int64_t i = grid_thread(); i < words; i += grid_threads()) exponent_words[i] = 0;
 }
 
-// Splits -----------------------------------------------------------------------------------------
-
-__device__ __forceinline__ void free_slot(const State &state, gbt_node *node) {
-  state.free_slots[atomicAdd(&state.progress->free_slots, 1)] = node->slot;
-  node->slot = GBT_NONE;
-}
-
-__device__ __forceinline__ void split_node(const State &state, int32_t index) {
-  const gbt_expansion expansion =
-      gbt_expand(&state.growth, index, atomicAdd(&state.grown->nodes, 2));
-  state.expansions.append(expansion, esp_ceil_div(expansion.total_rows, TILE_ROWS));
-  gbt_node *parent = &state.growth.nodes[index];
-  if (parent->slot == GBT_NONE) return;
-  atomicSub(&state.progress->kept_slots, 1);
-  if (!expansion.subtract) free_slot(state, parent);
-}
-
-// A warp finds the place in the queue of the open node that one tree splits next.
-__device__ __forceinline__ int32_t find_best_open(const State &state, int32_t output,
-                                                  int32_t opened) {
-  int32_t best = GBT_NONE, place = GBT_NONE;
-  for (int32_t i = threadIdx.x % WARP; i < opened; i += WARP) {
-    const int32_t index = state.open[i];
-    if (index == GBT_NONE || state.growth.nodes[index].output != output) continue;
-    if (gbt_splits_sooner(&state.growth, index, best)) best = index, place = i;
-  }
-  for (int32_t distance = WARP / 2; distance > 0; distance /= 2) {
-    const int32_t other = __shfl_xor_sync(ALL_LANES, best, distance);
-    const int32_t other_place = __shfl_xor_sync(ALL_LANES, place, distance);
-    if (gbt_splits_sooner(&state.growth, other, best)) best = other, place = other_place;
-  }
-  return place;
-}
-
-__device__ __forceinline__ void split_best_nodes(const State &state, int32_t first_output,
-                                                 int32_t trees, int32_t opened) {
-  for (int32_t i = threadIdx.x / WARP; i < trees; i += THREADS / WARP) {
-    const int32_t output = first_output + i;
-    if (state.leaves[output] >= state.growth.params.max_leaves) continue;
-    const int32_t place = find_best_open(state, output, opened);
-    if (place == GBT_NONE || threadIdx.x % WARP != 0) continue;
-    state.leaves[output]++;
-    split_node(state, atomicExch(&state.open[place], GBT_NONE));
-  }
-}
-
-__device__ __forceinline__ void plan(const State &state, int32_t first_output, int32_t trees) {
-  Progress *progress = state.progress;
-  const int32_t next = progress->next_open, opened = progress->opened;
-  const int32_t batch = min(opened - next, state.capacity.batch);
-  const bool one_at_a_time = state.growth.params.max_leaves > 0;
-  if (threadIdx.x == 0) {
-    state.expansions.clear();
-    state.histogram_tasks.clear();
-  }
-  __syncthreads();
-  if (one_at_a_time) {
-    split_best_nodes(state, first_output, trees, opened);
-  } else {
-    if (threadIdx.x == 0) progress->next_open = next + batch;
-    for (int32_t i = threadIdx.x; i < batch; i += THREADS) split_node(state, state.open[next + i]);
-  }
-  // Slots are taken only after all have been given back.
-  __threadfence();
-  __syncthreads();
-  for (int32_t i = threadIdx.x; i < state.expansions.count(); i += THREADS) {
-    gbt_expansion *expansion = &state.expansions.items[i];
-    for (int32_t which = 0; which < gbt_summed_nodes(expansion); which++) {
-      expansion->slots[which] = state.free_slots[atomicSub(&progress->free_slots, 1) - 1];
-    }
-  }
-}
-
 // Choosing ---------------------------------------------------------------------------------------
 
 __device__ __forceinline__ void keep_best(const Candidates &candidates, int32_t number,
@@ -144,49 +36,6 @@ __device__ __forceinline__ void keep_best(const Candidates &candidates, int32_t 
   for (int32_t part = threadIdx.x; part < parts; part += THREADS) {
     gbt_keep_better(&best, candidates.splits[number * parts + part]);
   }
-}
-
-// False if there is no room for it, which the host reports when it collects the round.
-__device__ __forceinline__ bool reserve_level_set(const State &state, gbt_node *node) {
-  const int32_t words = gbt_level_words(state.growth.features[node->split.feature].bins);
-  const int64_t first = atomic_add(&state.grown->level_words, words);
-  node->level_set = static_cast<uint32_t>(first);
-  return first + words <= state.level_word_room;
-}
-
-__device__ __forceinline__ void write_level_set(const gbt_growth &growth, const gbt_node *node,
-                                                int32_t slot) {
-  const gbt_split split = node->split;
-  const gbt_feature &feature = growth.features[split.feature];
-  const gbt_histogram histogram = gbt_slot(&growth, slot, feature.first_bin);
-  for (int32_t word = threadIdx.x / WARP; word < gbt_level_words(feature.bins);
-       word += THREADS / WARP) {
-    const int32_t level = word * WARP + threadIdx.x % WARP;
-    const uint32_t bits = __ballot_sync(
-        ALL_LANES, level < feature.bins &&
-                       gbt_level_goes_left(&growth.params, &growth.tree_params[node->output],
-                                           &split, histogram, level));
-    if (threadIdx.x % WARP == 0) growth.trees.level_sets[node->level_set + word] = bits;
-  }
-}
-
-// Opens the node if its best split is worth making. Returns whether that has a level set to write.
-__device__ __forceinline__ bool open_node(const State &state, gbt_node *node,
-                                          const gbt_split &best) {
-  const bool has_levels = best.kind > GBT_UP_TO_BIN_AND_MISSING;
-  if (!gbt_accept_split(&state.growth, node, best) ||
-      (has_levels && !reserve_level_set(state, node))) {
-    free_slot(state, node);
-    return false;
-  }
-  Progress *progress = state.progress;
-  const int32_t place = atomicAdd(&progress->opened, 1), kept = atomicAdd(&progress->kept_slots, 1);
-  state.open[place] = static_cast<int32_t>(node - state.growth.nodes);
-  if (kept >= state.capacity.kept_slots) {
-    atomicSub(&progress->kept_slots, 1);
-    free_slot(state, node);
-  }
-  return has_levels;
 }
 
 // True in the block that finishes last, which then sees what all the others wrote.
@@ -211,10 +60,10 @@ __global__ void __launch_bounds__(THREADS)
     keep_best(state.sorted, number, nodes, best);
     best = best_in_block<THREADS>(best);
     if (__syncthreads_or(threadIdx.x == 0 && open_node(state, node, best))) {
-      write_level_set(state.growth, node, slot);
+      write_level_set<THREADS>(state.growth, node, slot);
     }
   }
-  if (is_last_block(&state.progress->finished_blocks)) plan(state, first_output, trees);
+  if (is_last_block(&state.progress->finished_blocks)) plan<TILE_ROWS>(state, first_output, trees);
 }
 
 template <class Item>

@@ -1,37 +1,17 @@
-// The steps of gbt/tree/refit.h. The host does not know how many nodes a round has, so launches are
-// shaped for the most that it can have.
-#include "gbt/cuda/state.cuh"
+// Refits for a booster that has the whole card. The host does not know how many nodes a round has,
+// so launches are shaped for the most that it can have.
+#include "gbt/cuda/refit.cuh"
 
 namespace {
 
 constexpr int32_t THREADS = 256, MOST_COPIES = 32;
 
-__device__ __forceinline__ int32_t round_nodes(const State &state) {
-  return state.grown->nodes - state.growth.trees.roots[0];
-}
-
 __global__ void place_rows(const State state, const gbt_refit refit) {
-  const gbt_trees &trees = state.growth.trees;
-  const int64_t rows = state.codes.rows;
-  for (int64_t i = grid_thread(); i < round_nodes(state); i += grid_threads()) {
-    refit.nodes[i] = gbt_open_tree_node(&refit, &state.growth, static_cast<int32_t>(i));
-  }
-  for (int32_t output = 0; output < trees.outputs; output++) {
-    for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
-      const int32_t leaf = gbt_find_leaf(&trees, output, &state.codes, row) - trees.roots[0];
-      gbt_place_residual(&refit, output * rows + row, row, leaf, state.scores[output * rows + row]);
-    }
-  }
+  place_residuals(state, refit, grid_thread(), grid_threads());
 }
 
-__global__ void count_residuals(const gbt_refit refit, int32_t pass) {
-  const int64_t rows = refit.outcome.rows;
-  int64_t *copy = refit.counts + grid_thread() % refit.copies * refit.bins;
-  for (int64_t output = 0; output < refit.objective.trees_per_round; output++) {
-    for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
-      gbt_count_residual(&refit, pass, output * rows + row, row, copy);
-    }
-  }
+__global__ void count_pass(const gbt_refit refit, int32_t pass) {
+  count_residuals(refit, pass, grid_thread(), grid_threads());
 }
 
 // A block to a node, and a thread to a digit.
@@ -43,27 +23,8 @@ __global__ void conclude_pass(const State state, const gbt_refit refit, int32_t 
   }
 }
 
-// One block, depth by depth.
 __global__ void constrain(const State state, gbt_refit_node *nodes) {
-  __shared__ int32_t deepest;
-  const gbt_node *grown = state.growth.nodes + state.growth.trees.roots[0];
-  const int32_t count = round_nodes(state);
-  if (threadIdx.x == 0) deepest = 0;
-  __syncthreads();
-  for (int32_t i = threadIdx.x; i < count; i += THREADS) atomicMax(&deepest, grown[i].depth);
-  __syncthreads();
-  for (int32_t depth = deepest; depth >= 0; depth--) {
-    for (int32_t i = threadIdx.x; i < count; i += THREADS) {
-      if (grown[i].depth == depth) gbt_gather_value(&state.growth, nodes, i);
-    }
-    __syncthreads();
-  }
-  for (int32_t depth = 0; depth <= deepest; depth++) {
-    for (int32_t i = threadIdx.x; i < count; i += THREADS) {
-      if (grown[i].depth == depth) gbt_bound_value(&state.growth, nodes, i);
-    }
-    __syncthreads();
-  }
+  constrain_values(state, nodes);
 }
 
 } // namespace
@@ -78,7 +39,7 @@ void gbt_cuda_lay_out_refit(Workspace &workspace, Arena &arena) {
   refit.objective = state.objective;
   refit.outcome = state.outcome;
   refit.weight_unit = workspace.booster->weight_unit;
-  gbt_size_refit(&refit, state.all_rows, nodes, MOST_COPIES);
+  gbt_size_refit(&refit, state.all_rows, nodes, workspace.side_by_side ? 1 : MOST_COPIES);
   refit.leaves = arena.scratch<int32_t>(outputs * state.codes.rows);
   refit.keys = arena.scratch<uint64_t>(outputs * state.codes.rows);
   refit.nodes = arena.scratch<gbt_refit_node>(nodes);
@@ -95,7 +56,7 @@ void gbt_cuda_refit(const Workspace &workspace) {
                          1 << refit.digit_bits};
   gpu.launch(place_rows, by_row, state, refit);
   for (int32_t pass = 0; pass < gbt_refit_passes(&refit); pass++) {
-    gpu.launch(count_residuals, by_row, refit, pass);
+    gpu.launch(count_pass, by_row, refit, pass);
     gpu.launch(conclude_pass, by_node, state, refit, pass);
   }
   gpu.launch(constrain, {1, THREADS}, state, refit.nodes);

@@ -161,14 +161,15 @@ Shape shape_for_outputs(const Workspace &workspace) {
 void gbt_cuda_lay_out_sample(Workspace &workspace, Arena &arena) {
   State &state = workspace.state;
   const int64_t outputs = state.objective.trees_per_round, cells = outputs * state.codes.rows;
-  state.planes = arena.scratch<int2>(2 * cells);
   state.row_lists = arena.scratch<int32_t>(2 * cells);
-  state.exponents = arena.zeroed<gbt_exponents>(2 * outputs);
   state.importance_factors = arena.take<gbt_gradient>(outputs);
   state.totals = arena.zeroed<gbt_pair>(outputs);
   state.sampled_rows = arena.zeroed<int64_t>(outputs);
-  state.buckets = arena.take<uint32_t>(GBT_BUCKETS);
   state.growth.tree_params = arena.take<gbt_tree_params>(outputs);
+  if (workspace.side_by_side) return;
+  state.planes = arena.scratch<int2>(2 * cells);
+  state.exponents = arena.zeroed<gbt_exponents>(2 * outputs);
+  state.buckets = arena.take<uint32_t>(GBT_BUCKETS);
 }
 
 void gbt_cuda_sample_stage(const Workspace &workspace, gbt_stage stage) {

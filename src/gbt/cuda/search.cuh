@@ -1,4 +1,4 @@
-// What the two search kernels share. Each also makes the larger child's histogram, by subtraction,
+// What the search kernels share. Each also makes the larger child's histogram, by subtraction,
 // of the features that it searches.
 #ifndef ESP_GBT_CUDA_SEARCH_CUH
 #define ESP_GBT_CUDA_SEARCH_CUH
@@ -74,6 +74,35 @@ static __device__ __forceinline__ gbt_split best_in_block(const gbt_split &own) 
   const gbt_split best = Reduce(storage).Reduce(own, Better());
   __syncthreads();
   return best;
+}
+
+static __device__ __forceinline__ void order_pair(gbt_ranked_level *levels, int32_t count,
+                                                  int32_t lower, int32_t upper) {
+  if (upper >= count) return;
+  const gbt_ranked_level a = levels[lower], b = levels[upper];
+  if (gbt_level_before(b, a)) levels[lower] = b, levels[upper] = a;
+}
+
+// A bitonic network whose comparisons all point one way, so the count need not be a power of two.
+// By a block or a warp of so many threads.
+template <int32_t THREADS>
+static __device__ __forceinline__ void sort_levels(gbt_ranked_level *levels, int32_t count) {
+  for (int32_t run = 1; run < count; run *= 2) {
+    for (int32_t gap = run; gap > 0; gap /= 2) {
+      for (int32_t pair = threadIdx.x % THREADS;; pair += THREADS) {
+        const int32_t lower = 2 * pair - (pair & (gap - 1));
+        if (lower >= count) break;
+        order_pair(levels, count, lower, lower ^ (gap == run ? 2 * gap - 1 : gap));
+      }
+      // A warp has 2 * WARP neighbouring levels to itself, until a step reaches further.
+      if (THREADS == WARP || (gap == 1 ? 2 * run : gap) <= WARP) {
+        __syncwarp();
+      } else {
+        __syncthreads();
+      }
+    }
+  }
+  if (THREADS > WARP) __syncthreads();
 }
 
 // A step's nodes are numbered two to an expansion. NULL for a number that has no node to search.

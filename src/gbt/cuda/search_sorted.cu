@@ -9,33 +9,6 @@ namespace {
 constexpr int32_t THREADS = 512, WARPS = THREADS / WARP, BLOCKS_PER_MULTIPROCESSOR = 2;
 constexpr int64_t MOST_SPILLED_BYTES = 128 << 20;
 
-__device__ __forceinline__ void order_pair(gbt_ranked_level *levels, int32_t count, int32_t lower,
-                                           int32_t upper) {
-  if (upper >= count) return;
-  const gbt_ranked_level a = levels[lower], b = levels[upper];
-  if (gbt_level_before(b, a)) levels[lower] = b, levels[upper] = a;
-}
-
-// A bitonic network whose comparisons all point one way, so the count need not be a power of two.
-__device__ __forceinline__ void sort_levels(gbt_ranked_level *levels, int32_t count) {
-  for (int32_t run = 1; run < count; run *= 2) {
-    for (int32_t gap = run; gap > 0; gap /= 2) {
-      for (int32_t pair = threadIdx.x;; pair += THREADS) {
-        const int32_t lower = 2 * pair - (pair & (gap - 1));
-        if (lower >= count) break;
-        order_pair(levels, count, lower, lower ^ (gap == run ? 2 * gap - 1 : gap));
-      }
-      // A warp has 2 * WARP neighbouring levels to itself, until a step reaches further.
-      if ((gap == 1 ? 2 * run : gap) <= WARP) {
-        __syncwarp();
-      } else {
-        __syncthreads();
-      }
-    }
-  }
-  __syncthreads();
-}
-
 // The key that a warp has `wanted` of its lanes at or below. Infinite if it has too few lanes.
 __device__ __forceinline__ double covering_key(double own, int32_t wanted) {
   int32_t at_or_below = 0;
@@ -112,7 +85,7 @@ __device__ __forceinline__ void search_levels(const gbt_growth &growth, const gb
   const gbt_tree_params *tree_params = &growth.tree_params[node->output];
   const LevelCounts counts =
       list_levels(growth, tree_params, histogram, growth.features[feature].bins, levels);
-  sort_levels(levels, counts.listed);
+  sort_levels<THREADS>(levels, counts.listed);
   const gbt_criterion criterion = gbt_feature_criterion(&growth, node, feature);
   const int32_t most = min(growth.params.max_cat_threshold, counts.ranked);
   for (int32_t highest = 0; highest < 2; highest++) {

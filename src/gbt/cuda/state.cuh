@@ -129,6 +129,7 @@ struct Workspace {
   Gpu gpu;
   const gbt_table *table;
   gbt_booster *booster;
+  bool side_by_side; // whether one block runs it; see block/round.cuh
   State state;
   int32_t group_width;
   const Graph *growing; // the launches of grow(); NULL where their number is not known in advance

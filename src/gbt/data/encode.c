@@ -1,71 +1,8 @@
 // Turns values into codes. Training and prediction both go through here, so they route rows alike.
-#include <float.h>
-
-#include "base/math.h"
 #include "base/threads.h"
-#include "gbt/data/table.h"
+#include "gbt/data/edges.h"
 
-enum { BATCH = 64, ROWS_PER_TASK = 1 << 16, BUCKETS = 2048 };
-
-// Where to search for a value's bin: among the `span` bins from the start of its bucket. Buckets
-// divide the cuts' range evenly, so that most columns need one comparison for a value.
-typedef struct {
-  const double *cuts;
-  double lowest, buckets_per_unit;
-  int32_t span;
-  int32_t starts[BUCKETS];
-} edge_index;
-
-// Never falls as the value rises, which is all that the search relies on.
-ESP_INLINE int32_t bucket_of(const edge_index *index, double value) {
-  const double place = (value - index->lowest) * index->buckets_per_unit;
-  const double raised = place > 0 ? place : 0;
-  return (int32_t)(raised < BUCKETS - 1 ? raised : BUCKETS - 1);
-}
-
-// For only a few values, one bucket serves.
-static void index_edges(const gbt_layout *layout, int32_t feature, int64_t values,
-                        edge_index *index) {
-  const int32_t count = layout->features[feature].bins - 2;
-  const double *cuts = index->cuts = layout->cuts + layout->features[feature].first_cut;
-  index->lowest = index->buckets_per_unit = index->starts[0] = 0;
-  index->span = count + 1;
-  if (layout->features[feature].categorical || count < 4 || values < BUCKETS + count) return;
-  // The outermost cuts may be infinite.
-  const double step = (cuts[count - 2] - cuts[1]) / (BUCKETS - 4);
-  index->lowest = cuts[1] - 2 * step;
-  index->buckets_per_unit = esp_clamp(1 / step, 0, DBL_MAX);
-  index->span = 1;
-  for (int32_t bucket = 0, below = 0; bucket < BUCKETS; bucket++) {
-    index->starts[bucket] = below;
-    while (below < count && bucket_of(index, cuts[below]) <= bucket) below++;
-    index->span = (int32_t)esp_max(index->span, below - index->starts[bucket] + 1);
-  }
-  for (int32_t bucket = 0; bucket < BUCKETS; bucket++) {
-    index->starts[bucket] = (int32_t)esp_min(index->starts[bucket], count + 1 - index->span);
-  }
-}
-
-// Binary searches in step, which hides each one's chain of dependent loads.
-ESP_INLINE void search_edges(const edge_index *restrict index, const double *restrict values,
-                             int32_t count, uint32_t *restrict codes) {
-  int32_t below[BATCH];
-#pragma omp simd
-  for (int32_t i = 0; i < count; i++) below[i] = bucket_of(index, values[i]);
-  for (int32_t i = 0; i < count; i++) below[i] = index->starts[below[i]];
-  for (int32_t span = index->span; span > 1; span -= span / 2) {
-    const int32_t half = span / 2;
-    const double *cuts = index->cuts + half - 1;
-#pragma omp simd
-    for (int32_t i = 0; i < count; i++) below[i] += half & -(int32_t)(cuts[below[i]] < values[i]);
-  }
-#pragma omp simd
-  for (int32_t i = 0; i < count; i++) codes[i] = isnan(values[i]) ? 0 : (uint32_t)below[i] + 1;
-}
-ESP_VECTORISE(search_edges,
-              (const edge_index *restrict index, const double *restrict values, int32_t count,
-               uint32_t *restrict codes),
-              (index, values, count, codes));
+enum { BATCH = GBT_EDGE_BATCH, ROWS_PER_TASK = 1 << 16 };
 
 typedef struct {
   const gbt_predictors *table;
@@ -76,7 +13,7 @@ typedef struct {
 } encode_job;
 
 // The codes of up to BATCH stored values. A level out of range counts as missing.
-static void encode_batch(const encode_job *job, int32_t index, const edge_index *cuts,
+static void encode_batch(const encode_job *job, int32_t index, const gbt_edge_index *cuts,
                          int64_t first, int32_t count, uint32_t *codes) {
   const gbt_feature *feature = &job->layout->features[index];
   const gbt_column *column = &job->table->columns[index];
@@ -90,17 +27,7 @@ static void encode_batch(const encode_job *job, int32_t index, const edge_index 
       codes[i] = values[i] >= 1 && values[i] < feature->bins ? (uint32_t)values[i] : 0;
     }
   } else {
-    search_edges_on[job->simd](cuts, values, count, codes);
-  }
-}
-
-static inline void put_code(uint8_t *codes, int32_t width, int64_t row, uint32_t code) {
-  if (width == 1) {
-    codes[row] = (uint8_t)code;
-  } else if (width == 2) {
-    ((uint16_t *)(void *)codes)[row] = (uint16_t)code;
-  } else {
-    ((uint32_t *)(void *)codes)[row] = code;
+    gbt_search_edges(job->simd, cuts, values, count, codes);
   }
 }
 
@@ -119,12 +46,12 @@ static void encode_dense(void *data, int64_t task, int32_t thread) {
   const int64_t end = esp_min(begin + ROWS_PER_TASK, job->table->rows);
   uint8_t *out = job->data->dense + feature.column * job->data->stride;
   uint32_t codes[BATCH] = {0};
-  edge_index cuts;
-  index_edges(job->layout, index, end - begin, &cuts);
+  gbt_edge_index cuts;
+  gbt_index_edges(job->layout, index, end - begin, &cuts);
   if (column.sparse) {
     const double zero = 0;
-    if (!feature.categorical) search_edges(&cuts, &zero, 1, codes);
-    for (int64_t row = begin; row < end; row++) put_code(out, feature.width, row, codes[0]);
+    if (!feature.categorical) gbt_search_edges(job->simd, &cuts, &zero, 1, codes);
+    for (int64_t row = begin; row < end; row++) gbt_put_code(out, feature.width, row, codes[0]);
   }
   const int64_t last = first_stored_from(&column, end);
   for (int64_t first = first_stored_from(&column, begin); first < last; first += BATCH) {
@@ -135,7 +62,7 @@ static void encode_dense(void *data, int64_t task, int32_t thread) {
       for (int32_t i = 0; i < count; i++) out[first + i] = (uint8_t)codes[i];
     } else {
       for (int32_t i = 0; i < count; i++) {
-        put_code(out, feature.width, gbt_stored_row(&column, first + i), codes[i]);
+        gbt_put_code(out, feature.width, gbt_stored_row(&column, first + i), codes[i]);
       }
     }
   }
@@ -152,8 +79,8 @@ static bool visit_entries(esp_context *context, const encode_job *job, int32_t *
     const int32_t index = layout->order[layout->narrow + layout->wide + k];
     const gbt_feature *feature = &layout->features[index];
     const gbt_column *column = &job->table->columns[index];
-    edge_index cuts;
-    index_edges(layout, index, column->stored, &cuts);
+    gbt_edge_index cuts;
+    gbt_index_edges(layout, index, column->stored, &cuts);
     for (int64_t first = 0; first < column->stored; first += BATCH) {
       const int32_t count = (int32_t)esp_min(BATCH, column->stored - first);
       encode_batch(job, index, &cuts, first, count, codes);

@@ -69,6 +69,16 @@ ESP_INLINE uint32_t gbt_dense_code(const uint8_t *codes, int32_t width, int64_t 
   return ((const uint32_t *)(const void *)codes)[row];
 }
 
+static inline void gbt_put_code(uint8_t *codes, int32_t width, int64_t row, uint32_t code) {
+  if (width == 1) {
+    codes[row] = (uint8_t)code;
+  } else if (width == 2) {
+    ((uint16_t *)(void *)codes)[row] = (uint16_t)code;
+  } else {
+    ((uint32_t *)(void *)codes)[row] = code;
+  }
+}
+
 // The index of the first of `count` ascending values that is not below `target`.
 ESP_INLINE int32_t gbt_lower_bound(const int32_t *values, int32_t count, int32_t target) {
   int32_t first = 0;

@@ -91,7 +91,7 @@ struct gbt_loss {
   const char *metrics;         // those that suit it, with spaces between; the first is the default
   const char *export_name;     // xgboost's objective with the same inverse link; NULL if none has
   double max_delta_step;       // the default, for a hessian that fades in a tail; 0 for no limit
-  bool has_kink;               // where the score equals the outcome; see gbt_round_objective()
+  bool has_kink;               // where the score equals the outcome; see gbt_gradient_shift()
   bool score_is_risk;          // whether a higher score means a shorter time
   bool tolerates_extra_rounds; // whether the default fit may train further past the best trial
 

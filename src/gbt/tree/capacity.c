@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { LARGEST_BATCH = 4096, POOL_BYTES = 1000000000 };
+enum { LARGEST_BATCH = 4096 };
 
 static bool needs_row_counts(const gbt_table *table, const gbt_params *params) {
   bool needed = false;
@@ -12,13 +12,14 @@ static bool needs_row_counts(const gbt_table *table, const gbt_params *params) {
   return needed;
 }
 
-static int64_t pool_bytes(void) {
+static int64_t pool_bytes(int64_t most) {
   const char *setting = getenv("ESPALIER_POOL_BYTES");
-  return setting ? strtoll(setting, NULL, 10) : POOL_BYTES;
+  return setting ? strtoll(setting, NULL, 10) : most;
 }
 
 gbt_capacity gbt_plan_capacity(const gbt_table *table, const gbt_params *params,
-                               int32_t trees_per_round, int64_t extra_slot_bytes) {
+                               int32_t trees_per_round, int64_t most_bytes,
+                               int64_t extra_slot_bytes) {
   gbt_capacity capacity = {.counts_rows = needs_row_counts(table, params)};
   const int64_t full_tree = (int64_t)1 << esp_min(params->max_depth, 40);
   capacity.tree_leaves = esp_min(full_tree, esp_max(1, table->all_rows / params->min_data_in_leaf));
@@ -27,7 +28,8 @@ gbt_capacity gbt_plan_capacity(const gbt_table *table, const gbt_params *params,
 
   const int64_t bin_bytes =
       (int64_t)(sizeof(gbt_pair) + (capacity.counts_rows ? sizeof(int32_t) : 0));
-  const int64_t affordable = pool_bytes() / (table->layout.bins * bin_bytes + extra_slot_bytes);
+  const int64_t affordable =
+      pool_bytes(most_bytes) / (table->layout.bins * bin_bytes + extra_slot_bytes);
   // Only leaves above the greatest depth hold a histogram.
   const int64_t needed = trees_per_round * esp_min(capacity.tree_leaves, full_tree / 2);
   capacity.one_batch_a_depth = needed <= esp_min(affordable, LARGEST_BATCH);

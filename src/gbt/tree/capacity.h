@@ -17,9 +17,14 @@ typedef struct {
   bool one_batch_a_depth; // whether all nodes at one depth, of every tree, fit in a batch
 } gbt_capacity;
 
-// `extra_slot_bytes` is what the backend needs for each slot besides the histogram.
+// For a booster that has the device to itself, and for one of several that run side by side.
+enum { GBT_POOL_BYTES = 1000000000, GBT_SIDE_POOL_BYTES = 32000000 };
+
+// The pool takes `most_bytes`, or three slots if those are more. `extra_slot_bytes` is what the
+// backend needs for each slot besides the histogram.
 gbt_capacity gbt_plan_capacity(const gbt_table *table, const gbt_params *params,
-                               int32_t trees_per_round, int64_t extra_slot_bytes);
+                               int32_t trees_per_round, int64_t most_bytes,
+                               int64_t extra_slot_bytes);
 
 ESP_END_C
 

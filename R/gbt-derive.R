@@ -1,0 +1,187 @@
+# Finding derived columns. Each fold finds its own, from its training rows alone:
+#
+# 1. A short first fit ranks the predictors.
+# 2. The leading ones give a few hundred candidates; see gbt-derive-columns.R.
+# 3. A short second fit goes on from the first, with the candidates beside the predictors. It can gain
+#    only what the first has left, so a candidate that merely repeats a predictor gains little.
+# 4. The candidates whose splits gained most are kept.
+
+derived_kinds <- c("means", "counts", "pairs", "within")
+
+knob <- function(name, default) getOption(paste0("k.", name), default)
+
+# Returns "auto", "none", or some of the kinds in their order.
+check_derive <- function(derive, arg) {
+  if (identical(derive, "auto") || identical(derive, "none")) {
+    return(derive)
+  }
+  if (!is.character(derive) || length(derive) == 0 || !all(derive %in% derived_kinds)) {
+    abort(paste(
+      "{.arg {arg}} must be \"auto\", \"none\", or some of {quote_all(derived_kinds)},",
+      "not {describe(if (is.character(derive)) setdiff(derive, derived_kinds) else derive)}."
+    ))
+  }
+  intersect(derived_kinds, derive)
+}
+
+# The `folds`, each with a `table` that has the derived columns of the kinds in `params$derive`, and
+# the `growth` of the fits that found them.
+derive_tables <- function(dataset, folds, params, backend) {
+  if (identical(params$derive, "none")) {
+    return(folds)
+  }
+  # Their gradients are those of the fits that follow, which repeat any warning.
+  suppressWarnings(classes = "espalier_warning_precision", {
+    search <- search_params(dataset, params, backend)
+    all_rows <- rep(list(seq_len(dataset$table$codes$rows)), length(folds))
+    jobs <- lapply(seq_along(folds), function(k) list(fold = k, params = search$first))
+    first <- run_jobs(dataset, folds, jobs, backend, with_forest = FALSE, scored_rows = all_rows)
+    learners <- Map(function(fold, trained) {
+      column_learner(hold_out(dataset, fold), trained$base_link, backend$nthreads)
+    }, folds, first)
+    candidates <- lapply(first, function(trained) {
+      candidate_columns(dataset, params, trained$growth$gains)
+    })
+    second <- try_candidates(dataset, folds, first, learners, candidates, search$second, backend)
+  })
+  Map(function(fold, learn, columns, first, second) {
+    gains <- utils::tail(second$growth$gains, length(columns))
+    fold$table <- learn(columns[best_candidates(gains, dataset, columns)], min(dataset$max_bin, knob("bins", 255L)))
+    fold$growth <- list(first$growth, second$growth)
+    fold
+  }, folds, learners, candidates, first, second)
+}
+
+# The arguments of the two fits. They take only the loss, the seed and the constraints from `params`,
+# so that a refit with the chosen arguments finds the same columns.
+search_params <- function(dataset, params, backend) {
+  kept <- c("objective", names(loss_owners()), "base_score", "monotone_constraints", "interaction_constraints")
+  given <- Filter(Negate(is.null), params[kept])
+  dataset$typical_hessian <- typical_hessian(dataset, given, backend)
+  params <- complete_params(c(given, starting_params(dataset)), dataset)
+  first <- list(nrounds = knob("n1", 30L), learning_rate = knob("lr1", 0.2), max_depth = knob("d1", 4L), subsample = 0.5)
+  second <- list(
+    nrounds = knob("n2", 40L), learning_rate = knob("lr2", 0.1), max_depth = knob("d2", 4L), subsample = 0.5,
+    colsample_bytree = knob("cs2", 0.3), colsample_bynode = 1, seed = other_seed(params$seed, 1)
+  )
+  lapply(list(first = first, second = second), function(own) replace(params, names(own), own))
+}
+
+try_candidates <- function(dataset, folds, first, learners, candidates, params, backend) {
+  # A table of candidates is many times as large as the predictors'.
+  cells <- as.double(dataset$table$codes$rows) * max(lengths(candidates), 1)
+  sets <- split(seq_along(folds), (seq_along(folds) - 1) %/% max(1, set_bytes %/% (2 * cells)))
+  do.call(c, lapply(unname(sets), function(set) {
+    for (k in set) folds[[k]]$table <- learners[[k]](candidates[[k]], min(dataset$max_bin, 31L))
+    jobs <- lapply(set, function(k) {
+      list(fold = k, params = params, changes = list(
+        offset = first[[k]]$scores, first_round = 1L, tie_width = first[[k]]$tie_width
+      ))
+    })
+    run_jobs(dataset, folds, jobs, backend, with_forest = FALSE)
+  }))
+}
+
+best_candidates <- function(gains, dataset, columns) {
+  most <- min(knob("most", 24), max(4, dataset$nobs %/% 50))
+  always <- knob("always", TRUE) & vapply(columns, function(column) {
+    length(column$sources) == 1 && column$kind == "mean" && length(column$first) > knob("many", 16)
+  }, NA)
+  sort(union(which(always & gains > 0), utils::head(order(-gains), min(most, sum(gains > 0)))))
+}
+
+# A function from derived `columns` to the dataset's table with them, learnt from its training rows
+# and cut into at most `max_bin` bins.
+column_learner <- function(dataset, base_link, nthreads) {
+  table <- dataset$table
+  function(columns, max_bin) {
+    if (length(columns) == 0) {
+      return(table)
+    }
+    learnt <- learn_columns(dataset, columns, base_link, nthreads)
+    cuts <- .Call(ffi_gbt_cut, list(
+      table = frame_predictors(learnt$row_values, table$codes$rows),
+      categorical = logical(length(columns)), levels = integer(length(columns)),
+      weights = cut_weights(dataset$weights, max_bin), max_bin = max_bin
+    ), runtime(nthreads = nthreads))
+    bins <- c(Map(c, table$bins, cuts), list(derived = learnt$columns))
+    codes <- extend_codes(table$codes, bins, nthreads, learnt$row_values)
+    list(schema = table$schema, bins = bins, codes = codes)
+  }
+}
+
+# Sorting is most of the cost of a derived column, and evenly spaced rows place its cuts as well.
+cut_weights <- function(weights, max_bin) {
+  positive <- which(weights > 0)
+  step <- length(positive) %/% (16 * max_bin)
+  if (step > 1) replace(weights, positive[seq_along(positive) %% step != 0], 0) else weights
+}
+
+# The `columns` as a fit stores them, and the `row_values` with which the dataset's rows train.
+learn_columns <- function(dataset, columns, base_link, nthreads) {
+  task <- c(outcome_task(dataset), dataset$table[c("bins", "codes")], list(
+    columns = columns, base_link = base_link, inner_folds = inner_folds(dataset)
+  ))
+  learnt <- .Call(ffi_gbt_learn_columns, task, runtime(nthreads = nthreads))
+  list(
+    columns = Map(function(column, own) utils::modifyList(column, Filter(Negate(is.null), own[-1])), columns, learnt),
+    row_values = lapply(learnt, `[[`, "row_values")
+  )
+}
+
+# The folds within the training rows, from which these get their means. Like the outer ones they keep
+# groups whole, and under `time` are periods. They do not look at the outcome.
+inner_folds <- function(dataset) {
+  count <- knob("inner", 5L)
+  if (is.null(dataset$time)) {
+    dataset$outcome$classes <- NULL
+    dataset$seed <- other_seed(dataset$seed, 1)
+    return(draw_folds(count, dataset, stratified = FALSE))
+  }
+  starts <- row_starts(dataset)
+  sorted <- sort(starts[rows_with_weight(dataset)])
+  1L + findInterval(starts, sorted[ceiling(length(sorted) * seq_len(count - 1) / count)], left.open = TRUE)
+}
+
+# From the `codes` of the predictors, those of all the features of `bins`.
+extend_codes <- function(codes, bins, nthreads, row_values = NULL) {
+  task <- list(codes = codes, bins = bins, row_values = row_values)
+  .Call(ffi_gbt_extend_codes, task, runtime(nthreads = nthreads))
+}
+
+# The dataset of a final fit, with the derived columns that `params` ask for.
+with_derived <- function(dataset, params, backend) {
+  if (identical(params$derive, "none")) {
+    return(dataset)
+  }
+  fold <- derive_tables(dataset, list(list(test = integer())), params, backend)[[1]]
+  with_table(dataset, fold$table, backend$nthreads)
+}
+
+with_table <- function(dataset, table, nthreads) {
+  if (!is.null(dataset$eval_set$codes) && !is.null(table$bins$derived)) {
+    dataset$eval_set$codes <- extend_codes(dataset$eval_set$codes, table$bins, nthreads)
+  }
+  replace(dataset, "table", list(table))
+}
+
+# The dataset that continues `init`, with its derived columns. On the rows of that fit, learning them
+# again gives the same columns, and so the values with which it trained. Other rows may be among
+# those whose outcomes made its means, so new trees leave the means alone.
+with_derived_like <- function(dataset, init, nthreads) {
+  columns <- init$bins$derived
+  if (is.null(columns)) {
+    return(dataset)
+  }
+  blank <- lapply(columns, function(column) {
+    new_column(column$kind, column$sources, dataset$table$bins, column$output)
+  })
+  learnt <- learn_columns(dataset, blank, init$base_link, nthreads)
+  same <- identical(learnt$columns, columns)
+  if (!same) {
+    means <- vapply(columns, `[[`, "", "kind") == "mean"
+    dataset$column_mask <- c(!logical(length(init$schema$names)), !means)
+  }
+  codes <- extend_codes(dataset$table$codes, init$bins, nthreads, if (same) learnt$row_values)
+  with_table(dataset, list(schema = init$schema, bins = init$bins, codes = codes), nthreads)
+}

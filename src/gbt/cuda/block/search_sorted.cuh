@@ -1,0 +1,90 @@
+// One warp finds a node's best split on a factor of many levels. It has no room to sort them all,
+// so it lists those nearest to an end, a part at a time.
+#ifndef ESP_GBT_CUDA_BLOCK_SEARCH_SORTED_CUH
+#define ESP_GBT_CUDA_BLOCK_SEARCH_SORTED_CUH
+
+#include "gbt/cuda/block/state.cuh"
+#include "gbt/cuda/search_feature.cuh"
+
+constexpr int32_t LEVEL_ROOM = 256, LEVELS_PER_PART = LEVEL_ROOM / 2;
+static_assert(LEVEL_ROOM * sizeof(gbt_ranked_level) <= WARP_WORDS * sizeof(uint32_t));
+
+// The order from the highest end is that of the negated keys and levels.
+struct LevelList {
+  const gbt_params *params;
+  const gbt_tree_params *tree_params;
+  gbt_histogram histogram;
+  int32_t bins;
+  gbt_ranked_level *levels;
+  int32_t ranked; // how many levels may go left
+
+  // Puts in order the first `wanted` levels that come after `last`, or all if they are fewer.
+  __device__ __forceinline__ void list(int32_t sign, gbt_ranked_level last, int32_t wanted) {
+    gbt_ranked_level limit = {INFINITY, INT32_MAX};
+    int32_t count = ranked = 0;
+    __syncwarp();
+    for (int32_t first = 1; first < bins; first += WARP) {
+      const int32_t level = first + threadIdx.x % WARP;
+      const bool is_ranked = level < bins && gbt_level_is_ranked(params, histogram, level);
+      const uint32_t ranked_lanes = __ballot_sync(ALL_LANES, is_ranked);
+      if (ranked_lanes == 0) continue;
+      ranked += __popc(ranked_lanes);
+      const gbt_ranked_level own = {
+          is_ranked ? sign * gbt_rank_level(tree_params, histogram, level).key : 0, sign * level};
+      const bool listed = is_ranked && gbt_level_before(last, own) && gbt_level_before(own, limit);
+      const uint32_t votes = __ballot_sync(ALL_LANES, listed);
+      if (listed) levels[count + votes_before(votes)] = own;
+      count += __popc(votes);
+      if (count + WARP <= LEVEL_ROOM) continue;
+      __syncwarp();
+      sort_levels<WARP>(levels, count);
+      count = wanted;
+      limit = levels[wanted - 1];
+    }
+    __syncwarp();
+    sort_levels<WARP>(levels, count);
+  }
+};
+
+static __device__ __forceinline__ void search_sorted_levels(const gbt_growth &growth,
+                                                            const SearchedNode &searched,
+                                                            int32_t index, int32_t rank,
+                                                            gbt_split &best) {
+  const gbt_feature feature = growth.features[index];
+  const gbt_node *node = searched.node;
+  const int32_t lane = threadIdx.x % WARP;
+  Bins bins = searched.bins(growth, feature);
+  bins.subtract(lane, feature.bins, WARP);
+  if (!gbt_node_tries(&growth, node, index, rank)) return;
+  const gbt_criterion criterion = gbt_feature_criterion(&growth, node, index);
+  LevelList list = {&growth.params,
+                    &growth.tree_params[node->output],
+                    bins.own,
+                    feature.bins,
+                    reinterpret_cast<gbt_ranked_level *>(warp_memory()),
+                    0};
+  for (int32_t highest = 0; highest < 2; highest++) {
+    gbt_ranked_level last = {-INFINITY, INT32_MIN};
+    Sums earlier = {};
+    for (int32_t done = 0, most = growth.params.max_cat_threshold; done < most;
+         done += LEVELS_PER_PART) {
+      list.list(highest ? -1 : 1, last, min(LEVELS_PER_PART, most - done));
+      most = min(most, list.ranked);
+      const int32_t count = min(LEVELS_PER_PART, most - done);
+      for (int32_t i = lane; i - lane < count; i += WARP) {
+        const int32_t level = i < count ? abs(list.levels[i].level) : 0;
+        const Sums own = level ? sums_of(bins.own, level) : Sums{};
+        Sums total;
+        const Sums left = earlier + scan_warp(own, total) + own;
+        earlier = earlier + total;
+        if (level == 0) continue;
+        gbt_try_run(&criterion, list.tree_params->cat_cost, index, highest, level, done + i + 1,
+                    list.ranked, {left.g, left.h}, left.rows, &best);
+      }
+      if (count > 0) last = list.levels[count - 1];
+    }
+  }
+  __syncwarp();
+}
+
+#endif

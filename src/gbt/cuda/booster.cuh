@@ -1,0 +1,42 @@
+// A booster's own memory on the card, whether it has the card to itself or runs beside others: its
+// arguments, outcome and scores, and the log in which its finished trees wait for the host.
+#ifndef ESP_GBT_CUDA_BOOSTER_CUH
+#define ESP_GBT_CUDA_BOOSTER_CUH
+
+#include "gbt/cuda/state.cuh"
+
+struct Backend : gbt_backend {
+  Gpu gpu;
+  gbt_codes codes; // the table, on the card
+  const int32_t *order;
+  esp_vector *nodes, *routes, *values, *level_sets, *metric_sums, *scores; // on the host
+};
+
+// Copies an array to the host, where it lasts until the vector is used again.
+template <class T>
+T *fetch(const Gpu &gpu, esp_vector *vector, const T *device, int64_t count) {
+  vector->count = 0;
+  T *host = count > 0 ? static_cast<T *>(esp_vector_grow(gpu.context, vector, count)) : nullptr;
+  if (host) gpu.download(host, device, count);
+  return host;
+}
+
+// Sets all that needs no memory on the card.
+void gbt_cuda_describe(const Gpu &gpu, gbt_booster &booster, bool side_by_side,
+                       Workspace &workspace);
+
+void gbt_cuda_lay_out_booster(Workspace &workspace, Arena &arena);
+
+// The most that one round adds to the log.
+int64_t gbt_cuda_round_bytes(const Workspace &workspace);
+void gbt_cuda_lay_out_log(Workspace &workspace, Arena &arena, int64_t rounds);
+
+// Sets its round and scores, once it has its memory.
+void gbt_cuda_start_booster(const Workspace &workspace);
+
+// The trees in the log, unless the booster drops them.
+bool gbt_cuda_fetch_trees(const Workspace &workspace, const GrownCounts &counts, gbt_grown &grown);
+
+void gbt_cuda_admit_side_by_side(gbt_set *set);
+
+#endif

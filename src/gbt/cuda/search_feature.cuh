@@ -1,0 +1,122 @@
+// One warp finds a node's best split on a number, or on a factor of few levels.
+#ifndef ESP_GBT_CUDA_SEARCH_FEATURE_CUH
+#define ESP_GBT_CUDA_SEARCH_FEATURE_CUH
+
+#include <cub/warp/warp_scan.cuh>
+
+#include "gbt/cuda/search.cuh"
+
+constexpr int32_t BINS_PER_LANE = 4, BINS_PER_PASS = WARP * BINS_PER_LANE;
+
+// The sum of the lanes before this one; `total` gets the sum of all.
+static __device__ __forceinline__ Sums scan_warp(const Sums &own, Sums &total) {
+  using Scan = cub::WarpScan<Sums>;
+  __shared__ Scan::TempStorage storage[MOST_WARPS];
+  Sums through;
+  Scan(storage[threadIdx.x / WARP]).InclusiveSum(own, through, total);
+  __syncwarp();
+  return through - own;
+}
+
+struct NumericSearch {
+  gbt_criterion criterion;
+  int32_t feature, bins;
+  Sums missing;
+
+  __device__ __forceinline__ bool tries(int32_t bin, const Sums &own) const {
+    const gbt_thresholds drawn = criterion.thresholds;
+    if (drawn.step == 1) return own.h != 0;
+    return bin == bins - 1 ||
+           (bin > 0 && bin < bins && ((bin - drawn.first) & (drawn.step - 1)) == 0);
+  }
+
+  // Tries the splits after this lane's bins, the first of which is `first`.
+  template <bool BOUNDED>
+  __device__ __forceinline__ void try_bins(const Sums (&own)[BINS_PER_LANE], int32_t first,
+                                           Sums left, bool missing_left, gbt_split &best) const {
+    double top = GBT_NO_SCORE;
+    int32_t top_bin = 0;
+    gbt_pair top_left = {0, 0};
+#pragma unroll
+    for (int32_t k = 0; k < BINS_PER_LANE; k++) {
+      left = left + own[k];
+      if (!tries(first + k, own[k])) continue;
+      const double score = gbt_score(&criterion, BOUNDED, left.g, left.h, left.rows);
+      if (score > top) top = score, top_bin = first + k, top_left = {left.g, left.h};
+    }
+    if (top < best.score || top == GBT_NO_SCORE) return;
+    const gbt_pair absent = {missing.g, missing.h};
+    const gbt_pair below = missing_left ? gbt_subtract(top_left, absent) : top_left;
+    gbt_keep_better(&best, gbt_numeric_split(&criterion, top, feature, bins, top_bin, below, absent,
+                                             missing_left));
+  }
+
+  // `zeros` belongs in `zero_bin`, if that is not 0. `keep` asks for the subtraction to be stored.
+  template <bool BOUNDED>
+  __device__ __forceinline__ void run(const Bins &source, bool keep, int32_t zero_bin,
+                                      const Sums &zeros, gbt_split &best) {
+    missing = source.read(0);
+    __syncwarp();
+    Sums earlier = {};
+    for (int32_t pass = 0; pass < bins; pass += BINS_PER_PASS) {
+      const int32_t first = pass + threadIdx.x % WARP * BINS_PER_LANE;
+      Sums own[BINS_PER_LANE], sum = {}, total;
+#pragma unroll
+      for (int32_t k = 0; k < BINS_PER_LANE; k++) own[k] = source.read(min(first + k, bins - 1));
+#pragma unroll
+      for (int32_t k = 0; k < BINS_PER_LANE; k++) {
+        if (keep && first + k < bins) source.write(first + k, own[k]);
+        if (first + k == zero_bin) own[k] = zeros;
+        if (first + k == 0 || first + k >= bins) own[k] = {};
+        sum = sum + own[k];
+      }
+      const Sums below = earlier + scan_warp(sum, total);
+      earlier = earlier + total;
+#pragma unroll 1
+      for (int32_t side = 0; side <= (missing.h > 0); side++) {
+        try_bins<BOUNDED>(own, first, side ? below + missing : below, side, best);
+      }
+    }
+  }
+};
+
+template <bool BOUNDED>
+static __device__ __forceinline__ void search_feature(const gbt_growth &growth,
+                                                      const SearchedNode &searched, int32_t index,
+                                                      int32_t rank, gbt_split &best) {
+  const gbt_feature feature = growth.features[index];
+  if (gbt_sorts_levels(&growth.params, &feature)) return;
+  const int32_t lane = threadIdx.x % WARP;
+  const bool tried = gbt_node_tries(&growth, searched.node, index, rank);
+  // The histogram of a node one above the greatest depth is never subtracted from.
+  const bool needed_later = searched.node->depth + 1 < growth.params.max_depth;
+  if (!tried && !needed_later) return;
+  Bins bins = searched.bins(growth, feature);
+  if (!tried || feature.categorical || feature.width == 0) {
+    bins.subtract(lane, feature.bins, WARP);
+    __syncwarp();
+  }
+  if (!tried) return;
+
+  const gbt_criterion criterion = gbt_feature_criterion(&growth, searched.node, index);
+  if (feature.categorical) {
+    for (int32_t level = lane; level < feature.bins; level += WARP) {
+      gbt_try_one_level(&criterion, index, bins.own, level, &best);
+    }
+    return;
+  }
+  Sums zeros = {};
+  if (feature.width == 0) {
+    Sums own = {}, stored;
+    for (int32_t bin = lane; bin < feature.bins; bin += WARP) own = own + bins.read(bin);
+    if (!__any_sync(ALL_LANES, own.h != 0)) return;
+    scan_warp(own, stored);
+    if (static_cast<double>(stored.h) < criterion.min_hessian) return;
+    zeros =
+        Sums{criterion.total.g, criterion.total.h, bins.own.counts ? criterion.rows : 0} - stored;
+  }
+  NumericSearch search = {criterion, index, feature.bins, {}};
+  search.run<BOUNDED>(bins, needed_later && bins.sibling.sums, feature.zero_bin, zeros, best);
+}
+
+#endif

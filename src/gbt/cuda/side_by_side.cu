@@ -1,0 +1,233 @@
+// Boosters side by side on a card. One launch serves them all: each block takes a booster, runs its
+// rounds for a moment (block/round.cuh), and then takes one that waits.
+#include <initializer_list>
+
+#include "gbt/cuda/block/round.cuh"
+#include "gbt/cuda/booster.cuh"
+#include "gbt/rounds.h"
+
+namespace {
+
+constexpr int32_t MOST_THREADS = 512, WARP_BYTES = WARP_WORDS * sizeof(uint32_t);
+static_assert(3 * WARP_BYTES >= sizeof(SampleCounts) && 3 * WARP_BYTES >= sizeof(LaneSums));
+
+// The logs of all boosters, and the most that one round may need of them.
+constexpr int64_t LOG_BYTES = 512 << 20, MOST_ROUND_BYTES = 16 << 20;
+constexpr int32_t MOST_QUEUED_ROUNDS = 64;
+
+// A booster gives up its block after about 25 ms, so that slow and quick ones end a launch
+// together.
+constexpr int64_t TICKS_PER_RUN = 40000000;
+
+// A launch has at most this many runs for each block, so that the caller can poll.
+constexpr int32_t RUNS_PER_BLOCK = 8;
+
+// One booster's part in a launch.
+struct Run {
+  int32_t booster, first_round;
+  int32_t rounds; // at most; afterwards, how many were run
+  int32_t first_sum;
+  GrownCounts grown; // afterwards
+};
+
+// On the card.
+struct Queue {
+  const BlockBooster *boosters;
+  Run *runs;
+  int32_t *next_run;
+  esp_sum *sums;
+  int64_t scratch_bytes; // of each block
+};
+
+template <class... T>
+__device__ __forceinline__ void shift(int64_t bytes, T *&...pointers) {
+  ((pointers =
+        pointers ? reinterpret_cast<T *>(reinterpret_cast<char *>(pointers) + bytes) : nullptr),
+   ...);
+}
+
+__device__ __forceinline__ void take_booster(const Queue &queue, int32_t number,
+                                             BlockBooster &own) {
+  const auto *from = reinterpret_cast<const uint64_t *>(&queue.boosters[number]);
+  for (uint32_t i = threadIdx.x; i < sizeof own / sizeof *from; i += blockDim.x) {
+    reinterpret_cast<uint64_t *>(&own)[i] = from[i];
+  }
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    State &state = own.state;
+    gbt_refit &refit = own.refit;
+    shift(blockIdx.x * queue.scratch_bytes, state.gradients, state.row_lists, state.open,
+          state.growth.pool.sums, state.growth.pool.counts, own.pair_lists, own.splits,
+          refit.leaves, refit.keys, refit.nodes, refit.totals);
+  }
+  __syncthreads();
+}
+
+__global__ void __launch_bounds__(MOST_THREADS, 1) run_boosters(const Queue queue, int32_t count) {
+  __shared__ BlockBooster own;
+  __shared__ int32_t index;
+  for (;;) {
+    if (threadIdx.x == 0) index = atomicAdd(queue.next_run, 1);
+    __syncthreads();
+    if (index >= count) return;
+    Run *result = &queue.runs[index];
+    const Run run = *result;
+    take_booster(queue, run.booster, own);
+    const int64_t deadline = clock64() + TICKS_PER_RUN;
+    int32_t done = 0;
+    do {
+      run_round(own, run.first_round + done, queue.sums + run.first_sum + done * own.metric_count);
+    } while (++done < run.rounds && !__syncthreads_or(clock64() > deadline));
+    if (threadIdx.x == 0) {
+      result->rounds = done;
+      result->grown = *own.state.grown;
+      *own.state.grown = {};
+    }
+  }
+}
+
+// On the host.
+struct SideBySide {
+  Gpu gpu;
+  Queue queue;
+  int32_t blocks, most_runs;
+  int32_t next; // the booster that has waited longest
+  Run *runs;
+};
+
+int32_t metrics_on_card(const gbt_booster &booster) {
+  return booster.backend_evaluates ? booster.evaluation.count : 0;
+}
+
+bool advance(gbt_set *set) {
+  SideBySide &all = *static_cast<SideBySide *>(set->workspace);
+  const Gpu &gpu = all.gpu;
+  int32_t count = 0, sum_count = 0;
+  for (int32_t looked = 0; looked < set->count && count < all.most_runs; looked++) {
+    const gbt_booster &booster = set->boosters[all.next];
+    const int32_t rounds = gbt_next_run(&booster);
+    if (rounds > 0) all.runs[count++] = {all.next, booster.round, rounds, sum_count, {}};
+    sum_count += rounds * metrics_on_card(booster);
+    all.next = (all.next + 1) % set->count;
+  }
+  gpu.upload(all.queue.runs, all.runs, count);
+  gpu.zero(all.queue.next_run, 1);
+  gpu.zero(all.queue.sums, sum_count);
+  const int32_t warps =
+      min(MOST_THREADS / WARP, (gpu.shared_bytes - STATIC_SHARED_BYTES) / WARP_BYTES);
+  gpu.launch(run_boosters,
+             {static_cast<uint32_t>(min(count, all.blocks)), warps * WARP,
+              static_cast<size_t>(warps) * WARP_BYTES},
+             all.queue, count);
+  gpu.download(all.runs, all.queue.runs, count);
+  const esp_sum *sums = fetch(gpu, static_cast<Backend *>(set->boosters->backend)->metric_sums,
+                              all.queue.sums, sum_count);
+  for (const Run *run = all.runs; run < all.runs + count && gpu.ok(); run++) {
+    gbt_booster *booster = &set->boosters[run->booster];
+    gbt_grown grown;
+    booster->round += run->rounds;
+    if (gbt_cuda_fetch_trees(workspace_of(booster), run->grown, grown))
+      gbt_take_rounds(booster->backend, booster, run->rounds, &grown,
+                      sums ? sums + run->first_sum : nullptr);
+  }
+  return gpu.ok();
+}
+
+// Rough seconds of a round.
+struct RoundTimes {
+  double in_block, on_card;
+};
+
+RoundTimes estimate_round(const Workspace &workspace) {
+  const State &state = workspace.state;
+  const gbt_params &params = state.growth.params;
+  const double leaves = static_cast<double>(state.capacity.tree_leaves);
+  const double depth = fmin(params.max_depth, log2(leaves) + 2);
+  const double steps = params.max_leaves > 0 ? leaves : depth;
+  const double cells =
+      static_cast<double>(state.codes.rows) * (params.tree_columns + 10) * (depth + 1) / 2;
+  const double work =
+      (cells + 2 * leaves * state.growth.slot_bins) * state.objective.trees_per_round;
+  return {steps * 2e-5 + work / 2.5e9, steps * 5.5e-5 + work / 5e11};
+}
+
+bool gains(const gbt_set &set, const Workspace *workspaces) {
+  double longest = 0, in_blocks = 0, in_turns = 0;
+  for (const Workspace *own = workspaces; own < workspaces + set.count; own++) {
+    // A block computes the gradients of a row from that row alone, and reads only dense codes.
+    if (gbt_is_joint(own->state.objective.loss) || own->table->layout.sparse > 0 ||
+        gbt_cuda_round_bytes(*own) > MOST_ROUND_BYTES)
+      return false;
+    const RoundTimes times = estimate_round(*own);
+    longest = fmax(longest, times.in_block);
+    in_blocks += times.in_block / own->gpu.multiprocessors;
+    in_turns += times.on_card;
+  }
+  return longest < 0.1 && fmax(longest, in_blocks) < in_turns;
+}
+
+BlockBooster lay_out_booster(Workspace &workspace, Arena &arena, int64_t log_bytes,
+                             int32_t *metrics) {
+  gbt_booster &booster = *workspace.booster;
+  State &state = workspace.state;
+  const int64_t logged =
+      esp_max(1, esp_min(log_bytes / gbt_cuda_round_bytes(workspace), MOST_QUEUED_ROUNDS));
+  booster.most_queued_rounds =
+      booster.drops_trees ? MOST_QUEUED_ROUNDS : static_cast<int32_t>(logged);
+  arena.reuse_scratch();
+  gbt_cuda_lay_out_log(workspace, arena, booster.drops_trees ? 1 : logged);
+  for (const auto part :
+       {gbt_cuda_lay_out_booster, gbt_cuda_lay_out_gradient, gbt_cuda_lay_out_sample,
+        gbt_cuda_lay_out_grow, gbt_cuda_lay_out_refit, gbt_cuda_lay_out_evaluate}) {
+    part(workspace, arena);
+  }
+  for (int32_t k = 0; k < metrics_on_card(booster); k++)
+    metrics[k] = booster.evaluation.evaluators[k].id;
+  return {state,
+          workspace.evaluation,
+          workspace.refit,
+          booster.evaluated_scores,
+          arena.clone(metrics, metrics_on_card(booster)),
+          metrics_on_card(booster),
+          booster.objective.loss->has_kink,
+          booster.drops_trees,
+          booster.tie_width,
+          arena.scratch<gbt_pair>(2 * state.codes.rows * state.objective.trees_per_round),
+          arena.scratch<gbt_split>(int64_t{2} * state.capacity.batch *
+                                   state.growth.params.tree_columns)};
+}
+
+} // namespace
+
+void gbt_cuda_admit_side_by_side(gbt_set *set) {
+  esp_context *context = set->context;
+  const Gpu gpu = static_cast<Backend *>(set->boosters->backend)->gpu;
+  Workspace *workspaces = ESP_NEW(context, Workspace, set->count);
+  int64_t most_metrics = 0;
+  for (int32_t k = 0; k < set->count && esp_ok(context); k++) {
+    // Each table was sent on its own backend's stream.
+    static_cast<Backend *>(set->boosters[k].backend)->gpu.finish();
+    gbt_cuda_describe(gpu, set->boosters[k], true, workspaces[k]);
+    most_metrics = esp_max(most_metrics, set->boosters[k].evaluation.count);
+  }
+  if (!esp_ok(context) || !gains(*set, workspaces)) return;
+  const int32_t blocks = min(set->count, gpu.multiprocessors),
+                most_runs = min(set->count, RUNS_PER_BLOCK * blocks);
+  SideBySide *all = ESP_NEW(context, SideBySide, 1);
+  BlockBooster *boosters = ESP_NEW(context, BlockBooster, set->count);
+  int32_t *metrics = ESP_NEW(context, int32_t, most_metrics);
+  Run *runs = ESP_NEW(context, Run, most_runs);
+  if (!esp_ok(context)) return;
+  const auto lay_out = [&](Arena &arena) {
+    for (int32_t k = 0; k < set->count; k++)
+      boosters[k] = lay_out_booster(workspaces[k], arena, LOG_BYTES / set->count, metrics);
+    const Queue queue = {
+        arena.clone(boosters, set->count), arena.take<Run>(most_runs), arena.take<int32_t>(1),
+        arena.take<esp_sum>(most_metrics * most_runs * MOST_QUEUED_ROUNDS), arena.scratch_bytes()};
+    *all = {gpu, queue, blocks, most_runs, 0, runs};
+  };
+  if (!Arena::fill(gpu, lay_out, blocks)) return;
+  for (int32_t k = 0; k < set->count; k++) gbt_cuda_start_booster(workspaces[k]);
+  set->advance = advance;
+  set->workspace = all;
+}

@@ -1,0 +1,65 @@
+// Gradient boosting (Friedman, 2001). Each round fits trees to the gradients of the loss at the
+// current scores, and adds them to the scores: see run_round().
+#include "gbt/rounds.h"
+
+#include "gbt/metric/registry.h"
+
+static bool run_round(gbt_backend *backend, gbt_booster *booster) {
+  if (!backend->gradient(backend, booster)) return false;
+  if (!backend->grow(backend, booster)) return false;
+  if (booster->objective.loss->refit && !backend->refit(backend, booster)) return false;
+  if (!backend->update(backend, booster)) return false;
+  if (booster->backend_evaluates && !backend->evaluate(backend, booster)) return false;
+  booster->round++;
+  return true;
+}
+
+// Appends the metrics of the last `rounds` rounds to the history. Without `sums` the host
+// evaluates, and `rounds` is 1.
+static bool evaluate(gbt_backend *backend, gbt_booster *booster, const esp_sum *sums,
+                     int32_t rounds) {
+  esp_context *context = backend->context;
+  const gbt_evaluation *evaluation = &booster->evaluation;
+  const int64_t count = (int64_t)rounds * evaluation->count;
+  if (count == 0) return true;
+  const double *scores = sums ? NULL : backend->evaluated_scores(backend, booster);
+  double *values = esp_vector_grow(context, evaluation->history, count);
+  for (int64_t i = 0; i < count && esp_ok(context); i++) {
+    const gbt_evaluator *evaluator = &evaluation->evaluators[i % evaluation->count];
+    values[i] =
+        sums ? gbt_mean_of_terms(evaluator, &sums[i]) : gbt_evaluate(context, evaluator, scores);
+  }
+  return esp_ok(context) && gbt_record_metrics(context, booster, rounds);
+}
+
+bool gbt_take_rounds(gbt_backend *backend, gbt_booster *booster, int32_t rounds,
+                     const gbt_grown *grown, const esp_sum *sums) {
+  esp_context *context = backend->context;
+  if (grown->faults & GBT_FAULT_NOT_FINITE) {
+    return esp_fail(context, ESP_ERROR_INPUT,
+                    "The loss's gradients overflow. Lower `learning_rate`, or rescale the outcome "
+                    "or `weights`.");
+  }
+  // Only the first round counts. In later ones the gradients spread because most rows are fitted.
+  if (booster->round == 1) booster->imprecise = grown->faults & GBT_FAULT_IMPRECISE;
+  if (!booster->drops_trees)
+    gbt_forest_append(context, &booster->forest, backend->table->layout.features, grown);
+  return esp_ok(context) &&
+         evaluate(backend, booster, booster->backend_evaluates ? sums : NULL, rounds);
+}
+
+bool gbt_run_rounds(gbt_backend *backend, gbt_booster *booster, int32_t rounds) {
+  for (int32_t i = 0; i < rounds; i++) {
+    if (!run_round(backend, booster)) return false;
+  }
+  gbt_grown grown;
+  const esp_sum *sums = NULL;
+  return backend->collect(backend, booster, &grown, &sums) &&
+         gbt_take_rounds(backend, booster, rounds, &grown, sums);
+}
+
+int32_t gbt_next_run(const gbt_booster *booster) {
+  const bool host_evaluates = booster->evaluation.count > 0 && !booster->backend_evaluates;
+  const int32_t most = host_evaluates || booster->round == 0 ? 1 : booster->most_queued_rounds;
+  return (int32_t)esp_min(most, gbt_rounds_to_go(booster));
+}

@@ -1,0 +1,52 @@
+# Boosters side by side: each is the same as if it had trained alone.
+
+skip_if_not_installed("Matrix")
+
+seeds <- random_seeds(40)
+
+# Returns the share of the sets that ran side by side.
+expect_same_as_alone <- function(seeds, device) {
+  mean(vapply(seeds, function(seed) {
+    tasks <- random_set(seed)
+    alone <- lapply(tasks, function(task) train_set(list(task), "cpu", 1)$trained[[1]])
+    together <- train_set(tasks, device, 2, stages = 1 + seed %% 2)
+    expect_identical(together$trained, alone, label = paste("Set", seed))
+    together$side_by_side
+  }, NA))
+}
+
+test_on_devices("random sets give the models of their boosters alone", function(device) {
+  expect_gt(expect_same_as_alone(seeds, device), 0.4)
+})
+
+test_that("boosters side by side need little memory", {
+  withr::local_envvar(ESPALIER_POOL_BYTES = "1")
+  expect_gt(expect_same_as_alone(seeds[seeds %% 4 == 1], "cpu"), 0.3)
+  skip_without_gpu()
+  withr::local_envvar(ESPALIER_GPU_SHARED_KB = "48", ESPALIER_GPU_MULTIPROCESSORS = "4")
+  expect_gt(expect_same_as_alone(seeds[seeds %% 2 == 1], "cuda"), 0.3)
+})
+
+test_on_devices("more boosters than a device holds wait their turn", function(device) {
+  withr::local_envvar(ESPALIER_GPU_MULTIPROCESSORS = "3")
+  data <- tour_table(300)
+  case <- booster_case(data$x, data$y, subsample = 0.7, learning_rate = 0.3)
+  own <- hold_out(case$dataset, list(test = 1:100))
+  metrics <- read_metrics(NULL, own$outcome)
+  tasks <- lapply(1:40, function(k) {
+    changes <- list(seed = k, nrounds = 200L, max_depth = 1L + k %% 5L)
+    booster_task(own, replace(case$params, names(changes), changes), metrics, patience = k)
+  })
+  alone <- lapply(tasks, function(task) train_set(list(task), "cpu", 1)$trained[[1]])
+  expect_gt(length(unique(lengths(lapply(alone, `[[`, "history")))), 20)
+  expect_identical(train_set(tasks, device, 2), list(trained = alone, side_by_side = TRUE))
+})
+
+test_on_devices("one booster's failure ends the set with its error", function(device) {
+  data <- tour_table(300)
+  case <- booster_case(data$x, data$y)
+  tasks <- lapply(c(0.1, 0.1, 1e200, 0.1), function(rate) {
+    booster_task(case$dataset, replace(case$params, c("learning_rate", "nrounds"), list(rate, 9L)))
+  })
+  expect_refusal(train_set(tasks, device, 2), "overflow")
+})
