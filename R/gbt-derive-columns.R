@@ -4,8 +4,8 @@
 # mean is about, and its operands for each code of the `first` and `second` source. Means and counts
 # also have the `values` that were learnt for their `keys`. A table's `bins$derived` lists them.
 
-# A number of more bins than this is grouped into so many when it serves as a factor.
-most_key_groups <- 32
+# A number with at most so many bins, such as a month, can be paired like a factor.
+most_discrete_bins <- 32
 
 # The bins of the predictors alone.
 predictor_bins <- function(bins) {
@@ -37,17 +37,15 @@ bin_middles <- function(bins, j) {
   c(NA, ends[1], cuts[-1] / 2 + cuts[-last] / 2, ends[2])
 }
 
-# A whole number from 0 for each code.
-level_keys <- function(bins, j) {
-  count <- as.double(bins$counts[j])
-  if (bins$categorical[j] || count <= most_key_groups) 0:count + 0 else ceiling(0:count * knob("groups", 16) / count)
+all_codes <- function(bins, j) {
+  as.double(0:bins$counts[j])
 }
 
 new_column <- function(kind, sources, bins, output = 1L) {
   looked_up <- kind %in% c("mean", "count")
-  operands <- lapply(sources, if (looked_up) level_keys else bin_middles, bins = bins)
-  if (kind == "within") operands[[2]] <- 0:bins$counts[sources[2]] + 0
-  if (looked_up && length(sources) == 2) operands[[1]] <- operands[[1]] * (max(operands[[2]]) + 1)
+  operands <- lapply(sources, if (looked_up) all_codes else bin_middles, bins = bins)
+  if (kind == "within") operands[[2]] <- all_codes(bins, sources[2])
+  if (looked_up && length(sources) == 2) operands[[1]] <- operands[[1]] * length(operands[[2]])
   c(
     list(kind = kind, sources = sources, output = output),
     stats::setNames(operands, c("first", "second")[seq_along(sources)]),
@@ -64,8 +62,8 @@ candidate_columns <- function(dataset, params, gains) {
   # Fewer for many rows, so that the table of candidates stays within a few hundred megabytes.
   leading <- function(columns, count) utils::head(columns, count * min(1, sqrt(1e5 / dataset$table$codes$rows)))
   factors <- leading(free[bins$categorical[free] & bins$counts[free] > 2], 24)
-  numbers <- leading(free[!bins$categorical[free] & bins$counts[free] > 2], knob("numbers", 10))
-  keys <- leading(if (knob("numkeys", TRUE)) free else free[bins$categorical[free] | bins$counts[free] <= most_key_groups], knob("keys", 9))
+  numbers <- leading(free[!bins$categorical[free] & bins$counts[free] > 2], 12)
+  keys <- leading(free[bins$categorical[free] | bins$counts[free] <= most_discrete_bins], 9)
   key_pairs <- Filter(function(pair) prod(bins$counts[pair] + 1) < 2^32, pairs_of(keys))
   levels <- c(as.list(factors), key_pairs)
   outputs <- trees_per_round(dataset$outcome$objective)

@@ -8,7 +8,10 @@
 
 derived_kinds <- c("means", "counts", "pairs", "within")
 
-knob <- function(name, default) getOption(paste0("k.", name), default)
+# The most that are kept, and the most bins of one that is kept and of a candidate.
+most_derived <- 20
+most_derived_bins <- 127L
+most_candidate_bins <- 31L
 
 # Returns "auto", "none", or some of the kinds in their order.
 check_derive <- function(derive, arg) {
@@ -44,9 +47,11 @@ derive_tables <- function(dataset, folds, params, backend) {
     })
     second <- try_candidates(dataset, folds, first, learners, candidates, search$second, backend)
   })
+  most <- min(most_derived, max(4, dataset$nobs %/% 50))
   Map(function(fold, learn, columns, first, second) {
     gains <- utils::tail(second$growth$gains, length(columns))
-    fold$table <- learn(columns[best_candidates(gains, dataset, columns)], min(dataset$max_bin, knob("bins", 255L)))
+    kept <- sort(utils::head(order(-gains), min(most, sum(gains > 0))))
+    fold$table <- learn(columns[kept], min(dataset$max_bin, most_derived_bins))
     fold$growth <- list(first$growth, second$growth)
     fold
   }, folds, learners, candidates, first, second)
@@ -59,12 +64,9 @@ search_params <- function(dataset, params, backend) {
   given <- Filter(Negate(is.null), params[kept])
   dataset$typical_hessian <- typical_hessian(dataset, given, backend)
   params <- complete_params(c(given, starting_params(dataset)), dataset)
-  first <- list(nrounds = knob("n1", 30L), learning_rate = knob("lr1", 0.2), max_depth = knob("d1", 4L), subsample = 0.5)
-  second <- list(
-    nrounds = knob("n2", 40L), learning_rate = knob("lr2", 0.1), max_depth = knob("d2", 4L), subsample = 0.5,
-    colsample_bytree = knob("cs2", 0.3), colsample_bynode = 1, seed = other_seed(params$seed, 1)
-  )
-  lapply(list(first = first, second = second), function(own) replace(params, names(own), own))
+  params[c("learning_rate", "max_depth", "subsample")] <- list(0.2, 4L, 0.5)
+  second <- list(nrounds = 24L, colsample_bytree = 0.3, colsample_bynode = 1, seed = other_seed(params$seed, 1))
+  list(first = replace(params, "nrounds", 16L), second = replace(params, names(second), second))
 }
 
 try_candidates <- function(dataset, folds, first, learners, candidates, params, backend) {
@@ -72,7 +74,7 @@ try_candidates <- function(dataset, folds, first, learners, candidates, params, 
   cells <- as.double(dataset$table$codes$rows) * max(lengths(candidates), 1)
   sets <- split(seq_along(folds), (seq_along(folds) - 1) %/% max(1, set_bytes %/% (2 * cells)))
   do.call(c, lapply(unname(sets), function(set) {
-    for (k in set) folds[[k]]$table <- learners[[k]](candidates[[k]], min(dataset$max_bin, 31L))
+    for (k in set) folds[[k]]$table <- learners[[k]](candidates[[k]], min(dataset$max_bin, most_candidate_bins))
     jobs <- lapply(set, function(k) {
       list(fold = k, params = params, changes = list(
         offset = first[[k]]$scores, first_round = 1L, tie_width = first[[k]]$tie_width
@@ -80,14 +82,6 @@ try_candidates <- function(dataset, folds, first, learners, candidates, params, 
     })
     run_jobs(dataset, folds, jobs, backend, with_forest = FALSE)
   }))
-}
-
-best_candidates <- function(gains, dataset, columns) {
-  most <- min(knob("most", 24), max(4, dataset$nobs %/% 50))
-  always <- knob("always", TRUE) & vapply(columns, function(column) {
-    length(column$sources) == 1 && column$kind == "mean" && length(column$first) > knob("many", 16)
-  }, NA)
-  sort(union(which(always & gains > 0), utils::head(order(-gains), min(most, sum(gains > 0)))))
 }
 
 # A function from derived `columns` to the dataset's table with them, learnt from its training rows
@@ -132,7 +126,7 @@ learn_columns <- function(dataset, columns, base_link, nthreads) {
 # The folds within the training rows, from which these get their means. Like the outer ones they keep
 # groups whole, and under `time` are periods. They do not look at the outcome.
 inner_folds <- function(dataset) {
-  count <- knob("inner", 5L)
+  count <- 10L
   if (is.null(dataset$time)) {
     dataset$outcome$classes <- NULL
     dataset$seed <- other_seed(dataset$seed, 1)

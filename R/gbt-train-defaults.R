@@ -71,7 +71,7 @@ most_levels <- function(dataset) {
 }
 
 derive_step <- function() {
-  new_step(derive = derived_kinds, margin = knob("derive_margin", 0.6))
+  new_step(derive = derived_kinds, margin = 0.6)
 }
 
 # Those likeliest to matter come first. A change that makes overfitting easier must gain more than the

@@ -2,15 +2,29 @@
 # with its values multiplied by its member's weight. Prediction, SHAP values and importance then need
 # nothing of their own.
 
-# What the fold models of a blend may have between them, for it to stay small and quick to predict.
-most_blend_nodes <- 2.5e6
-most_blend_trees <- 3e4
+# What a blend may have, for it to stay small and quick to predict.
+most_blend_size <- c(trees = 3e4, nodes = 2e6)
+
+# The most trees and nodes of one model of a configuration.
+model_size <- function(params, dataset) {
+  trees <- as.double(params$nrounds) * trees_per_round(dataset$outcome$objective)
+  trees * c(1, 2 * most_leaves(params, dataset))
+}
+
+most_leaves <- function(params, dataset) {
+  limits <- c(2^params$max_depth, params$max_leaves)[c(params$max_depth, params$max_leaves) > 0]
+  min(limits, ceiling(dataset$nobs / 10))
+}
+
+fits_in_blend <- function(sizes, models = 1) {
+  all(models * Reduce(`+`, sizes) <= most_blend_size)
+}
 
 # Trains the `configs` again, now keeping their trees, and joins them with the `weights`. Boosting is
 # exact, so these are the models that were judged.
 train_blend <- function(tuning, configs, weights, progress) {
   dataset <- tuning$dataset
-  refits <- knob("refit", needs_refit(tuning, configs))
+  refits <- needs_refit(tuning, configs)
   linked <- link_folds(configs, function(config) {
     if (refits) folds_for(tuning, config, list(list(test = integer()))) else variant_folds(tuning, config, seq_along(tuning$folds))
   })
@@ -35,13 +49,8 @@ train_blend <- function(tuning, configs, weights, progress) {
 # Fold models serve only if they have between them trained on the latest rows, and are not too large.
 needs_refit <- function(tuning, configs) {
   trained <- lapply(tuning$folds, function(fold) hold_out(tuning$dataset, fold)$weights > 0)
-  sizes <- vapply(configs, function(config) {
-    params <- config$params
-    leaves <- min(if (params$max_depth > 0) 2^params$max_depth, if (params$max_leaves > 0) params$max_leaves, tuning$dataset$nobs / 10)
-    params$nrounds * c(1, 2 * leaves)
-  }, numeric(2))
-  sizes <- Reduce(`+`, asplit(sizes, 2)) * length(tuning$folds) * trees_per_round(tuning$dataset$outcome$objective)
-  sum(Reduce(`|`, trained)) < tuning$dataset$nobs || any(sizes > c(most_blend_trees, most_blend_nodes))
+  sizes <- lapply(configs, function(config) model_size(config$params, tuning$dataset))
+  sum(Reduce(`|`, trained)) < tuning$dataset$nobs || !fits_in_blend(sizes, length(tuning$folds))
 }
 
 join_members <- function(fits, weights) {
@@ -111,5 +120,15 @@ member_forest <- function(fit, weight, derived_before, shared) {
   }
   forest$feature <- forest$feature + derived_before * (forest$feature > predictors)
   forest$value <- weight * forest$value
+  # No prediction reads these, and their last digits would be half of a saved blend.
+  splits <- forest$feature > 0
+  forest$value[splits] <- leading_bits(forest$value[splits])
+  forest[c("gain", "cover")] <- lapply(forest[c("gain", "cover")], leading_bits)
   forest
+}
+
+# Rounds to 12 bits, by Veltkamp's splitting.
+leading_bits <- function(x) {
+  scaled <- x * (2^41 + 1)
+  ifelse(is.finite(scaled), scaled - (scaled - x), x)
 }

@@ -103,9 +103,10 @@ screen_configs <- function(tuning, configs, more, progress) {
 
 estimate_seconds <- function(config, best, dataset, folds) {
   params <- config$params
-  leaves <- min(2^min(if (params$max_depth == 0) 12 else params$max_depth, 12), if (params$max_leaves > 0) params$max_leaves, dataset$nobs / 8)
-  columns <- length(dataset$table$schema$names) + if (identical(params$derive, "none")) 0 else 24
-  cells <- dataset$nobs * params$subsample * (min(params$max_depth, 8) + 2) / 2
+  leaves <- most_leaves(params, dataset)
+  columns <- length(dataset$table$schema$names) + if (identical(params$derive, "none")) 0 else most_derived
+  columns <- columns * params$colsample_bytree
+  cells <- dataset$nobs * params$subsample * (floor(log2(leaves) + 0.1) + 2) / 2
   nanoseconds <- 20 * dataset$nobs + cells * (0.6 * columns + 5) + leaves * columns * 300
   folds * trees_per_round(dataset$outcome$objective) * 1.3 * best[[1]]$rounds * nanoseconds / 1e9
 }
@@ -139,28 +140,38 @@ survivors_of <- function(screened) {
   replace(best, 1, list(sort(unique(c(utils::head(best[[1]], 3), best[[2]], best[[3]])))))
 }
 
-# Greedy forward selection (Caruana and others, 2004): each step adds the member, perhaps again, whose
-# links lower the loss of the mean most. Returns the `weights` and `links` of the best step.
 blend_steps <- 16
 
-choose_blend <- function(members, judge) {
+# Greedy forward selection (Caruana and others, 2004): each step adds the member, perhaps again, whose
+# links lower the loss of the mean most, as far as their `sizes` allow. Returns the `weights`, `links`
+# and `loss` of the best step.
+choose_blend <- function(members, sizes, judge) {
   counts <- numeric(length(members))
   sum <- 0
   best <- NULL
   for (step in seq_len(blend_steps)) {
-    losses <- vapply(members, function(links) judge((sum + links) / step), 0)
-    added <- which.min(losses)
+    open <- Filter(function(k) {
+      step == 1 || counts[k] > 0 || fits_in_blend(c(sizes[counts > 0], sizes[k]))
+    }, seq_along(members))
+    losses <- vapply(members[open], function(links) judge((sum + links) / step), 0)
+    added <- open[which.min(losses)]
     counts[added] <- counts[added] + 1
     sum <- sum + members[[added]]
-    if (step == 1 || losses[added] < best$loss) best <- list(loss = losses[added], weights = counts / step, links = sum / step)
+    if (step == 1 || min(losses) < best$loss) {
+      best <- list(loss = min(losses), weights = counts / step, links = sum / step)
+    }
   }
   best
 }
 
 # The blend by each judge, from the `results` of the configurations that it let go on.
-choose_blends <- function(tuning, results, survivors) {
+choose_blends <- function(tuning, configs, results, survivors) {
   Map(function(judge, number, kept) {
-    choose_blend(lapply(results[kept], function(own) own[[number]]$links), judge)
+    best <- lapply(results[kept], `[[`, number)
+    sizes <- Map(function(config, own) {
+      model_size(replace(config$params, "nrounds", own$rounds), tuning$dataset)
+    }, configs[kept], best)
+    choose_blend(lapply(best, `[[`, "links"), sizes, judge)
   }, judges_of(tuning, seq_along(tuning$folds)), 1:3, survivors)
 }
 

@@ -70,13 +70,13 @@ table_cost <- function(dataset) {
 default_space <- function(dataset, derives) {
   hessian <- dataset$typical_hessian
   space <- list(
-    learning_rate = c(0.03, 0.08) * min(max(sqrt(table_cost(dataset)), 0.7), 4),
-    max_depth = if (dataset$nobs < 3000) c(1L, 7L) else list(2L, 3L, 4L, 5L, 5L, 6L, 6L, 7L, 8L, 10L),
-    max_leaves = list(0L, 0L, 0L, 24L, 64L),
+    learning_rate = c(0.035, 0.08) * min(max(sqrt(table_cost(dataset)), 0.7), 4),
+    max_depth = if (dataset$nobs < 3000) c(1L, 7L) else list(2L, 3L, 4L, 5L, 5L, 6L, 6L, 7L, 8L),
+    max_leaves = list(0L, 0L, 0L, 16L, 40L),
     reg_lambda = c(0.2, 30) * hessian, min_child_weight = c(0.02, 10) * hessian,
-    subsample = c(0.5, 1), colsample_bynode = c(0.15, 0.7),
+    subsample = c(0.5, 1), colsample_bytree = c(0.45, 1), colsample_bynode = c(0.25, 0.9),
     max_thresholds = list(0L, 0L, 1L, 2L, 4L, 8L, 32L),
-    derive = if (derives) list(derived_kinds, derived_kinds, derived_kinds, "none") else list("none")
+    derive = if (derives) list(derived_kinds, derived_kinds, c("pairs", "within"), "none") else list("none")
   )
   for_factors <- list(
     max_cat_to_onehot = list(4L, 4L, 16L, 100L), max_cat_threshold = c(4L, 128L),

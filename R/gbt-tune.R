@@ -14,7 +14,7 @@
 #'
 #' In the last step, each configuration is instead fitted once to all rows if some rows were in no
 #' fold's training, as the latest are under `time`, or if the fold models could have more than 30,000
-#' trees or 2.5 million nodes between them.
+#' trees or 2 million nodes between them. The selection itself adds no member beyond these limits.
 #'
 #' The best of many losses is too low, since it was picked for that. So steps 1 to 3 also run with only
 #' half of the held-out rows as judge, and the other half measures the result. `estimate` is the loss of
@@ -161,7 +161,7 @@ run_tuning <- function(tuning, configs, pace, progress, verbose) {
     share <- step(c(0.4, 0.85), "Trying the best %d of %d on all folds", length(kept), length(configs))
     results[kept] <- judge_configs(tuning, configs[kept], all_folds, share)
   }
-  blends <- choose_blends(tuning, results, survivors)
+  blends <- choose_blends(tuning, configs, results, survivors)
   for (k in seq_along(configs)) configs[[k]]$params$nrounds <- as.integer(results[[k]][[1]]$rounds)
   weights <- replace(numeric(length(configs)), survivors[[1]], blends[[1]]$weights)
   board <- new_leaderboard(configs, screened, results, survivors[[1]], weights, tuning$metric)

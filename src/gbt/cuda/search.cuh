@@ -26,6 +26,22 @@ static __device__ __forceinline__ Sums sums_of(gbt_histogram histogram, int32_t 
   return {sum.g, sum.h, gbt_rows_in(histogram, bin)};
 }
 
+// Most bins of a small node are empty. This finds those that `pass`, among the next few from
+// `first` in steps of `stride`, with all their loads in flight at once. Returns a bit for each.
+constexpr int32_t BINS_IN_FLIGHT = 8;
+
+template <class Test>
+static __device__ __forceinline__ uint32_t test_bins(int32_t first, int32_t end, int32_t stride,
+                                                     Test passes) {
+  uint32_t bits = 0;
+#pragma unroll
+  for (int32_t k = 0; k < BINS_IN_FLIGHT; k++) {
+    const int32_t bin = first + k * stride;
+    bits |= static_cast<uint32_t>(passes(min(bin, end - 1)) & (bin < end)) << k;
+  }
+  return bits;
+}
+
 // One node's bins of one feature. If `sibling.sums` is set, `own` still holds the parent's.
 struct Bins {
   gbt_histogram own, sibling;
@@ -41,8 +57,13 @@ struct Bins {
 
   // Makes `own` the node's, for the bins from `first` in steps of `stride`.
   __device__ __forceinline__ void subtract(int32_t first, int32_t end, int32_t stride) {
-    for (int32_t bin = first; sibling.sums && bin < end; bin += stride) {
-      if (sibling.sums[bin].h != 0) write(bin, read(bin));
+    for (; sibling.sums && first < end; first += BINS_IN_FLIGHT * stride) {
+      uint32_t filled =
+          test_bins(first, end, stride, [&](int32_t bin) { return sibling.sums[bin].h != 0; });
+      for (; filled; filled &= filled - 1) {
+        const int32_t bin = first + (__ffs(static_cast<int32_t>(filled)) - 1) * stride;
+        write(bin, read(bin));
+      }
     }
     sibling.sums = nullptr;
   }

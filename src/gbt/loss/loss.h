@@ -138,10 +138,11 @@ ESP_INLINE gbt_gradient gbt_make_gradient(double g, double h) {
 }
 
 // A row of weight zero gives zeros, even if its own gradient has overflowed. A negative hessian
-// would step uphill, and counts as zero.
+// would step uphill, and counts as zero. Masks, since a branch here keeps loops from vectorising.
 ESP_INLINE gbt_gradient gbt_weighted(gbt_gradient gradient, double weight) {
-  return gbt_make_gradient(weight > 0 ? gradient.g * weight : 0,
-                           weight > 0 && !(gradient.h < 0) ? gradient.h * weight : 0);
+  const uint64_t counts = -(uint64_t)(weight > 0), downhill = -(uint64_t) !(gradient.h < 0);
+  return gbt_make_gradient(esp_from_bits(esp_bits(gradient.g * weight) & counts),
+                           esp_from_bits(esp_bits(gradient.h * weight) & counts & downhill));
 }
 
 // One row. Its further scores, and the upper bound of a censored time, follow at `stride`.

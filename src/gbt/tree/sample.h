@@ -159,12 +159,18 @@ ESP_INLINE bool gbt_draw_row(const gbt_sampler *sampler, const gbt_outcome *outc
              sampler->threshold;
   }
   const uint64_t number = (uint64_t)(sampler->first_row + row);
-  const bool kept = gbt_weight(outcome, row) > 0 &&
-                    (chance >= 1 || esp_uniform(esp_random(sampler->key, number)) < chance);
-  if (kept && (!sampler->factors || chance >= 1)) return true;
+  if (sampler->subsample == 1 && !outcome->weights) return true;
+  // Without branches, which a random draw would mispredict.
+  const bool kept =
+      (gbt_weight(outcome, row) > 0) & (esp_uniform(esp_random(sampler->key, number)) < chance);
+  const uint64_t mask = -(uint64_t)kept;
   for (int32_t k = 0; k < sampler->outputs; k++) {
-    own[k * stride].g = kept ? own[k * stride].g / chance : 0;
-    own[k * stride].h = kept ? own[k * stride].h / chance : GBT_LEFT_OUT;
+    gbt_gradient gradient = own[k * stride];
+    if (sampler->factors && chance < 1)
+      gradient = gbt_make_gradient(gradient.g / chance, gradient.h / chance);
+    own[k * stride].g = esp_from_bits(esp_bits(gradient.g) & mask);
+    own[k * stride].h =
+        esp_from_bits((esp_bits(gradient.h) & mask) | (esp_bits(GBT_LEFT_OUT) & ~mask));
   }
   return kept;
 }

@@ -19,30 +19,35 @@ struct LevelList {
   int32_t ranked; // how many levels may go left
 
   // Puts in order the first `wanted` levels that come after `last`, or all if they are fewer.
-  __device__ __forceinline__ void list(int32_t sign, gbt_ranked_level last, int32_t wanted) {
+  // Returns whether it has in fact listed every level.
+  __device__ __forceinline__ bool list(int32_t sign, gbt_ranked_level last, int32_t wanted) {
     gbt_ranked_level limit = {INFINITY, INT32_MAX};
     int32_t count = ranked = 0;
     __syncwarp();
-    for (int32_t first = 1; first < bins; first += WARP) {
-      const int32_t level = first + threadIdx.x % WARP;
-      const bool is_ranked = level < bins && gbt_level_is_ranked(params, histogram, level);
-      const uint32_t ranked_lanes = __ballot_sync(ALL_LANES, is_ranked);
-      if (ranked_lanes == 0) continue;
-      ranked += __popc(ranked_lanes);
-      const gbt_ranked_level own = {
-          is_ranked ? sign * gbt_rank_level(tree_params, histogram, level).key : 0, sign * level};
-      const bool listed = is_ranked && gbt_level_before(last, own) && gbt_level_before(own, limit);
-      const uint32_t votes = __ballot_sync(ALL_LANES, listed);
-      if (listed) levels[count + votes_before(votes)] = own;
-      count += __popc(votes);
-      if (count + WARP <= LEVEL_ROOM) continue;
-      __syncwarp();
-      sort_levels<WARP>(levels, count);
-      count = wanted;
-      limit = levels[wanted - 1];
+    for (int32_t start = 1; start < bins; start += BINS_IN_FLIGHT * WARP) {
+      const int32_t first = start + threadIdx.x % WARP;
+      uint32_t bits = test_bins(first, bins, WARP, [&](int32_t level) {
+        return gbt_level_is_ranked(params, histogram, level);
+      });
+      for (uint32_t lanes; (lanes = __ballot_sync(ALL_LANES, bits != 0)) != 0; bits &= bits - 1) {
+        ranked += __popc(lanes);
+        const int32_t level = first + (__ffs(static_cast<int32_t>(bits)) - 1) * WARP;
+        const gbt_ranked_level own = {
+            bits ? sign * gbt_rank_level(tree_params, histogram, level).key : 0, sign * level};
+        const bool listed = bits && gbt_level_before(last, own) && gbt_level_before(own, limit);
+        const uint32_t votes = __ballot_sync(ALL_LANES, listed);
+        if (listed) levels[count + votes_before(votes)] = own;
+        count += __popc(votes);
+        if (count + WARP <= LEVEL_ROOM) continue;
+        __syncwarp();
+        sort_levels<WARP>(levels, count);
+        count = wanted;
+        limit = levels[wanted - 1];
+      }
     }
     __syncwarp();
     sort_levels<WARP>(levels, count);
+    return count == ranked;
   }
 };
 
@@ -63,16 +68,19 @@ static __device__ __forceinline__ void search_sorted_levels(const gbt_growth &gr
                     feature.bins,
                     reinterpret_cast<gbt_ranked_level *>(warp_memory()),
                     0};
+  bool has_all = false; // in ascending order, which then serves both ends
   for (int32_t highest = 0; highest < 2; highest++) {
     gbt_ranked_level last = {-INFINITY, INT32_MIN};
     Sums earlier = {};
     for (int32_t done = 0, most = growth.params.max_cat_threshold; done < most;
          done += LEVELS_PER_PART) {
-      list.list(highest ? -1 : 1, last, min(LEVELS_PER_PART, most - done));
+      if (!has_all)
+        has_all = list.list(highest ? -1 : 1, last, min(LEVELS_PER_PART, most - done)) && !highest;
       most = min(most, list.ranked);
       const int32_t count = min(LEVELS_PER_PART, most - done);
       for (int32_t i = lane; i - lane < count; i += WARP) {
-        const int32_t level = i < count ? abs(list.levels[i].level) : 0;
+        const int32_t place = !has_all ? i : highest ? list.ranked - 1 - done - i : done + i;
+        const int32_t level = i < count ? abs(list.levels[place].level) : 0;
         const Sums own = level ? sums_of(bins.own, level) : Sums{};
         Sums total;
         const Sums left = earlier + scan_warp(own, total) + own;
