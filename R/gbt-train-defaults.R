@@ -57,9 +57,11 @@ starting_params <- function(dataset) {
     max_depth = 6L, min_child_weight = 0.1 * hessian, subsample = 0.8, max_thresholds = 8L,
     colsample_bynode = if (length(dataset$table$schema$names) > 10) 0.4 else 0.6
   )
+  # `cat_penalty` lets a factor of a dozen levels pass, so its rare levels need a limit of their own.
+  few <- most_levels(dataset) <= many_levels
   for_factors <- list(
-    cat_smooth = 2 * hessian, cat_l2 = 2 * hessian, cat_penalty = 0.7,
-    min_data_per_group = if (most_levels(dataset) > many_levels) 3L else 1L
+    cat_smooth = 2 * hessian, cat_l2 = (if (few) 10 else 2) * hessian, cat_penalty = 0.7,
+    min_data_per_group = if (few) as.integer(min(max(count_units(dataset) %/% 30, 1), 15)) else 3L
   )
   c(rules, if (most_levels(dataset) > 0) for_factors)
 }
@@ -71,7 +73,7 @@ most_levels <- function(dataset) {
 }
 
 derive_step <- function() {
-  new_step(derive = derived_kinds, margin = 0.6)
+  new_step(derive = derived_kinds, margin = 0.3)
 }
 
 # Those likeliest to matter come first. A change that makes overfitting easier must gain more than the
@@ -84,14 +86,20 @@ trial_steps <- function(search) {
   c(
     list(new_step(max_thresholds = 0L, colsample_bynode = 0.8, margin = 1)),
     lapply(depths, function(depth) new_step(max_depth = depth)),
-    if (most_levels(search$dataset) > many_levels) {
-      list(
-        new_step(cat_penalty = 0.25, max_cat_threshold = 1024L, min_data_per_group = 1L, margin = 2),
-        new_step(cat_penalty = 2, margin = -1)
-      )
-    },
+    factor_steps(search$dataset),
     if (rows < 50000) list(new_step(max_thresholds = 2L))
   )
+}
+
+factor_steps <- function(dataset) {
+  if (most_levels(dataset) > many_levels) {
+    list(
+      new_step(cat_penalty = 0.25, max_cat_threshold = 1024L, min_data_per_group = 1L, margin = 2),
+      new_step(cat_penalty = 2, margin = -1)
+    )
+  } else if (most_levels(dataset) > model_arguments$max_cat_to_onehot$default) {
+    list(new_step(min_data_per_group = 1L, cat_l2 = 2 * dataset$typical_hessian, margin = 2))
+  }
 }
 
 # Beyond so many rows, derived columns gain little and cost much.

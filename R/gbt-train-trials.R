@@ -17,10 +17,13 @@ new_search <- function(dataset, params, backend, fixed, rate, folds, eval_metric
   }
   metric <- deciding_metric(eval_metric, dataset, params, backend)[[1]]
   held <- tested_rows(folds)
+  held <- held[rows_with_weight(dataset)[held]]
+  judge <- function(rows) new_judge(dataset, rows, metric, backend$nthreads)
+  units <- if (is.null(dataset$groups)) seq_along(held) else by_appearance(dataset$groups[held])
   list(
     dataset = dataset, backend = backend, folds = folds, params = params, fixed = fixed, rate = rate,
-    judge = new_judge(dataset, held, metric, backend$nthreads), spent = 0, waves = 0,
-    noise = 0.4 / sqrt(sum(rows_with_weight(dataset)[held])), progress = progress
+    judge = judge(held), part_judges = lapply(unname(split(held, units %% 10)), judge),
+    noise = 0.4 / sqrt(length(held)), spent = 0, waves = 0, progress = progress
   )
 }
 
@@ -40,7 +43,8 @@ trial_folds <- function(dataset, given, most) {
   }
 }
 
-# A step is a list of `changes`, which are kept if they lower the loss by `margin` times its noise.
+# A step is a list of `changes`, which are kept if they lower the loss by 1.5 standard errors, and by
+# `margin` times the noise that is usual for so many rows.
 new_step <- function(..., margin = 0) {
   list(changes = list(...), margin = margin)
 }
@@ -59,11 +63,19 @@ try_steps <- function(search, steps) {
   trials <- utils::tail(trials, length(steps))
   losses <- vapply(trials, `[[`, 0, "loss")
   margins <- vapply(steps, `[[`, 0, "margin") * search$noise * abs(search$best$loss)
+  margins <- margins + 1.5 * vapply(trials, standard_error, 0, search$best)
   winners <- intersect(order(losses + margins), which(losses + margins < search$best$loss))
   winners <- winners[!duplicated(lapply(changes[winners], function(own) names(own)[1]))]
   search$combined <- if (length(winners) > 1) do.call(c, changes[winners])
   if (length(winners) > 0) search$best <- trials[[winners[1]]]
   search
+}
+
+# Of the difference between two trials' losses, from its spread over parts of the held-out rows.
+standard_error <- function(trial, other) {
+  differences <- Filter(is.finite, trial$part_losses - other$part_losses)
+  count <- length(differences)
+  if (count < 2) 0 else sqrt(mean_of((differences - mean_of(differences))^2) / (count - 1))
 }
 
 # Sets the search's `trials`, one for each list of `changes`.
@@ -84,7 +96,7 @@ run_trials <- function(search, changes) {
     progress_within(search$progress, 1 - 0.4^(search$waves + 0:1)),
     drop_trees = FALSE
   ))
-  search$trials <- Map(new_trial, changes, all, results, list(search$dataset))
+  search$trials <- Map(new_trial, changes, all, results, list(search))
   search$spent <- Reduce(`+`, lapply(search$trials, `[[`, "work"), search$spent)
   search$waves <- search$waves + 1
   search
@@ -97,13 +109,14 @@ add_derived_folds <- function(search, params) {
   search
 }
 
-new_trial <- function(changes, params, result, dataset) {
+new_trial <- function(changes, params, result, search) {
   best <- result$best[[1]]
   work <- Reduce(`+`, lapply(result$growth, estimate_work, params$max_depth))
   # The trials of an R loss also evaluate it in R, which the final fit does not.
-  overhead <- if (is.null(dataset$outcome$loss)) 1 else 1.6
+  overhead <- if (is.null(search$dataset$outcome$loss)) 1 else 1.6
   list(
     changes = changes, loss = best$loss,
+    part_losses = vapply(search$part_judges, function(judge) judge(best$links), 0),
     # If the metric is undefined on the held-out rows, 8 is near the constant defaults' 100 * 0.1.
     total_rate = if (is.finite(best$loss)) best$rounds * params$learning_rate else 8,
     work = work * overhead, round_work = work / work[["rounds"]]
