@@ -138,10 +138,7 @@ describe_chosen <- function(params, chosen) {
   if (length(chosen) == 0) {
     return(NULL)
   }
-  pairs <- paste(chosen, "=", vapply(params[chosen], describe_setting, ""))
+  typed <- function(value) if (is.character(value)) deparse1(value) else format(value, digits = 3)
+  pairs <- paste(chosen, "=", vapply(params[chosen], typed, ""))
   paste(tapply(pairs, (seq_along(pairs) - 1) %/% 3, toString), collapse = ",\n")
-}
-
-describe_setting <- function(value) {
-  if (is.character(value)) deparse1(value) else toString(format(value, digits = 3))
 }

@@ -109,7 +109,7 @@ search_steps <- function(search) {
   steps <- trial_steps(search)
   derives <- !"derive" %in% search$fixed && count_units(search$dataset) <= most_rows_to_derive
   if (!is.null(search$rate)) {
-    return(search_in_turn(search, append(steps, if (derives) list(derive_step()), 1)))
+    return(search_in_turn(search, append(steps, if (derives) list(derive_step()), 3)))
   }
   search <- try_steps(search, steps)
   combined <- search$combined

@@ -2,7 +2,7 @@
 
 # The trials' estimated work, as a multiple of the final fit's. The help promises at most six, which
 # leaves room for error in the estimate.
-max_trial_cost <- 3.25
+max_trial_cost <- 3.75
 
 # A search holds the `best` trial so far and the work `spent` on all, beginning with `params`. Those
 # named in `fixed` stay as they are. `rate` is the final fit's learning rate, or NULL if that is free.

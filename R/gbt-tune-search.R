@@ -50,7 +50,7 @@ folds_for <- function(tuning, config, folds) {
     dataset$table <- tuning$table_at(dataset$max_bin)
     folds <- lapply(folds, c, list(table = dataset$table))
   }
-  derive_tables(dataset, folds, replace(config$params, "seed", dataset$seed), tuning$backend)
+  derive_tables(dataset, folds, config$params, tuning$backend)
 }
 
 # The `folds` of all the variants of `configs`, and those with the numbers of their own. `folds_of_config` gives

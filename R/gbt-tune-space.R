@@ -6,7 +6,7 @@
 # All configurations must have the same loss, and keep the same constraints.
 tunable_arguments <- function() {
   setdiff(names(model_arguments), c(
-    "objective", names(loss_owners()), "base_score", "event_level", "monotone_constraints",
+    "objective", names(loss_owners()), "base_score", "event_level", "seed", "monotone_constraints",
     "interaction_constraints"
   ))
 }
@@ -150,7 +150,7 @@ new_config <- function(own, given, dataset) {
   set <- replace(given, names(own), own)
   if (identical(set$derive, "auto")) set$derive <- derived_kinds
   params <- complete_params(set, dataset)
-  params[intersect(names(own), c("seed", "max_bin"))] <- own[intersect(names(own), c("seed", "max_bin"))]
+  params$max_bin <- c(own$max_bin, params$max_bin)[1]
   if (is.null(set$nrounds)) params$nrounds <- as.integer(min(ceiling(longest_total_rate / params$learning_rate), 1e5))
   list(params = params, fixed = !is.null(set$nrounds), varied = names(own))
 }

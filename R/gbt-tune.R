@@ -31,7 +31,8 @@
 #' lists the configurations themselves, and what it lacks has the constant default of [gbt_fit()].
 #'
 #' With `nrounds`, in `space` or held fixed, no configuration stops early, and none derives columns
-#' unless `derive` says so. The loss and its settings, `base_score` and the constraints cannot vary.
+#' unless `derive` says so. The loss and its settings, `base_score`, `seed` and the constraints
+#' cannot vary.
 #'
 #' @inheritParams gbt_cv
 #' @param ... Arguments of [gbt_fit()] that decide the model, which are held fixed. `seed` also draws

@@ -81,6 +81,10 @@ tree_tour <- function(rows) {
   x <- cases$softmax$x
   y <- cases$squared$y
   fit <- tour_fit(cases$softmax)
+  with_derived <- c(cases$squared[c("x", "y")], list(
+    eval_set = cases$squared[c("x", "y")], derive = c("means", "counts", "pairs", "within")
+  ))
+  derived <- tour_fit(with_derived)
   explain <- function(type) function(device) predict(fit, utils::head(x, 50), type, device = device)
   c(
     lapply(cases, function(case) function(device) tour_fit(case, device)),
@@ -88,6 +92,15 @@ tree_tour <- function(rows) {
     response = function(device) predict(fit, x, device = device),
     trees = function(device) gbt_trees(fit),
     prepared = function(device) tour_fit(list(x = gbt_data(x, y)), device),
+    derived = function(device) tour_fit(with_derived, device),
+    derived_response = function(device) predict(derived, x, device = device),
+    derived_pairs = function(device) predict(derived, x[1:9, ], "interaction", device = device),
+    side_by_side = function(device) {
+      gbt_cv(x, y,
+        nfold = 4, nrounds = 2, max_depth = 3, objective = "huber", subsample = 0.7, seed = 1,
+        sampling_method = "gradient_based", min_data_per_group = 1, device = device
+      )$predictions
+    },
     folds = function(device) {
       gbt_cv(x, y, nfold = 2, nrounds = 1, max_depth = 1, seed = 1, device = device)$predictions
     }
@@ -143,6 +156,18 @@ wide_tour <- function() {
   )
 }
 
+# The searches, which are too long to repeat for every fault.
+search_tour <- function() {
+  data <- tour_table(300)
+  list(
+    chosen = function(device) gbt_fit(data$x, data$y, seed = 1, device = device),
+    tuned = function(device) {
+      tuned <- gbt_tune(data$x, data$y, configs = 4, nfold = 3, seed = 1, device = device)
+      c(tuned[c("leaderboard", "predictions", "estimate")], tuned$model[c("bins", "forest")])
+    }
+  )
+}
+
 core_tour <- function(rows) {
   c(tree_tour(rows), causal_tour(rows))
 }
@@ -167,7 +192,7 @@ digest_of <- function(result) {
 # The lines of digests.txt. Gradients take their narrow format only above 32768 rows.
 tour_digests <- function(device) {
   large <- core_tour(33000)[c("squared", "logistic", "softmax", "quantile", "sparse", "direct")]
-  jobs <- c(core_tour(700), large = large, wide = wide_tour())
+  jobs <- c(core_tour(700), large = large, wide = wide_tour(), search_tour())
   results <- lapply(jobs, function(job) job(device))
   # Their p-values come from R's distribution functions, whose last digits vary.
   results[c("independence", "wide.independence", "errors")] <- NULL

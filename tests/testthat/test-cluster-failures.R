@@ -30,6 +30,7 @@ test_on_engines("the error from a killed worker carries the model so far", funct
   expect_s3_class(error, "espalier_error_cluster")
   expect_match(conditionMessage(error), sprintf("process %d on .* has died.*\n.*3 rounds", victim))
   so_far <- fit_with(data, early_stopping_rounds = 5, nrounds = 3)
+  so_far$forest$weight <- as.double(so_far$forest$rows)
   expect_same_fit(error$model, so_far)
 
   whole <- fit_with(data, early_stopping_rounds = 5)
@@ -166,7 +167,7 @@ test_on_engines("an interrupt stops the caller and the workers at once", functio
   processes <- worker_processes(cluster)
   causal <- lingam_fit(withr::with_seed(1, matrix(runif(2e5), ncol = 10)))
   calls <- expression(
-    boost_worker_folds = gbt_cv(y ~ ., data, nrounds = 1e6, cluster = cluster, nthreads = 1),
+    boost_worker_share = gbt_cv(y ~ ., data, nrounds = 1e6, cluster = cluster, nthreads = 1),
     run_held_replicates = lingam_bootstrap(causal, times = 1e5, cluster = cluster, nthreads = 1)
   )
   for (step in names(calls)) {

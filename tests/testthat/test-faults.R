@@ -3,17 +3,20 @@ expect_each_fault_survived <- function(kind, device, pattern) {
   jobs <- core_tour(rows = 100)
   steps <- vapply(names(jobs), function(name) {
     step <- 0
+    expected <- jobs[[name]]("cpu")
     repeat {
       seen <- with_fault(kind, step + 1, function() jobs[[name]](device))
       reported <- inherits(seen$result, paste0("espalier_error_", kind)) &&
         grepl(pattern, conditionMessage(seen$result))
-      if (!reported || seen$held > 0) break
+      # A set that runs out of memory goes on with one booster at a time.
+      recovered <- seen$unspent == 0 && identical(seen$result, expected)
+      if (!(reported || recovered) || seen$held > 0) break
       step <- step + 1
     }
     label <- paste(name, "after", step, "faults")
     expect_identical(seen$held, 0L, label = label)
     expect_gt(seen$unspent, 0, label = label)
-    expect_identical(seen$result, jobs[[name]]("cpu"), label = label)
+    expect_identical(seen$result, expected, label = label)
     step
   }, 0)
   expect_gt(sum(steps), length(jobs))

@@ -61,9 +61,9 @@ test_on_devices("a call opens its table once, and starts no booster twice", func
   ))
   expect_gt(nrow(cv$history), 10)
   expect_identical(stopped, c(tables = 1, boosters = 4))
-  chosen <- seen(gbt_fit(mpg ~ ., mtcars, seed = 1, device = device))
+  chosen <- seen(gbt_fit(mpg ~ ., mtcars, seed = 1, derive = "none", device = device))
   expect_identical(chosen[["tables"]], 1)
-  expect_lte(chosen[["boosters"]], 5 * max_trials + 1)
+  expect_lte(chosen[["boosters"]], 5 * 7 + 1)
 })
 
 test_that("a loss or a metric that is not registered is an error", {

@@ -56,8 +56,8 @@ test_that("early stopping follows the mean, and maximises what should be", {
 })
 
 test_that("stopping takes the first best round, and the first long wait", {
-  expect_identical(find_stop(c(3, 2, 2, 2, 1), 2), list(best = 2L, last = 4L, loss = 2))
-  expect_identical(find_stop(c(NaN, 2, 3, 1), Inf), list(best = 4L, last = 4L, loss = 1))
+  expect_identical(find_stop(c(3, 2, 2, 2, 1), 2), list(best = 2L, last = 4L))
+  expect_identical(find_stop(c(NaN, 2, 3, 1), Inf), list(best = 4L, last = 4L))
 })
 
 test_that("drawn folds share out each class, and each band of a number", {

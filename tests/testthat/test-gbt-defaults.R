@@ -110,13 +110,16 @@ test_that("the trials grow at most six times the final fit's rounds and nodes", 
   withr::local_seed(1)
   x <- uniform_table(300, 3)
   grown <- NULL
-  record <- function(fits) {
-    for (fit in fits) grown <<- cbind(grown, c(length(fit$forest$size), sum(fit$forest$size)))
+  record <- function(growth) {
+    for (own in growth) grown <<- cbind(grown, c(own$rounds, own$nodes))
   }
+  growth_of <- function(results) do.call(c, lapply(results, `[[`, "growth"))
+  size_of <- function(fit) list(list(rounds = length(fit$forest$size), nodes = sum(fit$forest$size)))
   package <- asNamespace("espalier")
   exits <- list(
-    train_folds = bquote(.(record)(returnValue()$fits)),
-    train_trees = bquote(.(record)(list(returnValue())))
+    validate = bquote(.(record)(.(growth_of)(returnValue()))),
+    derive_tables = bquote(.(record)(.(growth_of)(returnValue()))),
+    train_trees = bquote(.(record)(.(size_of)(returnValue())))
   )
   for (name in names(exits)) {
     suppressMessages(trace(name, exit = exits[[name]], print = FALSE, where = package))
@@ -126,6 +129,7 @@ test_that("the trials grow at most six times the final fit's rounds and nodes", 
     for (rate in list(NULL, 0.02, 0.1)) {
       grown <- NULL
       gbt_fit(x, y, learning_rate = rate)
+      expect_gt(ncol(grown), 2)
       final <- grown[, ncol(grown)]
       # Under a given learning rate, the first trial's wait may add 60 rounds of up to 127 nodes.
       wait <- if (is.null(rate)) 0 else c(60, 60 * 127)
@@ -140,8 +144,7 @@ test_that("an R loss is measured by the integral of its gradient", {
   y <- rpois(200, exp(1 + 2 * x$V1))
   poisson <- function(link, y) list(exp(link) - y, exp(link))
   weights <- runif(200)
-  measure <- path_loss(poisson, numeric(200))
-  for (step in 1:100) value <- measure(step / 50 * x$V1, y, weights)
+  value <- integrated_loss(poisson, start = 0)(2 * x$V1, y, weights)
   expect_equal(value, weighted.mean(exp(2 * x$V1) - y * 2 * x$V1 - 1, weights), tolerance = 1e-4)
 
   choice <- function(objective) {

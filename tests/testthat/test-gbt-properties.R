@@ -64,7 +64,7 @@ test_that("every argument changes the model, or is refused where it cannot", {
     cat_l2 = 500, min_data_per_group = 45, cat_penalty = 0, subsample = 0.9,
     sampling_method = "gradient_based", colsample_bytree = 0.5, colsample_bylevel = 0.5,
     colsample_bynode = 0.5, max_thresholds = 2, seed = 2, monotone_constraints = c(a = 1),
-    interaction_constraints = list(c("a", "b")), event_level = "first"
+    interaction_constraints = list(c("a", "b")), event_level = "first", derive = "pairs"
   )
   expect_named(moved, names(model_arguments))
   beside <- list(

@@ -50,17 +50,21 @@ test_that("\"auto\" takes the GPU only for work that gains from it", {
 
 test_that("the estimate for \"auto\" turns where the measured times cross", {
   params <- gbt_fit(mpg ~ ., mtcars, nrounds = 100, max_depth = 6)$params
-  saved <- function(rows) {
+  saved <- function(rows, boosters = 1) {
     task <- list(
-      params = params, objective = list(outputs = 1), bins = list(counts = rep(min(rows, 255), 28)),
+      params = params, objective = list(name = "squared", outputs = 1),
+      bins = list(counts = rep(min(rows, 255), 28)),
       codes = list(rows = rows, dense = raw(28 * rows))
     )
-    training_seconds_saved(task, nthreads = 16)
+    training_seconds_saved(rep(list(task), boosters), nthreads = 16)
   }
   expect_lt(saved(100), 0)
   expect_gt(saved(1000), 0)
   expect_lt(saved(1e5), cuda_start_seconds)
   expect_gt(saved(1e6), cuda_start_seconds)
+  # Sixteen cores keep up with a few small boosters, but not with hundreds.
+  expect_lt(saved(5000, boosters = 10), cuda_start_seconds)
+  expect_gt(saved(5000, boosters = 1000), cuda_start_seconds)
 })
 
 test_that("the number of threads follows the argument, then the option", {
