@@ -16,7 +16,10 @@ reference:
       - gbt_losses
       - gbt_metrics
       - gbt_defaults
+      - gbt_derived
       - gbt_cv
+      - gbt_tune
+      - predict.espalier_gbt_tune
       - gbt_data
       - espalier_cluster
       - gbt_shards

@@ -1,8 +1,9 @@
 #' Working on several machines and GPUs
 #'
-#' [gbt_fit()], [gbt_cv()] and [lingam_bootstrap()] take a `cluster` from `mirai::make_cluster()` or
-#' [parallel::makeCluster()]. The result is that of the same call without it, bit for bit, for any
-#' number of workers and any mix of GPUs and CPUs. Every worker needs this version of espalier.
+#' [gbt_fit()], [gbt_cv()], [gbt_tune()] and [lingam_bootstrap()] take a `cluster` from
+#' `mirai::make_cluster()` or [parallel::makeCluster()]. The result is that of the same call without
+#' it, bit for bit, for any number of workers and any mix of GPUs and CPUs. Every worker needs this
+#' version of espalier.
 #'
 #' @section What is shared out:
 #' [gbt_fit()] gives each worker a run of the rows. For each depth of a tree the workers send
@@ -12,8 +13,8 @@
 #'
 #' The Cox and lambdarank losses and R functions need their rows together, and are refused.
 #'
-#' [gbt_cv()] sends every worker the whole binned table and spreads the folds, under any loss.
-#' [lingam_bootstrap()] spreads the replicates.
+#' [gbt_cv()] and [gbt_tune()] send every worker the whole binned table and a share of the models,
+#' under any loss. [lingam_bootstrap()] spreads the replicates.
 #'
 #' @section Devices and threads:
 #' `device` is one device or one for each worker, so a machine with two cards is a cluster of two
@@ -32,7 +33,7 @@
 #' A worker that dies, fails or has another version gives an error of class
 #' `espalier_error_cluster`. On mirai so does one that takes more than
 #' `getOption("espalier.cluster_timeout", 600)` seconds over one step: reading its shards, a depth
-#' of a tree, a fold's rounds, or a batch of replicates.
+#' of a tree, its folds' rounds, or a batch of replicates.
 #'
 #' Once [gbt_fit()] has begun to train, the error has the fields `model`, with all finished rounds
 #' (`NULL` if there are none), and `nrounds`, the number that are left. With them as `init_model`

@@ -1,22 +1,25 @@
 #' Cross-validate gradient-boosted trees
 #'
-#' Holds out each fold in turn, trains on the other rows, and measures every round on the fold. The
-#' result is the same on every device and with any number of threads.
+#' Holds out each fold, trains on the other rows, and measures every round on the fold. The folds
+#' train side by side, and the result is the same on every device and with any number of threads.
 #'
 #' The predictors are binned once, on all rows; the outcome plays no part in that. Without
 #' `nrounds`, the unset arguments are first chosen as [gbt_defaults] describes, also once and on all
-#' rows, which flatters the result slightly.
+#' rows, which flatters the result slightly. Each fold learns its own
+#' [derived columns][gbt_derived].
 #'
 #' @inheritParams gbt_fit
 #' @param ... The arguments of [gbt_fit()] that decide the model, such as `nrounds`, `max_depth` and
 #'   `seed`, which also draws the folds.
-#' @param nfold The number of folds to draw. Default 5.
+#' @param nfold The number of folds to draw. Default 5. Under `time` the rows are cut into
+#'   `nfold + 1` periods, and each but the first is held out from a model of those before it.
 #' @param folds Your own folds: a label for each row, or a list of the row numbers that each fold
 #'   holds out. A row that is in no fold, or whose label is `NA` or blank, is always trained on, so
-#'   one fold is a plain validation set.
-#' @param fold_by A value for each row, such as a patient or a site. Rows that share one are held
-#'   out together. With a formula, it and `folds` may name a column of `data`, which `.` then leaves
-#'   out.
+#'   one fold is a plain validation set. With a formula, it may name a column of `data`, which `.`
+#'   then leaves out. Folds with their own training rows are a list of `list(train =, test =)`, or
+#'   an object of the rsample package, such as `sliding_period()` or `bootstraps()` gives. A row
+#'   that is several times in `train` counts as often.
+#' @param repeats How many times to draw the folds. Default 1.
 #' @param stratified Whether drawn folds get equal shares of each class, or of each tenth of a
 #'   numeric outcome. Under `fold_by` the shares are as equal as whole groups allow, and the groups
 #'   that have a rare class are spread over the folds. Queries are shared out by their size.
@@ -30,8 +33,10 @@
 #'     with `_sd` added to the name, its standard deviation.
 #'   * `best_round`: the first round with the best mean of the first metric.
 #'   * `predictions`: each row's response at that round, from the model that held it out, in the
-#'     shape that [predict()][predict.espalier_gbt] gives. `NA` for a row in no fold.
-#'   * `folds`: the number of the fold that held each row out.
+#'     shape that [predict()][predict.espalier_gbt] gives. It is their mean if several did, and `NA`
+#'     if none did.
+#'   * `folds`: the number of the fold that held each row out. If several did, it is a matrix whose
+#'     column `j` has the `j`th of them.
 #'   * `fits`: the model of each fold, which predicts from the best round.
 #'   * `params`: the arguments for a final [gbt_fit()], with the best round as `nrounds`.
 #'   * `chosen`: the names of those that were chosen from the data.
@@ -43,6 +48,9 @@
 #'
 #' # Each chick is predicted by a model that has never seen it.
 #' gbt_cv(weight ~ Time + Diet, data = ChickWeight, fold_by = Chick, nrounds = 50)
+#'
+#' # Each day is predicted from earlier days.
+#' gbt_cv(weight ~ Time + Diet, data = ChickWeight, time = Time, nfold = 3, nrounds = 50)
 #' @export
 gbt_cv <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weights = NULL,
                    offset = NULL, query = NULL,

@@ -44,6 +44,8 @@
 #' These are errors, and no file is written:
 #' * A threshold that single precision cannot tell from the next, or any number beyond its range.
 #' * A formula's computed terms, such as `log(x)`. Make them columns before fitting.
+#' * A [derived column][gbt_derived]. A fit without `nrounds` may have these, unless it is given
+#'   `derive = "none"`.
 #' * Several quantiles, which `predict()` sorts.
 #' * An offset, unless you undertake to supply it with `base_margin = TRUE`.
 #' * A column name with a control character other than a tab or a line end.

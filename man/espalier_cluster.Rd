@@ -4,9 +4,10 @@
 \alias{espalier_cluster}
 \title{Working on several machines and GPUs}
 \description{
-\code{\link[=gbt_fit]{gbt_fit()}}, \code{\link[=gbt_cv]{gbt_cv()}} and \code{\link[=lingam_bootstrap]{lingam_bootstrap()}} take a \code{cluster} from \code{mirai::make_cluster()} or
-\code{\link[parallel:makeCluster]{parallel::makeCluster()}}. The result is that of the same call without it, bit for bit, for any
-number of workers and any mix of GPUs and CPUs. Every worker needs this version of espalier.
+\code{\link[=gbt_fit]{gbt_fit()}}, \code{\link[=gbt_cv]{gbt_cv()}}, \code{\link[=gbt_tune]{gbt_tune()}} and \code{\link[=lingam_bootstrap]{lingam_bootstrap()}} take a \code{cluster} from
+\code{mirai::make_cluster()} or \code{\link[parallel:makeCluster]{parallel::makeCluster()}}. The result is that of the same call without
+it, bit for bit, for any number of workers and any mix of GPUs and CPUs. Every worker needs this
+version of espalier.
 }
 \section{What is shared out}{
 
@@ -17,8 +18,8 @@ too. With \code{\link[=gbt_shards]{gbt_shards()}}, the workers read the rows the
 
 The Cox and lambdarank losses and R functions need their rows together, and are refused.
 
-\code{\link[=gbt_cv]{gbt_cv()}} sends every worker the whole binned table and spreads the folds, under any loss.
-\code{\link[=lingam_bootstrap]{lingam_bootstrap()}} spreads the replicates.
+\code{\link[=gbt_cv]{gbt_cv()}} and \code{\link[=gbt_tune]{gbt_tune()}} send every worker the whole binned table and a share of the models,
+under any loss. \code{\link[=lingam_bootstrap]{lingam_bootstrap()}} spreads the replicates.
 }
 
 \section{Devices and threads}{
@@ -43,7 +44,7 @@ On macOS and Windows, sending a worker more than 2 GB needs mirai 2.7.0 or later
 A worker that dies, fails or has another version gives an error of class
 \code{espalier_error_cluster}. On mirai so does one that takes more than
 \code{getOption("espalier.cluster_timeout", 600)} seconds over one step: reading its shards, a depth
-of a tree, a fold's rounds, or a batch of replicates.
+of a tree, its folds' rounds, or a batch of replicates.
 
 Once \code{\link[=gbt_fit]{gbt_fit()}} has begun to train, the error has the fields \code{model}, with all finished rounds
 (\code{NULL} if there are none), and \code{nrounds}, the number that are left. With them as \code{init_model}

@@ -22,7 +22,9 @@ gbt_cv(
   verbose = NULL,
   cluster = NULL,
   device = getOption("espalier.device", "auto"),
-  nthreads = NULL
+  nthreads = NULL,
+  time = NULL,
+  repeats = NULL
 )
 }
 \arguments{
@@ -47,15 +49,19 @@ each class or quantile. With a formula, it may be computed from columns of \code
 \item{query}{For ranking, a label for each row that says which query it belongs to. With a
 formula, it may name a column of \code{data}, which \code{.} then leaves out.}
 
-\item{nfold}{The number of folds to draw. Default 5.}
+\item{nfold}{The number of folds to draw. Default 5. Under \code{time} the rows are cut into
+\code{nfold + 1} periods, and each but the first is held out from a model of those before it.}
 
 \item{folds}{Your own folds: a label for each row, or a list of the row numbers that each fold
 holds out. A row that is in no fold, or whose label is \code{NA} or blank, is always trained on, so
-one fold is a plain validation set.}
+one fold is a plain validation set. With a formula, it may name a column of \code{data}, which \code{.}
+then leaves out. Folds with their own training rows are a list of \code{list(train =, test =)}, or
+an object of the rsample package, such as \code{sliding_period()} or \code{bootstraps()} gives. A row
+that is several times in \code{train} counts as often.}
 
-\item{fold_by}{A value for each row, such as a patient or a site. Rows that share one are held
-out together. With a formula, it and \code{folds} may name a column of \code{data}, which \code{.} then leaves
-out.}
+\item{fold_by}{A value for each row, such as a patient or a site. Wherever rows are held out, those
+that share one are held out together. With a formula, it may name a column of \code{data}, which \code{.}
+then leaves out.}
 
 \item{stratified}{Whether drawn folds get equal shares of each class, or of each tenth of a
 numeric outcome. Under \code{fold_by} the shares are as equal as whole groups allow, and the groups
@@ -77,6 +83,13 @@ share the work; see \link{espalier_cluster}. The result is the same.}
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or a card such as \code{"cuda:1"}; see \link{espalier-package}.}
 
 \item{nthreads}{The number of CPU threads. By default all that are allowed.}
+
+\item{time}{A number, date or date-time for each row. Wherever rows are held out, they are later
+than all rows trained on, and equal times stay together. Under \code{fold_by}, whole groups are held
+out by the time of their first row. With a formula, it may name a column of \code{data}, which \code{.}
+keeps.}
+
+\item{repeats}{How many times to draw the folds. Default 1.}
 }
 \value{
 A list of class \code{espalier_gbt_cv}:
@@ -85,21 +98,24 @@ A list of class \code{espalier_gbt_cv}:
 with \verb{_sd} added to the name, its standard deviation.
 \item \code{best_round}: the first round with the best mean of the first metric.
 \item \code{predictions}: each row's response at that round, from the model that held it out, in the
-shape that \link[=predict.espalier_gbt]{predict()} gives. \code{NA} for a row in no fold.
-\item \code{folds}: the number of the fold that held each row out.
+shape that \link[=predict.espalier_gbt]{predict()} gives. It is their mean if several did, and \code{NA}
+if none did.
+\item \code{folds}: the number of the fold that held each row out. If several did, it is a matrix whose
+column \code{j} has the \code{j}th of them.
 \item \code{fits}: the model of each fold, which predicts from the best round.
 \item \code{params}: the arguments for a final \code{\link[=gbt_fit]{gbt_fit()}}, with the best round as \code{nrounds}.
 \item \code{chosen}: the names of those that were chosen from the data.
 }
 }
 \description{
-Holds out each fold in turn, trains on the other rows, and measures every round on the fold. The
-result is the same on every device and with any number of threads.
+Holds out each fold, trains on the other rows, and measures every round on the fold. The folds
+train side by side, and the result is the same on every device and with any number of threads.
 }
 \details{
 The predictors are binned once, on all rows; the outcome plays no part in that. Without
 \code{nrounds}, the unset arguments are first chosen as \link{gbt_defaults} describes, also once and on all
-rows, which flatters the result slightly.
+rows, which flatters the result slightly. Each fold learns its own
+\link[=gbt_derived]{derived columns}.
 }
 \examples{
 cv <- gbt_cv(Species ~ ., data = iris, nrounds = 200, early_stopping_rounds = 10)
@@ -109,4 +125,7 @@ fit <- do.call(gbt_fit, c(list(Species ~ ., data = iris), cv$params))
 
 # Each chick is predicted by a model that has never seen it.
 gbt_cv(weight ~ Time + Diet, data = ChickWeight, fold_by = Chick, nrounds = 50)
+
+# Each day is predicted from earlier days.
+gbt_cv(weight ~ Time + Diet, data = ChickWeight, time = Time, nfold = 3, nrounds = 50)
 }

@@ -13,25 +13,32 @@ model. The choice depends on the data and \code{seed} alone.
 
 The choice starts from \code{max_depth = 6}, \code{subsample = 0.8}, \code{max_thresholds = 8},
 \code{min_child_weight = 0.1} and \code{colsample_bynode = 0.6}, or 0.4 with more than ten predictors. With
-factors, \code{cat_smooth} and \code{cat_l2} are 2, \code{cat_penalty} is 0.7, which keeps a factor of noise
-from winning splits, and \code{min_data_per_group} is 1, or 3 if a factor has more than 30 levels. The
-penalties scale with the hessians, as the constant defaults do.
+factors, \code{cat_smooth} is 2, and \code{cat_penalty} is 0.7, which keeps a factor of noise from winning
+splits. If one has more than 30 levels, \code{cat_l2} is 2 and \code{min_data_per_group} 3. Otherwise they
+are 10 and a thirtieth of the rows, up to 15. The penalties scale with the hessians, as the
+constant defaults do.
 }
 
 \section{Trials}{
 
-Up to eight short fits, at a high learning rate, are stopped early on held-out rows: five folds
-of a small table, and one fifth of a large one. Queries are held out whole. Each trial makes one
-change, which is kept if it lowers the loss's default metric (see \link{gbt_metrics}):
-\enumerate{
+Short fits at a high learning rate run side by side, and stop early on held-out rows: five folds
+of a small table, and one fifth of a large one. Each trial makes one change:
+\itemize{
 \item All thresholds and more columns, which suit sharp steps.
-\item A depth of 3, 2 and 1, or of 9.
-\item With more than 30 levels, a lower \code{cat_penalty} with wider splits, or else a higher one.
 \item Only two thresholds, which suit smooth effects.
+\item A depth of 1, 3 or 9.
+\item Looser limits on the splits of factors, or a higher \code{cat_penalty}.
 }
+
+A change is kept if it lowers the loss's default metric (see \link{gbt_metrics}) by more than 1.5
+standard errors. A last trial adds \link[=gbt_derived]{derived columns} to the changes that were kept,
+unless there are more than 200,000 rows.
 
 The final fit uses all rows, with a lower learning rate and more rounds: their product is a
 little above that of the best trial. An \code{eval_set} plays no part in the choice.
+
+Rows are held out at random, and queries whole. If rows come in groups or in order of time, that
+overrates a flexible model, so give \code{fold_by} or \code{time}.
 
 For an R loss the metric is the first \code{eval_metric}, or else the integral of its gradient.
 The trials call it on parts of the rows, so it must get all it needs from its two arguments.
@@ -40,13 +47,10 @@ The trials call it on parts of the rows, so it must get all it needs from its tw
 \section{Cost}{
 
 The trials cost at most six times the final fit, by a count of their work, and usually two to
-four times. If you give \code{learning_rate}, they are cut short to stay within that, but for up to 60
-rounds in which the first trial waits for an improvement. These matter only if the final fit is
-very short. The same holds with \code{early_stopping_rounds}, which then decides the rounds, up to
-10,000, at a learning rate of 0.05.
-
-The trials hold out rows at random. If rows come in groups or in order of time, they overrate a
-flexible model; use \code{\link[=gbt_cv]{gbt_cv()}} with \code{fold_by}, or an \code{eval_set} with early stopping.
+four times. If you give \code{learning_rate}, they run one at a time and are cut short to stay within
+that, but for up to 60 rounds in which the first waits for an improvement. These matter only if
+the final fit is very short. The same holds with \code{early_stopping_rounds}, which then decides the
+rounds, up to 10,000, at a learning rate of 0.05.
 
 Later releases may choose differently. \code{fit$params} pins a choice.
 }

@@ -12,7 +12,8 @@ With two classes, SHAP values are about the log odds of the event; see \code{eve
 \section{SHAP values}{
 
 \code{type = "contrib"} gives a matrix with a column for each predictor and then \code{(Intercept)}. A row
-adds up to its link, to within rounding. A factor has one column, however many levels it has.
+adds up to its link, to within rounding. A factor has one column, however many levels it has. The
+value of a \link[=gbt_derived]{derived column} goes to its sources in equal shares.
 
 The values are the exact Shapley values of path-dependent TreeSHAP: where a tree splits on a
 predictor that is taken as unknown, it averages both sides by their \code{weight} (see \code{\link[=gbt_trees]{gbt_trees()}}).

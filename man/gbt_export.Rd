@@ -72,6 +72,8 @@ These are errors, and no file is written:
 \itemize{
 \item A threshold that single precision cannot tell from the next, or any number beyond its range.
 \item A formula's computed terms, such as \code{log(x)}. Make them columns before fitting.
+\item A \link[=gbt_derived]{derived column}. A fit without \code{nrounds} may have these, unless it is given
+\code{derive = "none"}.
 \item Several quantiles, which \code{predict()} sorts.
 \item An offset, unless you undertake to supply it with \code{base_margin = TRUE}.
 \item A column name with a control character other than a tab or a line end.

@@ -56,7 +56,10 @@ gbt_fit(
   cluster = NULL,
   device = getOption("espalier.device", "auto"),
   nthreads = NULL,
-  event_level = NULL
+  event_level = NULL,
+  derive = NULL,
+  fold_by = NULL,
+  time = NULL
 )
 }
 \arguments{
@@ -168,8 +171,8 @@ predictor that is in none interacts with no other.}
 
 \item{eval_set}{Rows on which every round is measured: a data frame with the formula's variables,
 \code{list(x =, y =)} with \code{weights}, \code{offset} and \code{query} as needed, or a fraction of the data,
-which \code{seed} draws and training leaves out. Where these three name columns of \code{data}, they are
-taken from the same columns here. If the training rows have unequal weights and these have
+which training leaves out: drawn by \code{seed}, or the last in \code{time}. Where those three name
+columns of \code{data}, they are taken from the same columns here. If the training rows have unequal weights and these have
 none, a warning of class \code{espalier_warning_unweighted} says so.}
 
 \item{eval_metric}{Names of metrics, a function, or a list of these; see \link{gbt_metrics}. Without
@@ -193,6 +196,19 @@ share the work; see \link{espalier_cluster}. The result is the same.}
 
 \item{event_level}{Which of two classes is the event: \code{"second"} (the default), \code{"first"}, or its label.
 The response is its probability, and metrics, constraints and SHAP values are about it.}
+
+\item{derive}{Columns to derive from the predictors: \code{"none"}, some of \code{"means"}, \code{"counts"},
+\code{"pairs"} and \code{"within"}, or \code{"auto"} for all of these if held-out rows show that they help;
+see \link{gbt_derived}. By default \code{"auto"} without \code{nrounds}, and \code{"none"} with it.}
+
+\item{fold_by}{A value for each row, such as a patient or a site. Wherever rows are held out, those
+that share one are held out together. With a formula, it may name a column of \code{data}, which \code{.}
+then leaves out.}
+
+\item{time}{A number, date or date-time for each row. Wherever rows are held out, they are later
+than all rows trained on, and equal times stay together. Under \code{fold_by}, whole groups are held
+out by the time of their first row. With a formula, it may name a column of \code{data}, which \code{.}
+keeps.}
 }
 \value{
 A list of class \code{espalier_gbt}. It holds no pointer and no training rows, so
@@ -263,8 +279,8 @@ class \code{espalier_warning_offset}, since the default loss is squared error.
 \section{Continuing a fit}{
 
 \code{init_model} adds \code{nrounds} rounds to the best round of an earlier fit. It passes on its \code{params}
-(any that you give replace them, but the loss, the event, \code{base_score} and \code{max_bin} cannot
-change), its cut points and levels, and a fraction as \code{eval_set}. Give the rows, weights and
+(any that you give replace them, but the loss, the event, \code{base_score}, \code{max_bin} and \code{derive}
+cannot change), its cut points, levels and derived columns, and a fraction as \code{eval_set}. Give the rows, weights and
 offset again: with the same ones, the result is the model of a fit that was never stopped.
 }
 

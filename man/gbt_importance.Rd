@@ -21,7 +21,7 @@ A data frame with a row for each predictor, in falling order of \code{gain}:
 }
 
 Each of the three adds up to 1, or is all zero if there are no splits. The trees of all classes
-count together.
+count together, and a \link[=gbt_derived]{derived column} counts for its sources in equal shares.
 }
 \description{
 These measures describe the splits made in training. They favour predictors with many distinct

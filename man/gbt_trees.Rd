@@ -16,8 +16,8 @@ A data frame with a row for each node:
 \itemize{
 \item \code{round}, \code{output}: the tree. \code{output} numbers the class or quantile if there are several.
 \item \code{node}: the number within the tree, breadth first from the root, which is 1.
-\item \code{feature}: the predictor that the node splits on. \code{NA} in a leaf, as are the other columns
-that describe a split.
+\item \code{feature}: the predictor or \link[=gbt_derived]{derived column} that the node splits on. \code{NA} in a
+leaf, as are the other columns that describe a split.
 \item \code{threshold}: rows with a value at or below it go left. Dates count in days and times in
 seconds, and an ordered factor by the numbers of its levels. \code{NA} for other factors.
 \item \code{left_levels}: a list. For factors of both kinds, the labels that go left; else \code{NULL}.

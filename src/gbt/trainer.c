@@ -41,7 +41,8 @@ bool gbt_boost(gbt_set *set, const int32_t *rounds) {
   return true;
 }
 
-bool gbt_find_start(gbt_booster *booster) {
+// Finds what a prepared booster has not been given of its base scores and tie width.
+static bool find_start(gbt_booster *booster) {
   gbt_backend *backend = booster->backend;
   const bool needs_width = booster->objective.loss->has_kink && booster->tie_width < 0;
   if (booster->has_base_scores && !needs_width) return true;
@@ -70,7 +71,7 @@ static void find_starts(const gbt_set *set) {
              (size_t)booster->objective.score_width * sizeof(double));
       booster->tie_width = booster[-1].tie_width;
     } else {
-      gbt_find_start(booster);
+      find_start(booster);
     }
   }
 }

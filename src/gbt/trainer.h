@@ -6,9 +6,6 @@
 
 #include "gbt/backend.h"
 
-// Finds what a prepared booster has not been given of its base scores and tie width.
-bool gbt_find_start(gbt_booster *booster);
-
 // Prepares the boosters, and has their backends admit them. They last until the caller releases
 // what the context has acquired since.
 bool gbt_start_boosters(gbt_set *set);
