@@ -8,7 +8,8 @@ read_constraints <- function(params, table) {
   list(
     monotone = if (!is.null(monotone)) c(monotone, integer(length(derived))),
     groups = if (!is.null(groups)) {
-      do.call(cbind, c(list(groups), lapply(derived, function(own) shared_groups(own$sources, groups))))
+      shared <- lapply(derived, function(own) shared_groups(own$sources, groups))
+      do.call(cbind, c(list(groups), shared))
     }
   )
 }

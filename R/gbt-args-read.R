@@ -102,7 +102,7 @@ with_implied_params <- function(given) {
 idle_params <- function(params) {
   too_many <- params$max_depth > 0 && params$max_leaves >= 2^params$max_depth
   c(
-    max_leaves = if (too_many) "as {.arg max_depth} allows no more than {2^params$max_depth} leaves.",
+    max_leaves = if (too_many) "as {.arg max_depth} allows at most {2^params$max_depth} leaves.",
     grow_policy = if (params$grow_policy == "lossguide" && params$max_leaves == 0) {
       "as every node splits unless {.arg max_leaves} is set."
     },

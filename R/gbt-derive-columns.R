@@ -1,8 +1,9 @@
 # What derived columns there are; src/gbt/data/derived.h computes them.
 #
-# A column is a list of its `kind`, its one or two `sources` among the predictors, the `output` that a
-# mean is about, and its operands for each code of the `first` and `second` source. Means and counts
-# also have the `values` that were learnt for their `keys`. A table's `bins$derived` lists them.
+# A column is a list of its `kind`, its one or two `sources` among the predictors, the `output` that
+# a mean is about, and its operands for each code of the `first` and `second` source. Means and
+# counts also have the `values` that were learnt for their `keys`. A table's `bins$derived` lists
+# them.
 
 # A number with at most so many bins, such as a month, can be paired like a factor.
 most_discrete_bins <- 32
@@ -60,7 +61,8 @@ candidate_columns <- function(dataset, params, gains) {
   # A column that is derived from a constrained predictor could undo its constraint.
   free <- setdiff(order(-gains), c(which(constraints$monotone != 0), which(bins$counts < 2)))
   # Fewer for many rows, so that the table of candidates stays within a few hundred megabytes.
-  leading <- function(columns, count) utils::head(columns, count * min(1, sqrt(1e5 / dataset$table$codes$rows)))
+  share <- min(1, sqrt(1e5 / dataset$table$codes$rows))
+  leading <- function(columns, count) utils::head(columns, count * share)
   factors <- leading(free[bins$categorical[free] & bins$counts[free] > 2], 24)
   numbers <- leading(free[!bins$categorical[free] & bins$counts[free] > 2], 12)
   keys <- leading(free[bins$categorical[free] | bins$counts[free] <= most_discrete_bins], 9)
@@ -121,8 +123,8 @@ feature_names <- function(fit) {
   if (length(derived) == 0) names else make.unique(c(names, derived), sep = " #")
 }
 
-# Passes the amounts in a matrix with a column for each feature, and perhaps one more, to the predictors.
-# A derived column's go to its sources in equal shares.
+# Passes the amounts in a matrix with a column for each feature, and perhaps one more, to the
+# predictors. A derived column's go to its sources in equal shares.
 to_predictors <- function(amounts, fit) {
   columns <- fit$bins$derived
   if (length(columns) == 0) {

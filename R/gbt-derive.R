@@ -2,8 +2,8 @@
 #
 # 1. A short first fit ranks the predictors.
 # 2. The leading ones give a few hundred candidates; see gbt-derive-columns.R.
-# 3. A short second fit goes on from the first, with the candidates beside the predictors. It can gain
-#    only what the first has left, so a candidate that merely repeats a predictor gains little.
+# 3. A short second fit goes on from the first, with the candidates beside the predictors. It can
+#    gain only what the first has left, so a candidate that merely repeats a predictor gains little.
 # 4. The candidates whose splits gained most are kept.
 
 derived_kinds <- c("means", "counts", "pairs", "within")
@@ -57,15 +57,20 @@ derive_tables <- function(dataset, folds, params, backend) {
   }, folds, learners, candidates, first, second)
 }
 
-# The arguments of the two fits. They take only the loss, the seed and the constraints from `params`,
-# so that a refit with the chosen arguments finds the same columns.
+# The arguments of the two fits. They take only the loss, the seed and the constraints from
+# `params`, so that a refit with the chosen arguments finds the same columns.
 search_params <- function(dataset, params, backend) {
-  kept <- c("objective", names(loss_owners()), "base_score", "monotone_constraints", "interaction_constraints")
+  kept <- c(
+    "objective", names(loss_owners()), "base_score", "monotone_constraints",
+    "interaction_constraints"
+  )
   given <- Filter(Negate(is.null), params[kept])
   dataset$typical_hessian <- typical_hessian(dataset, given, backend)
   params <- complete_params(c(given, starting_params(dataset)), dataset)
   params[c("learning_rate", "max_depth", "subsample")] <- list(0.2, 4L, 0.5)
-  second <- list(nrounds = 24L, colsample_bytree = 0.3, colsample_bynode = 1, seed = other_seed(params$seed, 1))
+  second <- list(
+    nrounds = 24L, colsample_bytree = 0.3, colsample_bynode = 1, seed = other_seed(params$seed, 1)
+  )
   list(first = replace(params, "nrounds", 16L), second = replace(params, names(second), second))
 }
 
@@ -73,8 +78,9 @@ try_candidates <- function(dataset, folds, first, learners, candidates, params, 
   # A table of candidates is many times as large as the predictors'.
   cells <- as.double(dataset$table$codes$rows) * max(lengths(candidates), 1)
   sets <- split(seq_along(folds), (seq_along(folds) - 1) %/% max(1, set_bytes %/% (2 * cells)))
+  max_bin <- min(dataset$max_bin, most_candidate_bins)
   do.call(c, lapply(unname(sets), function(set) {
-    for (k in set) folds[[k]]$table <- learners[[k]](candidates[[k]], min(dataset$max_bin, most_candidate_bins))
+    for (k in set) folds[[k]]$table <- learners[[k]](candidates[[k]], max_bin)
     jobs <- lapply(set, function(k) {
       list(fold = k, params = params, changes = list(
         offset = first[[k]]$scores, first_round = 1L, tie_width = first[[k]]$tie_width
@@ -117,14 +123,14 @@ learn_columns <- function(dataset, columns, base_link, nthreads) {
     columns = columns, base_link = base_link, inner_folds = inner_folds(dataset)
   ))
   learnt <- .Call(ffi_gbt_learn_columns, task, runtime(nthreads = nthreads))
-  list(
-    columns = Map(function(column, own) utils::modifyList(column, Filter(Negate(is.null), own[-1])), columns, learnt),
-    row_values = lapply(learnt, `[[`, "row_values")
-  )
+  columns <- Map(function(column, own) {
+    utils::modifyList(column, Filter(Negate(is.null), own[-1]))
+  }, columns, learnt)
+  list(columns = columns, row_values = lapply(learnt, `[[`, "row_values"))
 }
 
-# The folds within the training rows, from which these get their means. Like the outer ones they keep
-# groups whole, and under `time` are periods. They do not look at the outcome.
+# The folds within the training rows, from which these get their means. Like the outer ones they
+# keep groups whole, and under `time` are periods. They do not look at the outcome.
 inner_folds <- function(dataset) {
   count <- 10L
   if (is.null(dataset$time)) {
@@ -134,7 +140,8 @@ inner_folds <- function(dataset) {
   }
   starts <- row_starts(dataset)
   sorted <- sort(starts[rows_with_weight(dataset)])
-  1L + findInterval(starts, sorted[ceiling(length(sorted) * seq_len(count - 1) / count)], left.open = TRUE)
+  ends <- sorted[ceiling(length(sorted) * seq_len(count - 1) / count)]
+  1L + findInterval(starts, ends, left.open = TRUE)
 }
 
 # From the `codes` of the predictors, those of all the features of `bins`.
@@ -159,9 +166,9 @@ with_table <- function(dataset, table, nthreads) {
   replace(dataset, "table", list(table))
 }
 
-# The dataset that continues `init`, with its derived columns. On the rows of that fit, learning them
-# again gives the same columns, and so the values with which it trained. Other rows may be among
-# those whose outcomes made its means, so new trees leave the means alone.
+# The dataset that continues `init`, with its derived columns. On the rows of that fit, learning
+# them again gives the same columns, and so the values with which it trained. Other rows may be
+# among those whose outcomes made its means, so new trees leave the means alone.
 with_derived_like <- function(dataset, init, nthreads) {
   columns <- init$bins$derived
   if (is.null(columns)) {

@@ -54,8 +54,9 @@
 #' @section Continuing a fit:
 #' `init_model` adds `nrounds` rounds to the best round of an earlier fit. It passes on its `params`
 #' (any that you give replace them, but the loss, the event, `base_score`, `max_bin` and `derive`
-#' cannot change), its cut points, levels and derived columns, and a fraction as `eval_set`. Give the rows, weights and
-#' offset again: with the same ones, the result is the model of a fit that was never stopped.
+#' cannot change), its cut points, levels and derived columns, and a fraction as `eval_set`. Give
+#' the rows, weights and offset again: with the same ones, the result is the model of a fit that was
+#' never stopped.
 #'
 #' @section Weights:
 #' A row of weight zero has no influence. Penalties that you give are on the scale of the weights.
@@ -83,9 +84,9 @@
 #'   each class or quantile. With a formula, it may be computed from columns of `data`.
 #' @param query For ranking, a label for each row that says which query it belongs to. With a
 #'   formula, it may name a column of `data`, which `.` then leaves out.
-#' @param fold_by A value for each row, such as a patient or a site. Wherever rows are held out, those
-#'   that share one are held out together. With a formula, it may name a column of `data`, which `.`
-#'   then leaves out.
+#' @param fold_by A value for each row, such as a patient or a site. Wherever rows are held out,
+#'   those that share one are held out together. With a formula, it may name a column of `data`,
+#'   which `.` then leaves out.
 #' @param time A number, date or date-time for each row. Wherever rows are held out, they are later
 #'   than all rows trained on, and equal times stay together. Under `fold_by`, whole groups are held
 #'   out by the time of their first row. With a formula, it may name a column of `data`, which `.`
@@ -94,8 +95,8 @@
 #' @param eval_set Rows on which every round is measured: a data frame with the formula's variables,
 #'   `list(x =, y =)` with `weights`, `offset` and `query` as needed, or a fraction of the data,
 #'   which training leaves out: drawn by `seed`, or the last in `time`. Where those three name
-#'   columns of `data`, they are taken from the same columns here. If the training rows have unequal weights and these have
-#'   none, a warning of class `espalier_warning_unweighted` says so.
+#'   columns of `data`, they are taken from the same columns here. If the training rows have unequal
+#'   weights and these have none, a warning of class `espalier_warning_unweighted` says so.
 #' @param eval_metric Names of metrics, a function, or a list of these; see [gbt_metrics]. Without
 #'   `eval_set` they are measured on the training rows.
 #' @param early_stopping_rounds Stop when the first metric has not improved on `eval_set` for this

@@ -66,11 +66,15 @@ refuse_unusable_fold <- function(fold, k, positive, query) {
   train <- if (is.null(fold$train)) setdiff(seq_along(positive), fold$test) else fold$train
   lacking <- c(test = !any(positive[fold$test]), train = !any(positive[train]))
   if (any(lacking)) {
-    abort("Fold {k} of {.arg folds} leaves no rows of positive weight to {names(which(lacking))[1]} on.")
+    abort(paste(
+      "Fold {k} of {.arg folds} leaves no rows of positive weight",
+      "to {names(which(lacking))[1]} on."
+    ))
   }
   both <- intersect(fold$test, train)
   if (length(both) > 0) abort("Fold {k} of {.arg folds} both trains and tests on row {both[1]}.")
-  refuse_divided_queries(query, tabulate(train, length(positive)) - tabulate(fold$test, length(positive)))
+  rows <- length(positive)
+  refuse_divided_queries(query, tabulate(train, rows) - tabulate(fold$test, rows))
 }
 
 # `parts` says for each row how it is used.

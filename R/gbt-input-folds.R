@@ -1,5 +1,5 @@
-# Folds. Each is list(test, train) of row numbers; without `train`, it trains on all other rows. A row
-# that is in `train` several times counts as often.
+# Folds. Each is list(test, train) of row numbers; without `train`, it trains on all other rows. A
+# row that is in `train` several times counts as often.
 #
 # A dataset's `groups` number from 1 the sets of rows that must be held out together, and its `time`
 # orders them. Both may be NULL.
@@ -19,7 +19,8 @@ read_folds <- function(dataset, form, given, usual = 5L, time_share = function(n
   most <- most_folds(dataset)
   least <- if (is.null(dataset$time)) 2L else 1L
   if (most < least) refuse_too_few_units(dataset)
-  nfold <- if (is.null(given$nfold)) min(usual, most) else check_count(given$nfold, "nfold", least, most)
+  nfold <- min(usual, most)
+  if (!is.null(given$nfold)) nfold <- check_count(given$nfold, "nfold", least, most)
   repeats <- check_count(c(given$repeats, 1L)[1], "repeats", max = 1000L)
   if (!is.null(dataset$time)) {
     if (repeats > 1) abort("{.arg repeats} needs random folds, and those by {.arg time} are not.")
@@ -41,7 +42,8 @@ as_folds <- function(numbers) {
   lapply(unname(split(seq_along(numbers), numbers)), function(test) list(test = test))
 }
 
-# The reverse. If folds overlap it is a matrix, whose column j has the jth fold that holds a row out.
+# The reverse. If folds overlap it is a matrix, whose column j has the jth fold that holds a row
+# out.
 fold_numbers <- function(folds, rows) {
   tests <- lapply(folds, `[[`, "test")
   numbers <- matrix(NA_integer_, rows, max(tabulate(unlist(tests))))
@@ -61,7 +63,8 @@ refuse_too_few_units <- function(dataset) {
   if (!is.null(dataset$time)) refuse_one_start(dataset)
   abort(paste(
     "Cross-validation needs at least two",
-    "{if (is.null(dataset$groups)) 'rows' else 'groups in `fold_by` or `query`'} of positive weight."
+    if (is.null(dataset$groups)) "rows" else "groups in {.arg fold_by} or {.arg query}",
+    "of positive weight."
   ))
 }
 

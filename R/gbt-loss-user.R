@@ -122,7 +122,8 @@ frame_with_dots <- function(dots, parent) {
 deciding_metric <- function(eval_metric, dataset, params, backend) {
   outcome <- dataset$outcome
   if (is.null(eval_metric) && !is.null(outcome$loss)) {
-    first <- train_trees(dataset, replace(params, "nrounds", 1L), without_cluster(backend), verbose = 0L)
+    params$nrounds <- 1L
+    first <- train_trees(dataset, params, without_cluster(backend), verbose = 0L)
     eval_metric <- list(loss = integrated_loss(outcome$loss, first$base_link))
   }
   read_metrics(eval_metric, outcome)[1]

@@ -117,7 +117,9 @@ describe_data <- function(fit) {
   paste0(
     count_of(fit$rows, "row"), ", ", count_of(length(fit$schema$names), "predictor"),
     if (factors > 0) sprintf(" (%d categorical)", factors),
-    if (length(fit$bins$derived) > 0) paste(" and", count_of(length(fit$bins$derived), "derived column"))
+    if (length(fit$bins$derived) > 0) {
+      paste(" and", count_of(length(fit$bins$derived), "derived column"))
+    }
   )
 }
 

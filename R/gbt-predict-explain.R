@@ -93,7 +93,8 @@ shap_of_predictors <- function(task, device, nthreads, progress) {
     values <- matrix(shap_values(task, device, nthreads, share), ncol = outputs)
     result[part, ] <- apply(values, 2, function(own) {
       own <- to_predictors(matrix(own, ncol = side), fit)
-      if (task$pairs) pairs_to_predictors(array(own, c(length(part), side, ncol(own))), fit) else own
+      if (task$pairs) own <- pairs_to_predictors(array(own, c(length(part), side, ncol(own))), fit)
+      own
     })
   }
   result

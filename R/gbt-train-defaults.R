@@ -57,7 +57,8 @@ starting_params <- function(dataset) {
     max_depth = 6L, min_child_weight = 0.1 * hessian, subsample = 0.8, max_thresholds = 8L,
     colsample_bynode = if (length(dataset$table$schema$names) > 10) 0.4 else 0.6
   )
-  # `cat_penalty` lets a factor of a dozen levels pass, so its rare levels need a limit of their own.
+  # `cat_penalty` lets a factor of a dozen levels pass, so its rare levels need a limit of their
+  # own.
   few <- most_levels(dataset) <= many_levels
   for_factors <- list(
     cat_smooth = 2 * hessian, cat_l2 = (if (few) 10 else 2) * hessian, cat_penalty = 0.7,
@@ -76,8 +77,8 @@ derive_step <- function() {
   new_step(derive = derived_kinds, margin = 0.3)
 }
 
-# Those likeliest to matter come first. A change that makes overfitting easier must gain more than the
-# noise in the held-out loss.
+# Those likeliest to matter come first. A change that makes overfitting easier must gain more than
+# the noise in the held-out loss.
 trial_steps <- function(search) {
   rows <- count_units(search$dataset)
   depths <- if (rows < 20000) c(3L, 1L, 9L) else c(9L, 3L)
@@ -124,7 +125,8 @@ search_steps <- function(search) {
 search_in_turn <- function(search, steps) {
   search <- try_steps(search, list())
   for (step in steps) {
-    if (can_afford(search, if (is.null(step$changes$derive)) 1 else 3)) search <- try_steps(search, list(step))
+    cost <- if (is.null(step$changes$derive)) 1 else 3
+    if (can_afford(search, cost)) search <- try_steps(search, list(step))
   }
   search
 }
@@ -143,8 +145,8 @@ final_schedule <- function(search) {
   list(learning_rate = rate, nrounds = as.integer(min(ceiling(total_rate / rate), 1e5)))
 }
 
-# To a few digits, so that print() shows the exact number. signif() uses a long double, and so differs
-# between platforms.
+# To a few digits, so that print() shows the exact number. signif() uses a long double, and so
+# differs between platforms.
 round_down <- function(x, digits = 2) {
   scale <- 100
   while (x > 1e-290 && x * scale < c(1, 10, 100)[digits]) scale <- scale * 10

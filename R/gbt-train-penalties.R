@@ -18,17 +18,23 @@ typical_hessian <- function(dataset, given, backend) {
   if (!is.null(own)) {
     return(unit_count_or_median(own))
   }
-  weighted <- dataset$sharded || !is.null(dataset$weights)
-  weight <- if (weighted) summarise("weight")$median else 1
+  weight <- if (may_be_weighted(dataset)) summarise("weight")$median else 1
   if (!is.null(outcome$loss)) {
     return(probe_user_loss(dataset, given, backend, weight))
   }
-  if (weighted || isTRUE(outcome$proportions)) class_weight(dataset, weight, summarise) else weight
+  class_weight(dataset, weight, summarise)
+}
+
+may_be_weighted <- function(dataset) {
+  dataset$sharded || !is.null(dataset$weights)
 }
 
 # The hessians of all rows add up to about the weight of the lightest class. So its median replaces
 # the `weight` of all rows, if it is far less.
 class_weight <- function(dataset, weight, summarise) {
+  if (!may_be_weighted(dataset) && !isTRUE(dataset$outcome$proportions)) {
+    return(weight)
+  }
   classes <- lapply(class_numbers(dataset, weight / 2), summarise)
   common <- Filter(function(class) isTRUE(class$count >= min(20, dataset$nobs / 100)), classes)
   lightest <- min(weight, vapply(common, `[[`, 0, "median"))

@@ -5,10 +5,11 @@
 max_trial_cost <- 3.75
 
 # A search holds the `best` trial so far and the work `spent` on all, beginning with `params`. Those
-# named in `fixed` stay as they are. `rate` is the final fit's learning rate, or NULL if that is free.
+# named in `fixed` stay as they are. `rate` is the final fit's learning rate, or NULL if that is
+# free.
 #
-# Its `folds` have the predictors alone, and `derived` the same with derived columns, once a trial has
-# needed those.
+# Its `folds` have the predictors alone, and `derived` the same with derived columns, once a trial
+# has needed those.
 new_search <- function(dataset, params, backend, fixed, rate, folds, eval_metric, progress) {
   folds <- trial_folds(dataset, folds, most = if (is.null(rate)) 5 else 2)
   if (!"nrounds" %in% fixed) {
@@ -21,9 +22,9 @@ new_search <- function(dataset, params, backend, fixed, rate, folds, eval_metric
   judge <- function(rows) new_judge(dataset, rows, metric, backend$nthreads)
   units <- if (is.null(dataset$groups)) seq_along(held) else by_appearance(dataset$groups[held])
   list(
-    dataset = dataset, backend = backend, folds = folds, params = params, fixed = fixed, rate = rate,
+    dataset = dataset, backend = backend, folds = folds, params = params, fixed = fixed,
     judge = judge(held), part_judges = lapply(unname(split(held, units %% 10)), judge),
-    noise = 0.4 / sqrt(length(held)), spent = 0, waves = 0, progress = progress
+    noise = 0.4 / sqrt(length(held)), rate = rate, spent = 0, waves = 0, progress = progress
   )
 }
 
@@ -43,14 +44,14 @@ trial_folds <- function(dataset, given, most) {
   }
 }
 
-# A step is a list of `changes`, which are kept if they lower the loss by 1.5 standard errors, and by
-# `margin` times the noise that is usual for so many rows.
+# A step is a list of `changes`, which are kept if they lower the loss by 1.5 standard errors, and
+# by `margin` times the noise that is usual for so many rows.
 new_step <- function(..., margin = 0) {
   list(changes = list(...), margin = margin)
 }
 
-# Tries the `steps` side by side, each from the best trial so far. Those whose first argument the user
-# has set are left out. Of steps that change the same argument the best counts, and if several
+# Tries the `steps` side by side, each from the best trial so far. Those whose first argument the
+# user has set are left out. Of steps that change the same argument the best counts, and if several
 # arguments gain, the result has all their changes as `combined`.
 try_steps <- function(search, steps) {
   steps <- Filter(function(step) !any(names(step$changes)[1] %in% search$fixed), steps)
@@ -86,10 +87,13 @@ run_trials <- function(search, changes) {
   }
   all <- lapply(changes, function(own) replace(search$params, names(own), own))
   derives <- vapply(all, function(params) !identical(params$derive, "none"), NA)
-  if (any(derives) && is.null(search$derived)) search <- add_derived_folds(search, all[derives][[1]])
+  if (any(derives) && is.null(search$derived)) {
+    search <- add_derived_folds(search, all[derives][[1]])
+  }
   count <- length(search$folds)
+  fixed <- "nrounds" %in% search$fixed
   configs <- Map(function(params, derives) {
-    list(params = params, folds = seq_len(count) + derives * count, fixed = "nrounds" %in% search$fixed)
+    list(params = params, folds = seq_len(count) + derives * count, fixed = fixed)
   }, all, derives)
   results <- suppressWarnings(classes = "espalier_warning_precision", validate(
     search$dataset, c(search$folds, search$derived), configs, search$backend, list(search$judge),
@@ -123,8 +127,8 @@ new_trial <- function(changes, params, result, search) {
   )
 }
 
-# Three measures of a booster's `growth`, since any of them may be what takes the time: nanoseconds of
-# one core, roughly; a GPU's launches; and the rounds, for a costly loss.
+# Three measures of a booster's `growth`, since any of them may be what takes the time: nanoseconds
+# of one core, roughly; a GPU's launches; and the rounds, for a costly loss.
 estimate_work <- function(growth, max_depth) {
   columns <- length(growth$gains)
   c(

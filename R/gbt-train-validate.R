@@ -68,7 +68,8 @@ pass_checkpoint <- function(state, links, judges, learning_rate) {
   state$done <- state$ahead[1]
   state$best <- Map(function(best, judge) {
     loss <- judge(links)
-    if (is.null(best) || loss < best$loss) list(rounds = state$done, loss = loss, links = links) else best
+    is_better <- is.null(best) || loss < best$loss
+    if (is_better) list(rounds = state$done, loss = loss, links = links) else best
   }, state$best, judges)
   waited <- (state$done - max(vapply(state$best, `[[`, 0, "rounds"))) * learning_rate
   state$ahead <- if (waited < validation_patience) state$ahead[-1] else numeric()
@@ -76,7 +77,8 @@ pass_checkpoint <- function(state, links, judges, learning_rate) {
 }
 
 # A function from the values that each fold gives its rows in `tests`, to those of all rows, output
-# by output. A row that several folds hold out gets their mean, and one that none does gets `absent`.
+# by output. A row that several folds hold out gets their mean, and one that none does gets
+# `absent`.
 link_pooler <- function(tests, dataset, absent = 0) {
   rows <- dataset$table$codes$rows
   before <- (seq_len(dataset$outcome$objective$outputs) - 1) * as.double(rows)

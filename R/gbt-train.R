@@ -20,8 +20,8 @@ outcome_task <- function(dataset) {
   )
 }
 
-# The fit from one result of new_boosters(). `init` is a fit that the booster has continued, and `history`
-# is what is kept of that fit's.
+# The fit from one result of new_boosters(). `init` is a fit that the booster has continued, and
+# `history` is what is kept of that fit's.
 booster_fit <- function(trained, dataset, task, init = NULL, history = NULL) {
   fit <- new_gbt_fit(trained, dataset, task$params)
   fit$forest$weight <- as.double(fit$forest$rows)

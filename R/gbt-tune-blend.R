@@ -1,6 +1,6 @@
-# The blend as one fit. Its members' links are averaged, so it is their trees one after another, each
-# with its values multiplied by its member's weight. Prediction, SHAP values and importance then need
-# nothing of their own.
+# The blend as one fit. Its members' links are averaged, so it is their trees one after another,
+# each with its values multiplied by its member's weight. Prediction, SHAP values and importance
+# then need nothing of their own.
 
 # What a blend may have, for it to stay small and quick to predict.
 most_blend_size <- c(trees = 3e4, nodes = 2e6)
@@ -20,17 +20,22 @@ fits_in_blend <- function(sizes, models = 1) {
   all(models * Reduce(`+`, sizes) <= most_blend_size)
 }
 
-# Trains the `configs` again, now keeping their trees, and joins them with the `weights`. Boosting is
-# exact, so these are the models that were judged.
+# Trains the `configs` again, now keeping their trees, and joins them with the `weights`. Boosting
+# is exact, so these are the models that were judged.
 train_blend <- function(tuning, configs, weights, progress) {
   dataset <- tuning$dataset
   refits <- needs_refit(tuning, configs)
   linked <- link_folds(configs, function(config) {
-    if (refits) folds_for(tuning, config, list(list(test = integer()))) else variant_folds(tuning, config, seq_along(tuning$folds))
+    if (refits) {
+      folds_for(tuning, config, list(list(test = integer())))
+    } else {
+      variant_folds(tuning, config, seq_along(tuning$folds))
+    }
   })
   jobs <- do.call(c, lapply(linked$configs, function(config) {
     # With more rows, a model overfits later.
-    if (refits && !config$fixed) config$params$nrounds <- as.integer(ceiling(1.15 * config$params$nrounds))
+    longer <- if (refits && !config$fixed) 1.15 else 1
+    config$params$nrounds <- as.integer(ceiling(longer * config$params$nrounds))
     config_jobs(config)
   }))
   trained <- run_jobs(dataset, linked$folds, jobs, tuning$backend, progress)
@@ -46,7 +51,8 @@ train_blend <- function(tuning, configs, weights, progress) {
   blend
 }
 
-# Fold models serve only if they have between them trained on the latest rows, and are not too large.
+# Fold models serve only if they have between them trained on the latest rows, and are not too
+# large.
 needs_refit <- function(tuning, configs) {
   trained <- lapply(tuning$folds, function(fold) hold_out(tuning$dataset, fold)$weights > 0)
   sizes <- lapply(configs, function(config) model_size(config$params, tuning$dataset))
@@ -58,7 +64,9 @@ join_members <- function(fits, weights) {
   blend <- fits[[1]]
   blend$bins <- shared
   tables <- unique(lapply(fits, `[[`, "bins"))
-  owners <- vapply(fits, function(fit) Position(function(bins) identical(bins, fit$bins), tables), 0L)
+  owners <- vapply(fits, function(fit) {
+    Position(function(bins) identical(bins, fit$bins), tables)
+  }, 0L)
   derived_before <- integer(length(tables))
   for (k in seq_along(tables)) {
     derived_before[k] <- length(blend$bins$derived)
@@ -82,12 +90,14 @@ union_of_bins <- function(all) {
   replace(bins, "edges", list(as.double(unlist(cuts))))
 }
 
-# For each code of predictor `j` in the `shared` bins, its code in the coarser `own`, counting from 1.
+# For each code of predictor `j` in the `shared` bins, its code in the coarser `own`, counting from
+# 1.
 own_codes <- function(j, own, shared) {
   if (own$counts[j] == shared$counts[j]) {
     return(seq_len(own$counts[j] + 1))
   }
-  c(1L, findInterval(cuts_of(shared, j), cuts_of(own, j), left.open = TRUE) + 2L, own$counts[j] + 1L)
+  below_cuts <- findInterval(cuts_of(shared, j), cuts_of(own, j), left.open = TRUE) + 2L
+  c(1L, below_cuts, own$counts[j] + 1L)
 }
 
 # Appends the derived columns of `own` to `bins`, with their operands for the `shared` codes.

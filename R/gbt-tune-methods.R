@@ -6,7 +6,8 @@
 #'
 #' @param object,x A result of [gbt_tune()].
 #' @inheritParams predict.espalier_gbt
-#' @param ... For `predict()`: `offset`, `device` and `nthreads`. For `plot()`: graphical parameters.
+#' @param ... For `predict()`: `offset`, `device` and `nthreads`. For `plot()`: graphical
+#'   parameters.
 #' @return `predict()` returns what it does for a fit, and `plot()` the leaderboard, invisibly.
 #' @examples
 #' tuned <- gbt_tune(mpg ~ wt + hp, data = mtcars, configs = 4, nfold = 4, seed = 1)
@@ -32,13 +33,18 @@ print.espalier_gbt_tune <- function(x, ...) {
     ),
     c(
       Loss = describe_loss(fit), Data = describe_data(fit),
-      Tried = sprintf("%s, %d of them on all folds", count_of(x$configs, "configuration"), sum(!is.na(board$loss))),
+      Tried = sprintf(
+        "%s, %d of them on all folds", count_of(x$configs, "configuration"), sum(!is.na(board$loss))
+      ),
       Blend = sprintf(
         "%s, %s", count_of(sum(board$weight > 0), "configuration"),
         if (fit$refitted) "each fitted to all rows" else "each the mean of its fold models"
       ),
       stats::setNames(
-        sprintf("%s estimated for new rows\n%s out of fold, and %s for the best alone", losses[1], losses[2], losses[3]),
+        sprintf(
+          "%s estimated for new rows\n%s out of fold, and %s for the best alone",
+          losses[1], losses[2], losses[3]
+        ),
         encodeString(x$metric)
       ),
       Best = describe_chosen(x$params, intersect(names(x$params), names(board)))
@@ -62,6 +68,9 @@ plot.espalier_gbt_tune <- function(x, ...) {
   graphics::axis(1, seq_len(nrow(board)), board$config)
   graphics::abline(h = levels, lty = 1:2)
   corner <- if (board$loss[1] < board$loss[nrow(board)]) "topleft" else "bottomleft"
-  graphics::legend(corner, c("In the blend", names(levels)), pch = c(19, NA, NA), lty = c(NA, 1:2), bg = "white")
+  graphics::legend(
+    corner, c("In the blend", names(levels)),
+    pch = c(19, NA, NA), lty = c(NA, 1:2), bg = "white"
+  )
   invisible(x$leaderboard)
 }

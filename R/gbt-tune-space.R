@@ -1,7 +1,7 @@
 # The configurations that gbt_tune() tries.
 #
-# A space is a named list with, for each argument, a range c(low, high) or a list of choices. A grid is
-# a list of configurations.
+# A space is a named list with, for each argument, a range c(low, high) or a list of choices. A grid
+# is a list of configurations.
 
 # All configurations must have the same loss, and keep the same constraints.
 tunable_arguments <- function() {
@@ -11,8 +11,8 @@ tunable_arguments <- function() {
   ))
 }
 
-# The user's `space`, checked as far as no data is involved: list(space) or list(grid). `given` are the
-# arguments that are held fixed.
+# The user's `space`, checked as far as no data is involved: list(space) or list(grid). `given` are
+# the arguments that are held fixed.
 read_space <- function(space, given) {
   if (!is.null(space) && (!is.list(space) || (length(space) > 0 && is.null(names(space))))) {
     abort("{.arg space} must be a named list or a data frame, not {describe(space)}.")
@@ -24,7 +24,9 @@ read_space <- function(space, given) {
     })))
   }
   if (min(dim(space)) == 0) abort("A data frame in {.arg space} must have a row and a column.")
-  columns <- check_each(stats::setNames(nm = names(space)), function(name) check_choices(space[[name]], name))
+  columns <- check_each(stats::setNames(nm = names(space)), function(name) {
+    check_choices(space[[name]], name)
+  })
   list(grid = lapply(seq_len(nrow(space)), function(row) lapply(columns, `[[`, row)))
 }
 
@@ -34,11 +36,15 @@ check_space_name <- function(names, j, given) {
     abort("{.arg space} has {.arg {name}}, which is also given elsewhere. Give it once.")
   }
   if (name %in% setdiff(names(model_arguments), tunable_arguments())) {
-    abort("{.arg space} cannot vary {.arg {name}}, which all configurations share. Give it by itself.")
+    abort("{.arg space} cannot vary {.arg {name}}, which all configurations share. Give it apart.")
   }
   if (!name %in% tunable_arguments()) {
-    tryCatch(read_dots_params(stats::setNames(list(1), name), NULL), espalier_error = function(error) {
-      abort(c("{.arg space} has an entry that is not an argument of the model.", "{conditionMessage(error)}"))
+    entry <- stats::setNames(list(1), name)
+    tryCatch(read_dots_params(entry, NULL), espalier_error = function(error) {
+      abort(c(
+        "{.arg space} has an entry that is not an argument of the model.",
+        "{conditionMessage(error)}"
+      ))
     })
   }
 }
@@ -66,7 +72,8 @@ table_cost <- function(dataset) {
   trees_per_round(dataset$outcome$objective) * (dataset$nobs + 2000) / 12000 * (columns + 30) / 50
 }
 
-# Its configurations differ in kind as well as in degree, since a blend gains from their differences.
+# Its configurations differ in kind as well as in degree, since a blend gains from their
+# differences.
 default_space <- function(dataset, derives) {
   hessian <- dataset$typical_hessian
   space <- list(
@@ -76,7 +83,7 @@ default_space <- function(dataset, derives) {
     reg_lambda = c(0.2, 30) * hessian, min_child_weight = c(0.02, 10) * hessian,
     subsample = c(0.5, 1), colsample_bytree = c(0.45, 1), colsample_bynode = c(0.25, 0.9),
     max_thresholds = list(0L, 0L, 1L, 2L, 4L, 8L, 32L),
-    derive = if (derives) list(derived_kinds, derived_kinds, c("pairs", "within"), "none") else list("none")
+    derive = c(if (derives) list(derived_kinds, derived_kinds, c("pairs", "within")), list("none"))
   )
   for_factors <- list(
     max_cat_to_onehot = list(4L, 4L, 16L, 100L), max_cat_threshold = c(4L, 128L),
@@ -86,7 +93,8 @@ default_space <- function(dataset, derives) {
   c(space, if (most_levels(dataset) > 0) for_factors)
 }
 
-# The arguments that the first `count` configurations set. Each depends only on the seed and its number.
+# The arguments that the first `count` configurations set. Each depends only on the seed and its
+# number.
 draw_configs <- function(count, space, given, dataset) {
   named <- c(names(space), names(given))
   derives <- identical(given$derive, "auto") || !any(c("derive", "nrounds") %in% named)
@@ -109,11 +117,14 @@ first_primes <- function(count) {
   numbers[!numbers %in% outer(numbers, numbers)][seq_len(count)]
 }
 
-# A limit on the leaves that was drawn stays only where it acts, and then the best nodes split first.
+# A limit on the leaves that was drawn stays only where it acts, and then the best nodes split
+# first.
 with_own_leaves <- function(config, given, named) {
   depth <- c(given, config)$max_depth
   if (depth > 0 && config$max_leaves >= 2^depth) config$max_leaves <- 0L
-  if (!"grow_policy" %in% named) config$grow_policy <- if (config$max_leaves > 0) "lossguide" else "depthwise"
+  if (!"grow_policy" %in% named) {
+    config$grow_policy <- if (config$max_leaves > 0) "lossguide" else "depthwise"
+  }
   config
 }
 
@@ -143,7 +154,8 @@ exact_power <- function(base, share) {
   power
 }
 
-# Without `nrounds` among its arguments, a configuration stops by itself, or else at this total rate.
+# Without `nrounds` among its arguments, a configuration stops by itself, or else at this total
+# rate.
 longest_total_rate <- 150
 
 new_config <- function(own, given, dataset) {
@@ -151,6 +163,8 @@ new_config <- function(own, given, dataset) {
   if (identical(set$derive, "auto")) set$derive <- derived_kinds
   params <- complete_params(set, dataset)
   params$max_bin <- c(own$max_bin, params$max_bin)[1]
-  if (is.null(set$nrounds)) params$nrounds <- as.integer(min(ceiling(longest_total_rate / params$learning_rate), 1e5))
+  if (is.null(set$nrounds)) {
+    params$nrounds <- as.integer(min(ceiling(longest_total_rate / params$learning_rate), 1e5))
+  }
   list(params = params, fixed = !is.null(set$nrounds), varied = names(own))
 }

@@ -13,53 +13,60 @@
 #' 4. The fold models of those with weight are averaged.
 #'
 #' In the last step, each configuration is instead fitted once to all rows if some rows were in no
-#' fold's training, as the latest are under `time`, or if the fold models could have more than 30,000
-#' trees or 2 million nodes between them. The selection itself adds no member beyond these limits.
+#' fold's training, as the latest are under `time`, or if the fold models could have more than
+#' 30,000 trees or 2 million nodes between them. The selection itself adds no member beyond these
+#' limits.
 #'
-#' The best of many losses is too low, since it was picked for that. So steps 1 to 3 also run with only
-#' half of the held-out rows as judge, and the other half measures the result. `estimate` is the loss of
-#' both halves measured so. It errs on the high side, as each row meets one fold's models, not their mean.
+#' The best of many losses is too low, since it was picked for that. So steps 1 to 3 also run with
+#' only half of the held-out rows as judge, and the other half measures the result. `estimate` is
+#' the loss of both halves measured so. It errs on the high side, as each row meets one fold's
+#' models, not their mean.
 #'
 #' @section The space:
 #' By default the configurations vary the learning rate, the depth and leaves, `reg_lambda`,
 #' `min_child_weight`, `subsample`, `colsample_bynode`, `max_thresholds`, the arguments for factors,
-#' and whether there are [derived columns][gbt_derived]. Their number is at most 48, and less for a table
-#' whose fits are long, by an estimate of their work.
+#' and whether there are [derived columns][gbt_derived]. Their number is at most 48, and less for a
+#' table whose fits are long, by an estimate of their work.
 #'
-#' A list in `space` replaces or adds arguments. `c(low, high)` is a range, which is on a log scale if
-#' it is positive and spans a factor of four. A `list()` or a vector of text holds choices. A data frame
-#' lists the configurations themselves, and what it lacks has the constant default of [gbt_fit()].
+#' A list in `space` replaces or adds arguments. `c(low, high)` is a range, which is on a log scale
+#' if it is positive and spans a factor of four. A `list()` or a vector of text holds choices. A
+#' data frame lists the configurations themselves, and what it lacks has the constant default of
+#' [gbt_fit()].
 #'
 #' With `nrounds`, in `space` or held fixed, no configuration stops early, and none derives columns
 #' unless `derive` says so. The loss and its settings, `base_score`, `seed` and the constraints
 #' cannot vary.
 #'
 #' @inheritParams gbt_cv
-#' @param ... Arguments of [gbt_fit()] that decide the model, which are held fixed. `seed` also draws
-#'   the folds and the configurations.
+#' @param ... Arguments of [gbt_fit()] that decide the model, which are held fixed. `seed` also
+#'   draws the folds and the configurations.
 #' @param configs The number of configurations.
-#' @param space The arguments to vary: a named list, or a data frame with a configuration in each row.
-#' @param max_seconds A budget. No more configurations start once those so far are expected to use it
-#'   up; the first two always run. Give the result's `configs` in its place to get the same result again.
+#' @param space The arguments to vary: a named list, or a data frame with a configuration in each
+#'   row.
+#' @param max_seconds A budget. No more configurations start once those so far are expected to use
+#'   it up; the first two always run. Give the result's `configs` in its place to get the same
+#'   result again.
 #' @param nfold The number of folds to draw. Default 8, or 4 with `time` or more than 100,000 rows.
 #'   Under `time` they divide the last 40% of the rows.
-#' @param eval_metric The name of a metric or a function; see [gbt_metrics]. It makes every choice. By
-#'   default that of the loss.
+#' @param eval_metric The name of a metric or a function; see [gbt_metrics]. It makes every choice.
+#'   By default that of the loss.
 #' @param verbose `TRUE` reports each step as a message. By default an interactive session shows a
 #'   progress bar, which `FALSE` hides.
 #' @return A list of class `espalier_gbt_tune`, which [saveRDS()] keeps whole:
 #'
-#'   * `leaderboard`: a data frame with a row for each configuration, the best first. It has the number
-#'     of the `config`, its out-of-fold `loss` (`NA` if it was dropped), its `first_loss` in step 1, its
-#'     `nrounds`, its `weight` in the blend, and the arguments that vary.
+#'   * `leaderboard`: a data frame with a row for each configuration, the best first. It has the
+#'     number of the `config`, its out-of-fold `loss` (`NA` if it was dropped), its `first_loss` in
+#'     step 1, its `nrounds`, its `weight` in the blend, and the arguments that vary.
 #'   * `predictions`, `folds`: as for [gbt_cv()], of the blend.
-#'   * `loss`, `estimate`: the blend's out-of-fold loss, and its loss on rows that did not choose it.
-#'     All losses are values of the `metric`, so for some more is better.
+#'   * `loss`, `estimate`: the blend's out-of-fold loss, and its loss on rows that did not choose
+#'     it. All losses are values of the `metric`, so for some more is better.
 #'   * `params`: the arguments of the best single configuration, for [gbt_fit()].
-#'   * `model`: the blend, as one fit. `predict()`, [gbt_importance()] and the plots take it from here.
+#'   * `model`: the blend, as one fit. `predict()`, [gbt_importance()] and the plots take it from
+#'     here.
 #'   * `configs`, `seed`: with these, the call repeats its result.
-#' @references Caruana, R., Niculescu-Mizil, A., Crew, G. and Ksikes, A. (2004). Ensemble selection from
-#'   libraries of models. *Proceedings of the 21st International Conference on Machine Learning*.
+#' @references Caruana, R., Niculescu-Mizil, A., Crew, G. and Ksikes, A. (2004). Ensemble selection
+#'   from libraries of models. *Proceedings of the 21st International Conference on Machine
+#'   Learning*.
 #' @examples
 #' tuned <- gbt_tune(mpg ~ ., data = mtcars, configs = 4, nfold = 4, seed = 1)
 #' tuned
@@ -94,26 +101,31 @@ gbt_tune <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weigh
       folds = evaluate_in_data(folds, substitute(folds), form), nfold = nfold, repeats = repeats,
       stratified = stratified
     ),
-    usual = if (is.null(dataset$time) && dataset$nobs <= 1e5) 8L else 4L, time_share = function(n) 0.4
+    usual = if (is.null(dataset$time) && dataset$nobs <= 1e5) 8L else 4L,
+    time_share = function(n) 0.4
   )
   all <- list_configs(checked$space, configs, given, dataset)
   metric <- deciding_metric(eval_metric, dataset, all[[1]]$params, backend)
   refuse_undefined(metric, hold_out(dataset, list(test = tested_rows(folds)))$eval_set, nthreads)
-  tuning <- new_tuning(dataset, folds, metric[[1]], backend, tables_by_bins(all, form, given, dataset, backend))
+  table_at <- tables_by_bins(all, form, given, dataset, backend)
+  tuning <- new_tuning(dataset, folds, metric[[1]], backend, table_at)
 
-  pace <- screening_pace(dataset, is.null(configs) && is.null(checked$space$grid), max_seconds, started)
-  tuned <- run_tuning(tuning, all, pace, if (is.null(verbose)) progress_bar("Tuning"), isTRUE(verbose))
+  is_default <- is.null(configs) && is.null(checked$space$grid)
+  pace <- screening_pace(dataset, is_default, max_seconds, started)
+  progress <- if (is.null(verbose)) progress_bar("Tuning")
+  tuned <- run_tuning(tuning, all, pace, progress, isTRUE(verbose))
   tuned$metric <- names(metric)
   warn_if_constant(tuned$model)
   structure(tuned, class = "espalier_gbt_tune")
 }
 
 check_tuning <- function(configs, space, max_seconds, eval_metric, verbose) {
+  most <- if (is.data.frame(space)) max(1, nrow(space)) else 100000L
   check_all(
-    if (!is.null(configs)) check_count(configs, "configs", max = if (is.data.frame(space)) max(1, nrow(space)) else 100000L),
+    if (!is.null(configs)) check_count(configs, "configs", max = most),
     if (!is.null(max_seconds)) check_number(max_seconds, "max_seconds", above = 0),
     if (!is.null(verbose)) check_flag(verbose, "verbose"),
-    if (length(eval_metric) > 1) abort("{.arg eval_metric} must be one metric, which makes every choice.")
+    if (length(eval_metric) > 1) abort("{.arg eval_metric} must be one metric, which decides.")
   )
 }
 
@@ -145,7 +157,6 @@ tables_by_bins <- function(configs, form, given, dataset, backend) {
 }
 
 run_tuning <- function(tuning, configs, pace, progress, verbose) {
-  force(progress)
   step <- function(ends, ...) {
     if (verbose) message(sprintf(...))
     progress_within(progress, ends)
@@ -159,7 +170,7 @@ run_tuning <- function(tuning, configs, pace, progress, verbose) {
   if (first_folds < length(all_folds)) {
     survivors <- survivors_of(screened)
     kept <- survivors[[1]]
-    share <- step(c(0.4, 0.85), "Trying the best %d of %d on all folds", length(kept), length(configs))
+    share <- step(c(0.4, 0.85), "Trying the best %d on all folds", length(kept))
     results[kept] <- judge_configs(tuning, configs[kept], all_folds, share)
   }
   blends <- choose_blends(tuning, configs, results, survivors)

@@ -59,9 +59,9 @@ then leaves out. Folds with their own training rows are a list of \code{list(tra
 an object of the rsample package, such as \code{sliding_period()} or \code{bootstraps()} gives. A row
 that is several times in \code{train} counts as often.}
 
-\item{fold_by}{A value for each row, such as a patient or a site. Wherever rows are held out, those
-that share one are held out together. With a formula, it may name a column of \code{data}, which \code{.}
-then leaves out.}
+\item{fold_by}{A value for each row, such as a patient or a site. Wherever rows are held out,
+those that share one are held out together. With a formula, it may name a column of \code{data},
+which \code{.} then leaves out.}
 
 \item{stratified}{Whether drawn folds get equal shares of each class, or of each tenth of a
 numeric outcome. Under \code{fold_by} the shares are as equal as whole groups allow, and the groups

@@ -172,8 +172,8 @@ predictor that is in none interacts with no other.}
 \item{eval_set}{Rows on which every round is measured: a data frame with the formula's variables,
 \code{list(x =, y =)} with \code{weights}, \code{offset} and \code{query} as needed, or a fraction of the data,
 which training leaves out: drawn by \code{seed}, or the last in \code{time}. Where those three name
-columns of \code{data}, they are taken from the same columns here. If the training rows have unequal weights and these have
-none, a warning of class \code{espalier_warning_unweighted} says so.}
+columns of \code{data}, they are taken from the same columns here. If the training rows have unequal
+weights and these have none, a warning of class \code{espalier_warning_unweighted} says so.}
 
 \item{eval_metric}{Names of metrics, a function, or a list of these; see \link{gbt_metrics}. Without
 \code{eval_set} they are measured on the training rows.}
@@ -201,9 +201,9 @@ The response is its probability, and metrics, constraints and SHAP values are ab
 \code{"pairs"} and \code{"within"}, or \code{"auto"} for all of these if held-out rows show that they help;
 see \link{gbt_derived}. By default \code{"auto"} without \code{nrounds}, and \code{"none"} with it.}
 
-\item{fold_by}{A value for each row, such as a patient or a site. Wherever rows are held out, those
-that share one are held out together. With a formula, it may name a column of \code{data}, which \code{.}
-then leaves out.}
+\item{fold_by}{A value for each row, such as a patient or a site. Wherever rows are held out,
+those that share one are held out together. With a formula, it may name a column of \code{data},
+which \code{.} then leaves out.}
 
 \item{time}{A number, date or date-time for each row. Wherever rows are held out, they are later
 than all rows trained on, and equal times stay together. Under \code{fold_by}, whole groups are held
@@ -280,8 +280,9 @@ class \code{espalier_warning_offset}, since the default loss is squared error.
 
 \code{init_model} adds \code{nrounds} rounds to the best round of an earlier fit. It passes on its \code{params}
 (any that you give replace them, but the loss, the event, \code{base_score}, \code{max_bin} and \code{derive}
-cannot change), its cut points, levels and derived columns, and a fraction as \code{eval_set}. Give the rows, weights and
-offset again: with the same ones, the result is the model of a fit that was never stopped.
+cannot change), its cut points, levels and derived columns, and a fraction as \code{eval_set}. Give
+the rows, weights and offset again: with the same ones, the result is the model of a fit that was
+never stopped.
 }
 
 \section{Weights}{

@@ -36,8 +36,8 @@ package, or a result of \code{\link[=gbt_data]{gbt_data()}} or \code{\link[=gbt_
 \item{y}{The outcome: numbers, logicals, a factor, text or a \code{\link[survival:Surv]{survival::Surv()}}. After a formula,
 the data.}
 
-\item{...}{Arguments of \code{\link[=gbt_fit]{gbt_fit()}} that decide the model, which are held fixed. \code{seed} also draws
-the folds and the configurations.}
+\item{...}{Arguments of \code{\link[=gbt_fit]{gbt_fit()}} that decide the model, which are held fixed. \code{seed} also
+draws the folds and the configurations.}
 
 \item{formula, data}{A formula and the data frame that holds its variables.}
 
@@ -53,10 +53,12 @@ formula, it may name a column of \code{data}, which \code{.} then leaves out.}
 
 \item{configs}{The number of configurations.}
 
-\item{space}{The arguments to vary: a named list, or a data frame with a configuration in each row.}
+\item{space}{The arguments to vary: a named list, or a data frame with a configuration in each
+row.}
 
-\item{max_seconds}{A budget. No more configurations start once those so far are expected to use it
-up; the first two always run. Give the result's \code{configs} in its place to get the same result again.}
+\item{max_seconds}{A budget. No more configurations start once those so far are expected to use
+it up; the first two always run. Give the result's \code{configs} in its place to get the same
+result again.}
 
 \item{nfold}{The number of folds to draw. Default 8, or 4 with \code{time} or more than 100,000 rows.
 Under \code{time} they divide the last 40\% of the rows.}
@@ -68,9 +70,9 @@ then leaves out. Folds with their own training rows are a list of \code{list(tra
 an object of the rsample package, such as \code{sliding_period()} or \code{bootstraps()} gives. A row
 that is several times in \code{train} counts as often.}
 
-\item{fold_by}{A value for each row, such as a patient or a site. Wherever rows are held out, those
-that share one are held out together. With a formula, it may name a column of \code{data}, which \code{.}
-then leaves out.}
+\item{fold_by}{A value for each row, such as a patient or a site. Wherever rows are held out,
+those that share one are held out together. With a formula, it may name a column of \code{data},
+which \code{.} then leaves out.}
 
 \item{time}{A number, date or date-time for each row. Wherever rows are held out, they are later
 than all rows trained on, and equal times stay together. Under \code{fold_by}, whole groups are held
@@ -83,8 +85,8 @@ keeps.}
 numeric outcome. Under \code{fold_by} the shares are as equal as whole groups allow, and the groups
 that have a rare class are spread over the folds. Queries are shared out by their size.}
 
-\item{eval_metric}{The name of a metric or a function; see \link{gbt_metrics}. It makes every choice. By
-default that of the loss.}
+\item{eval_metric}{The name of a metric or a function; see \link{gbt_metrics}. It makes every choice.
+By default that of the loss.}
 
 \item{verbose}{\code{TRUE} reports each step as a message. By default an interactive session shows a
 progress bar, which \code{FALSE} hides.}
@@ -99,14 +101,15 @@ share the work; see \link{espalier_cluster}. The result is the same.}
 \value{
 A list of class \code{espalier_gbt_tune}, which \code{\link[=saveRDS]{saveRDS()}} keeps whole:
 \itemize{
-\item \code{leaderboard}: a data frame with a row for each configuration, the best first. It has the number
-of the \code{config}, its out-of-fold \code{loss} (\code{NA} if it was dropped), its \code{first_loss} in step 1, its
-\code{nrounds}, its \code{weight} in the blend, and the arguments that vary.
+\item \code{leaderboard}: a data frame with a row for each configuration, the best first. It has the
+number of the \code{config}, its out-of-fold \code{loss} (\code{NA} if it was dropped), its \code{first_loss} in
+step 1, its \code{nrounds}, its \code{weight} in the blend, and the arguments that vary.
 \item \code{predictions}, \code{folds}: as for \code{\link[=gbt_cv]{gbt_cv()}}, of the blend.
-\item \code{loss}, \code{estimate}: the blend's out-of-fold loss, and its loss on rows that did not choose it.
-All losses are values of the \code{metric}, so for some more is better.
+\item \code{loss}, \code{estimate}: the blend's out-of-fold loss, and its loss on rows that did not choose
+it. All losses are values of the \code{metric}, so for some more is better.
 \item \code{params}: the arguments of the best single configuration, for \code{\link[=gbt_fit]{gbt_fit()}}.
-\item \code{model}: the blend, as one fit. \code{predict()}, \code{\link[=gbt_importance]{gbt_importance()}} and the plots take it from here.
+\item \code{model}: the blend, as one fit. \code{predict()}, \code{\link[=gbt_importance]{gbt_importance()}} and the plots take it from
+here.
 \item \code{configs}, \code{seed}: with these, the call repeats its result.
 }
 }
@@ -127,24 +130,27 @@ the mean of their out-of-fold links.
 }
 
 In the last step, each configuration is instead fitted once to all rows if some rows were in no
-fold's training, as the latest are under \code{time}, or if the fold models could have more than 30,000
-trees or 2 million nodes between them. The selection itself adds no member beyond these limits.
+fold's training, as the latest are under \code{time}, or if the fold models could have more than
+30,000 trees or 2 million nodes between them. The selection itself adds no member beyond these
+limits.
 
-The best of many losses is too low, since it was picked for that. So steps 1 to 3 also run with only
-half of the held-out rows as judge, and the other half measures the result. \code{estimate} is the loss of
-both halves measured so. It errs on the high side, as each row meets one fold's models, not their mean.
+The best of many losses is too low, since it was picked for that. So steps 1 to 3 also run with
+only half of the held-out rows as judge, and the other half measures the result. \code{estimate} is
+the loss of both halves measured so. It errs on the high side, as each row meets one fold's
+models, not their mean.
 }
 
 \section{The space}{
 
 By default the configurations vary the learning rate, the depth and leaves, \code{reg_lambda},
 \code{min_child_weight}, \code{subsample}, \code{colsample_bynode}, \code{max_thresholds}, the arguments for factors,
-and whether there are \link[=gbt_derived]{derived columns}. Their number is at most 48, and less for a table
-whose fits are long, by an estimate of their work.
+and whether there are \link[=gbt_derived]{derived columns}. Their number is at most 48, and less for a
+table whose fits are long, by an estimate of their work.
 
-A list in \code{space} replaces or adds arguments. \code{c(low, high)} is a range, which is on a log scale if
-it is positive and spans a factor of four. A \code{list()} or a vector of text holds choices. A data frame
-lists the configurations themselves, and what it lacks has the constant default of \code{\link[=gbt_fit]{gbt_fit()}}.
+A list in \code{space} replaces or adds arguments. \code{c(low, high)} is a range, which is on a log scale
+if it is positive and spans a factor of four. A \code{list()} or a vector of text holds choices. A
+data frame lists the configurations themselves, and what it lacks has the constant default of
+\code{\link[=gbt_fit]{gbt_fit()}}.
 
 With \code{nrounds}, in \code{space} or held fixed, no configuration stops early, and none derives columns
 unless \code{derive} says so. The loss and its settings, \code{base_score}, \code{seed} and the constraints
@@ -162,6 +168,7 @@ gbt_tune(Species ~ ., data = iris, configs = 4, nfold = 3, nrounds = 30,
 )$leaderboard
 }
 \references{
-Caruana, R., Niculescu-Mizil, A., Crew, G. and Ksikes, A. (2004). Ensemble selection from
-libraries of models. \emph{Proceedings of the 21st International Conference on Machine Learning}.
+Caruana, R., Niculescu-Mizil, A., Crew, G. and Ksikes, A. (2004). Ensemble selection
+from libraries of models. \emph{Proceedings of the 21st International Conference on Machine
+Learning}.
 }

@@ -30,7 +30,8 @@ for ranking and R losses. See \link{gbt_losses}.
 \link{gbt_explanation} describes the last three.
 }}
 
-\item{...}{For \code{predict()}: \code{offset}, \code{device} and \code{nthreads}. For \code{plot()}: graphical parameters.}
+\item{...}{For \code{predict()}: \code{offset}, \code{device} and \code{nthreads}. For \code{plot()}: graphical
+parameters.}
 }
 \value{
 \code{predict()} returns what it does for a fit, and \code{plot()} the leaderboard, invisibly.

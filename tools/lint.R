@@ -3,7 +3,9 @@
 invisible(loadNamespace("espalier"))
 library(testthat)
 invisible(source_test_helpers("tests/testthat", env = globalenv()))
-for (file in c("harness.R", "tables.R", "workloads.R")) source(file.path("inst/bench", file))
+for (file in c("harness.R", "tables.R", "tuned_tables.R", "workloads.R")) {
+  source(file.path("inst/bench", file))
+}
 
 lints <- c(lintr::lint_package(), lintr::lint_dir("tools", relative_path = FALSE))
 for (lint in lints) print(lint)

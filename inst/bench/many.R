@@ -1,4 +1,5 @@
-# Many boosters at once: ten folds beside one fit, and 200 configurations on 8 folds beside the peers.
+# Many boosters at once: ten folds beside one fit, and 200 configurations on 8 folds beside the
+# peers.
 #
 #   Rscript many.R [jobs=folds,configs] [devices=cuda,cpu] [peers=PYTHON] [folder=PATH]
 #
@@ -14,7 +15,8 @@ source(file.path(here, "tuned_tables.R"))
 time_folds <- function(device) {
   rows <- get(data("credit_data", package = "modeldata", envir = environment()))
   seconds <- function(train, ...) {
-    timed(function() train(Status ~ ., rows, nrounds = 500, seed = 1, device = device, ...), 3)$seconds
+    work <- function() train(Status ~ ., rows, nrounds = 500, seed = 1, device = device, ...)
+    timed(work, 3)$seconds
   }
   folds <- seconds(gbt_cv, nfold = 10)
   report(c("folds", device), if (device == "cpu") {
@@ -36,8 +38,8 @@ draw_grid <- function(count) {
   )
 }
 
-# This is the step of gbt_tune() that judges configurations, called so that it drops none. Returns each
-# one's out-of-fold loss.
+# This is the step of gbt_tune() that judges configurations, called so that it drops none. Returns
+# each one's out-of-fold loss.
 judge_grid <- function(x, y, grid, device) {
   given <- list(nrounds = 300L, seed = 1L)
   backend <- new_backend(NULL, device, NULL)
@@ -57,19 +59,25 @@ time_configs <- function(name, options, sampled = 16) {
   grid <- draw_grid(200)
   ours <- lapply(options$devices, function(device) {
     ours <- timed(function() judge_grid(work$x[!work$test, ], work$y[!work$test], grid, device))
-    report(c(name, device), list(seconds = ours$seconds, loss = mean(ours$result[seq_len(sampled)])))
+    loss <- mean(ours$result[seq_len(sampled)])
+    report(c(name, device), list(seconds = ours$seconds, loss = loss))
     ours$seconds
   })
   paths <- tempfile(fileext = c(".csv.gz", ".csv"))
   write_for_peers(work, paths[1])
   write.csv(grid[seq_len(sampled), ], paths[2], row.names = FALSE)
   for (peer in if (length(options$peers) > 0) c("xgboost", "lightgbm")) {
-    figures <- system2(options$peers, shQuote(c(file.path(here, "many_peers.py"), peer, paths)), stdout = TRUE)
-    seconds <- as.numeric(figures[1]) * nrow(grid) * 8
-    report(c(name, peer), list(seconds = seconds, loss = as.numeric(figures[2]), times_ours = seconds / ours[[1]]))
+    arguments <- shQuote(c(file.path(here, "many_peers.py"), peer, paths))
+    figures <- as.numeric(system2(options$peers, arguments, stdout = TRUE))
+    seconds <- figures[1] * nrow(grid) * 8
+    report(
+      c(name, peer), list(seconds = seconds, loss = figures[2], times_ours = seconds / ours[[1]])
+    )
   }
 }
 
-options <- read_options(jobs = c("folds", "configs"), devices = c("cuda", "cpu"), peers = character())
+options <- read_options(
+  jobs = c("folds", "configs"), devices = c("cuda", "cpu"), peers = character()
+)
 if ("folds" %in% options$jobs) for (device in options$devices) time_folds(device)
 if ("configs" %in% options$jobs) for (name in c("adult", "kc_housing")) time_configs(name, options)

@@ -47,7 +47,10 @@ def time_xgboost(grid: list[Config]) -> tuple[float, list[float]]:
     import xgboost as xgb
 
     x, y, factors, classes = read_table()
-    kinds = {"feature_types": ["c" if j in factors else "q" for j in range(x.shape[1])], "enable_categorical": True}
+    kinds = {
+        "feature_types": ["c" if j in factors else "q" for j in range(x.shape[1])],
+        "enable_categorical": True,
+    }
     fixed = {"device": "cuda", "objective": "binary:logistic" if classes else "reg:squarederror"}
     seconds, losses = 0.0, []
     for number, config in enumerate(grid):
@@ -67,8 +70,13 @@ def run_lightgbm(config: Config, fold: int) -> tuple[float, float]:
     x, y, factors, classes = read_table()
     held, depth = held_out(fold), int(config["max_depth"])
     params: dict[str, Any] = config | {
-        "objective": "binary" if classes else "regression", "max_depth": depth, "num_leaves": 2**depth,
-        "subsample_freq": 1, "min_data_in_leaf": 1, "num_threads": 1, "verbose": -1,
+        "objective": "binary" if classes else "regression",
+        "max_depth": depth,
+        "num_leaves": 2**depth,
+        "subsample_freq": 1,
+        "min_data_in_leaf": 1,
+        "num_threads": 1,
+        "verbose": -1,
     }
     train = lgb.Dataset(x[~held], y[~held], categorical_feature=factors, params=params).construct()
     start = time.perf_counter()
@@ -79,12 +87,18 @@ def run_lightgbm(config: Config, fold: int) -> tuple[float, float]:
 def time_lightgbm(grid: list[Config]) -> tuple[float, list[float]]:
     cores = len(os.sched_getaffinity(0))
     with multiprocessing.Pool(cores) as pool:
-        results = pool.starmap(run_lightgbm, [(config, k) for config in grid for k in range(FOLDS)], 1)
+        results = pool.starmap(
+            run_lightgbm, [(config, k) for config in grid for k in range(FOLDS)], 1
+        )
     return float(np.mean([seconds for seconds, _ in results])) / cores, [own for _, own in results]
 
 
 if __name__ == "__main__":
     with open(sys.argv[3]) as source:
-        configs = [{name: float(value) for name, value in row.items()} for row in csv.DictReader(source)]
-    each, held_out_losses = {"xgboost": time_xgboost, "lightgbm": time_lightgbm}[sys.argv[1]](configs)
+        configs = [
+            {name: float(value) for name, value in row.items()} for row in csv.DictReader(source)
+        ]
+    each, held_out_losses = {"xgboost": time_xgboost, "lightgbm": time_lightgbm}[sys.argv[1]](
+        configs
+    )
     print(each, np.mean(held_out_losses), sep="\n")

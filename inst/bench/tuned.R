@@ -12,7 +12,8 @@ for (file in c("harness.R", "tables.R", "tuned_tables.R")) source(file.path(here
 quietly <- function(code) suppressWarnings(code, classes = "espalier_warning")
 
 peak_megabytes <- function() {
-  as.numeric(gsub("[^0-9]", "", grep("^VmHWM", readLines("/proc/self/status"), value = TRUE))) / 1024
+  line <- grep("^VmHWM", readLines("/proc/self/status"), value = TRUE)
+  as.numeric(gsub("[^0-9]", "", line)) / 1024
 }
 
 measure_blend <- function(tuned, rows) {
@@ -26,19 +27,22 @@ measure_blend <- function(tuned, rows) {
   )
 }
 
-# Returns the test loss over that of the peers: of their blend for gbt_tune(), and of the best single
-# tuned peer for gbt_fit().
+# Returns the test loss over that of the peers: of their blend for gbt_tune(), and of the best
+# single tuned peer for gbt_fit().
 measure <- function(name, job, options) {
   work <- tuned_table(name, options$folder)
   peers <- read.csv(file.path(here, "tuned_peers.csv"), row.names = 1)[name, ]
   train <- list(tune = gbt_tune, fit = gbt_fit)[[job]]
   ours <- timed(function() {
-    train(work$x[!work$test, ], work$y[!work$test], seed = 1, device = options$device, nthreads = options$nthreads)
+    train(
+      work$x[!work$test, ], work$y[!work$test],
+      seed = 1, device = options$device, nthreads = options$nthreads
+    )
   })
   peak <- peak_megabytes()
   predicted <- predict(ours$result, work$x[work$test, ], device = options$device)
   loss <- held_out_loss(work$y[work$test], predicted)
-  ratio <- loss / if (job == "tune") peers$all_blend else min(peers[endsWith(names(peers), "_tuned")])
+  ratio <- loss / min(peers[endsWith(names(peers), c(tune = "all_blend", fit = "_tuned")[[job]])])
   report(c(name, job), c(
     list(loss = loss, over_peers = ratio, seconds = ours$seconds, peak_mb = peak),
     if (job == "tune") measure_blend(ours$result, work$x[work$test, ])
@@ -47,7 +51,8 @@ measure <- function(name, job, options) {
 }
 
 options <- read_options(
-  tables = names(tuned_sets), device = "auto", nthreads = parallel::detectCores(), jobs = c("tune", "fit")
+  tables = names(tuned_sets), device = "auto", nthreads = parallel::detectCores(),
+  jobs = c("tune", "fit")
 )
 for (job in options$jobs) {
   ratios <- vapply(options$tables, function(name) quietly(measure(name, job, options)), 0)

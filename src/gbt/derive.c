@@ -179,6 +179,7 @@ bool gbt_learn_derived(esp_context *context, const gbt_derive_task *task, gbt_le
   const int64_t rows = task->outcome->rows;
   const int32_t outputs = task->objective->trees_per_round;
   learn_job job = {.task = task, .learnt = learnt, .gradients = first_gradients(context, task)};
+  if (!job.gradients) return false;
   for (int64_t row = 0; row < rows; row++)
     job.folds = (int32_t)esp_max(job.folds, task->inner_folds[row]);
   job.priors = ESP_NEW(context, prior, (int64_t)outputs * (job.folds + 1));

@@ -12,9 +12,10 @@ static gbt_derived read_column(SEXP list, const gbt_bins *predictors) {
   gbt_derived column = {.kind =
                             (gbt_derived_kind)esp_r_choice(list, "kind", kinds, GBT_DERIVED_KINDS),
                         .sources = {GBT_NONE, GBT_NONE}};
-  if (LENGTH(sources) != 2 && !(LENGTH(sources) == 1 && gbt_is_looked_up(&column)))
+  const int32_t sides = LENGTH(sources);
+  if (sides != 2 && !(sides == 1 && gbt_is_looked_up(&column)))
     esp_r_raise_damaged("sources", "is invalid");
-  for (int32_t side = 0; side < LENGTH(sources); side++) {
+  for (int32_t side = 0; side < sides; side++) {
     const int32_t source = INTEGER_ELT(sources, side);
     if (source < 1 || source > predictors->features) esp_r_raise_damaged("sources", "is invalid");
     column.sources[side] = source - 1;

@@ -169,7 +169,7 @@ test_that("damaged replies are refused", {
   }
 })
 
-test_on_engines("workers take shares of a tuning, and of folds with derived columns", function(engine) {
+test_on_engines("workers share a tuning, and folds with derived columns", function(engine) {
   cluster <- local_cluster(2, engine)
   rows <- with(tour_table(300), cbind(x, y))
   tune <- function(...) gbt_tune(y ~ ., rows, configs = 3, nfold = 3, seed = 1, device = "cpu", ...)
@@ -179,7 +179,9 @@ test_on_engines("workers take shares of a tuning, and of folds with derived colu
   }
   expect_identical(derived(gbt_cv, cluster = cluster), derived(gbt_cv))
   expect_identical(gbt_trees(derived(gbt_fit, cluster = cluster)), gbt_trees(derived(gbt_fit)))
-  sharded <- function(...) gbt_fit(y ~ ., gbt_shards(list(rows), identity), nrounds = 1, cluster = cluster, ...)
+  sharded <- function(...) {
+    gbt_fit(y ~ ., gbt_shards(list(rows), identity), nrounds = 1, cluster = cluster, ...)
+  }
   expect_refusal(sharded(derive = "means"), "`derive` needs all rows")
   expect_refusal(sharded(time = fine, eval_set = 0.2), "`time` needs all rows")
   expect_refusal(sharded(init_model = derived(gbt_fit)), "`derive` needs all rows")

@@ -114,7 +114,9 @@ test_that("the trials grow at most six times the final fit's rounds and nodes", 
     for (own in growth) grown <<- cbind(grown, c(own$rounds, own$nodes))
   }
   growth_of <- function(results) do.call(c, lapply(results, `[[`, "growth"))
-  size_of <- function(fit) list(list(rounds = length(fit$forest$size), nodes = sum(fit$forest$size)))
+  size_of <- function(fit) {
+    list(list(rounds = length(fit$forest$size), nodes = sum(fit$forest$size)))
+  }
   package <- asNamespace("espalier")
   exits <- list(
     validate = bquote(.(record)(.(growth_of)(returnValue()))),

@@ -86,7 +86,9 @@ test_that("\"auto\" keeps them where they help, and a refit finds the same", {
 })
 
 test_that("only the kinds that are asked for are made", {
-  kinds <- function(derive) unique(vapply(fit_derived(x, derive = derive)$bins$derived, `[[`, "", "kind"))
+  kinds <- function(derive) {
+    unique(vapply(fit_derived(x, derive = derive)$bins$derived, `[[`, "", "kind"))
+  }
   expect_identical(kinds("means"), "mean")
   expect_setequal(kinds(c("within", "counts")), c("count", "within"))
   expect_refusal(kinds("mean"), "`derive` must be.*\"means\"")
@@ -94,11 +96,11 @@ test_that("only the kinds that are asked for are made", {
   expect_null(fit_derived(x["a"])$bins$derived)
 })
 
-test_on_devices("every loss takes them, and an eval set is coded as predict() codes it", function(device) {
+test_on_devices("every loss takes them, in an eval set as in predict()", function(device) {
   cases <- loss_cases((shop$y[1:400] - 1) / 2)
   for (case in cases) {
     own <- c(list(x = x[1:400, ]), case[intersect(names(case), c("y", "query"))])
-    run <- function(device) do.call(fit_derived, c(own[1], case, list(device = device, nrounds = 3)))
+    run <- function(device) do.call(fit_derived, c(own[1], case, device = device, nrounds = 3))
     expect_same_model(model_of(run(device), x), model_of(run("cpu"), x))
     expect_gt(length(run(device)$bins$derived), 0)
   }
@@ -136,7 +138,7 @@ test_that("importance and SHAP values come back in the user's columns", {
 test_that("constraints hold", {
   rising <- fit_derived(x, monotone_constraints = c(b = 1))
   expect_gt(length(rising$bins$derived), 0)
-  links <- vapply(1:40, function(value) predict(rising, replace(x[1:50, ], "b", value)), numeric(50))
+  links <- vapply(1:40, function(b) predict(rising, replace(x[1:50, ], "b", b)), numeric(50))
   expect_true(all(diff(t(links)) >= 0))
   apart <- fit_derived(x, interaction_constraints = list(c("a", "f"), c("b", "g")))
   expect_gt(length(apart$bins$derived), 0)

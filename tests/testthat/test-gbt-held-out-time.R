@@ -55,13 +55,16 @@ test_that("periods are as equal as ties allow, and the first is never tested", {
   tied <- gbt_cv(y ~ a, ordered_rows, time = rep(1:4, c(388, 4, 4, 4)), nrounds = 2)
   expect_identical(tied$folds, rep(c(NA, 1:3), c(388, 4, 4, 4)))
   last <- gbt_fit(y ~ a, ordered_rows, time = 400:1, eval_set = 0.25, nrounds = 3, seed = 1)
-  expect_identical(gbt_trees(last), gbt_trees(gbt_fit(y ~ a, ordered_rows[-(1:100), ], nrounds = 3)))
+  expect_identical(
+    gbt_trees(last), gbt_trees(gbt_fit(y ~ a, ordered_rows[-(1:100), ], nrounds = 3))
+  )
 })
 
 test_that("a time is any ordered value, and `.` keeps it but not the groups", {
   folds <- function(time) gbt_cv(ordered_rows["a"], ordered_rows$y, time = time, nrounds = 1)$folds
   day <- ordered_rows$day
-  for (time in list(as.numeric(day), as.POSIXct(day), as.POSIXlt(day), day - day[1], ordered(day))) {
+  spellings <- list(as.numeric(day), as.POSIXct(day), as.POSIXlt(day), day - day[1], ordered(day))
+  for (time in spellings) {
     expect_identical(folds(time), folds(day))
   }
   expect_refusal(folds(format(day)), "`time` is text")
@@ -75,7 +78,9 @@ test_that("a time is any ordered value, and `.` keeps it but not the groups", {
 test_that("`time` and `fold_by` act or are refused", {
   run <- function(...) gbt_fit(y ~ a, ordered_rows, nrounds = 2, ...)
   expect_warning(run(time = 1:400), "`time` has no effect", class = "espalier_warning_no_effect")
-  expect_refusal(run(time = rep(1:40, 10), fold_by = rep(1:10, each = 40), eval_set = 0.2), "same `time`")
+  expect_refusal(
+    run(time = rep(1:40, 10), fold_by = rep(1:10, each = 40), eval_set = 0.2), "same `time`"
+  )
   expect_refusal(run(init_model = run(time = 1:400, eval_set = 0.2)), "by `time`. Give that again")
   cv <- function(...) gbt_cv(y ~ a, ordered_rows, nrounds = 1, ...)
   expect_refusal(cv(time = 1:400, repeats = 2), "`repeats`")
@@ -97,7 +102,9 @@ test_that("choosing by time overfits a drifting outcome less than choosing at ra
 
 test_that("a fold may have its own training rows, which count as often as they are listed", {
   folds <- list(list(train = c(1:50, 1:10), test = 51:80), list(train = 300:400, test = 71:90))
-  cv <- gbt_cv(y ~ a, ordered_rows, folds = folds, nrounds = 1, reg_lambda = 1, min_child_weight = 1)
+  cv <- gbt_cv(y ~ a, ordered_rows,
+    folds = folds, nrounds = 1, reg_lambda = 1, min_child_weight = 1
+  )
   expect_equal(cv$fits[[1]]$base_link, mean(ordered_rows$y[folds[[1]]$train]))
   expect_identical(cv$folds[c(50, 51, 71, 90), ], cbind(c(NA, 1L, 1L, 2L), c(NA, NA, 2L, NA)))
   each <- vapply(cv$fits, predict, 0, ordered_rows[75, ])

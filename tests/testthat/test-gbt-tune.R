@@ -107,7 +107,10 @@ test_that("under `time` the blend is fitted to all rows", {
 })
 
 test_that("a space replaces parts of the default, and what is given is held fixed", {
-  space <- list(learning_rate = c(0.001, 1), max_depth = c(2, 3), grow_policy = "depthwise", reg_alpha = list(0, 7))
+  space <- list(
+    learning_rate = c(0.001, 1), max_depth = c(2, 3), grow_policy = "depthwise",
+    reg_alpha = list(0, 7)
+  )
   board <- tune(space = space, subsample = 1, nrounds = 2, configs = 40)$leaderboard
   expect_true(all(board$learning_rate >= 0.001 & board$learning_rate <= 1))
   expect_equal(mean(board$learning_rate < sqrt(0.001)), 0.5, tolerance = 0.15)
@@ -122,7 +125,9 @@ test_that("a bad space is an error before any training", {
   package <- asNamespace("espalier")
   suppressMessages(trace("start_boosters", quote(stop("trained")), print = FALSE, where = package))
   withr::defer(suppressMessages(untrace("start_boosters", where = package)))
-  refused <- function(space, pattern, ...) expect_refusal(tune(space = space, configs = NULL, ...), pattern)
+  refused <- function(space, pattern, ...) {
+    expect_refusal(tune(space = space, configs = NULL, ...), pattern)
+  }
   refused(list(eta = c(0.1, 0.2)), "learning_rate")
   refused(list(subsample = c(0.5, 2)), "space\\$subsample")
   refused(list(subsample = c(0.9, 0.5)), "c\\(low, high\\)")
@@ -148,5 +153,8 @@ test_that("a budget stops the search, and its result can be had again without th
 test_that("it reports its steps, and draws one number from R's generator", {
   expect_match(capture_messages(tune(configs = 2, verbose = TRUE)), "Blending", all = FALSE)
   after <- function(code) withr::with_seed(1, list(code, runif(1)))[[2]]
-  expect_identical(after(gbt_tune(y ~ ., train, configs = 2, nfold = 2)), after(sample.int(.Machine$integer.max, 1)))
+  expect_identical(
+    after(gbt_tune(y ~ ., train, configs = 2, nfold = 2)),
+    after(sample.int(.Machine$integer.max, 1))
+  )
 })

@@ -1,7 +1,7 @@
 // The kernels that plan and choose for a booster that has the whole card, and the loop over all
 // steps.
 #include "gbt/cuda/grow.cuh"
-#include "gbt/cuda/search.cuh"
+#include "gbt/cuda/search_node.cuh"
 #include "gbt/cuda/tile.cuh"
 
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cub/warp/warp_scan.cuh>
 
-#include "gbt/cuda/search.cuh"
+#include "gbt/cuda/search_node.cuh"
 
 constexpr int32_t BINS_PER_LANE = 4, BINS_PER_PASS = WARP * BINS_PER_LANE;
 

@@ -1,7 +1,7 @@
 // What the search kernels share. Each also makes the larger child's histogram, by subtraction,
 // of the features that it searches.
-#ifndef ESP_GBT_CUDA_SEARCH_CUH
-#define ESP_GBT_CUDA_SEARCH_CUH
+#ifndef ESP_GBT_CUDA_SEARCH_NODE_CUH
+#define ESP_GBT_CUDA_SEARCH_NODE_CUH
 
 #include <cub/block/block_reduce.cuh>
 

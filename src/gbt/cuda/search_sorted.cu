@@ -2,7 +2,7 @@
 // either end, and scans in from both.
 #include <cub/block/block_scan.cuh>
 
-#include "gbt/cuda/search.cuh"
+#include "gbt/cuda/search_node.cuh"
 
 namespace {
 

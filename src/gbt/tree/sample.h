@@ -161,8 +161,9 @@ ESP_INLINE bool gbt_draw_row(const gbt_sampler *sampler, const gbt_outcome *outc
   const uint64_t number = (uint64_t)(sampler->first_row + row);
   if (sampler->subsample == 1 && !outcome->weights) return true;
   // Without branches, which a random draw would mispredict.
-  const bool kept =
-      (gbt_weight(outcome, row) > 0) & (esp_uniform(esp_random(sampler->key, number)) < chance);
+  const bool weighs = gbt_weight(outcome, row) > 0;
+  const bool drawn = esp_uniform(esp_random(sampler->key, number)) < chance;
+  const bool kept = weighs & drawn;
   const uint64_t mask = -(uint64_t)kept;
   for (int32_t k = 0; k < sampler->outputs; k++) {
     gbt_gradient gradient = own[k * stride];
