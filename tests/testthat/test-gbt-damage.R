@@ -53,21 +53,21 @@ spoil <- function(value) {
 
 test_on_devices("any damage to a fit gives a result or a refusal", function(device) {
   data <- with(tour_table(60), cbind(x, grade = ordered(y %/% 6), y = y, class = factor(y %/% 9)))
-  formulas <- list(y ~ . - class + log(fine + 1) + offset(fine / 100), class ~ . - y)
-  fits <- lapply(formulas, function(formula) {
+  formulas <- list(y ~ . - class + log(fine + 1) + offset(fine / 100), class ~ . - y, y ~ .)
+  fits <- Map(function(formula, derive) {
     gbt_fit(formula, data,
-      nrounds = 2, max_depth = 3, min_data_per_group = 1, eval_set = 0.2, seed = 1
+      nrounds = 2, max_depth = 3, min_data_per_group = 1, eval_set = 0.2, seed = 1, derive = derive
     )
-  })
+  }, formulas, list("none", "none", derived_kinds))
   uses <- expression(
     predict(fit, data, device = device), predict(fit, data[1, ], "class", device = device),
     predict(fit, data[1:3, ], one_of("leaf", "contrib", "interaction"), device = device),
     gbt_trees(fit, one_of(NULL, 1)), gbt_importance(fit), utils::capture.output(print(fit)),
     gbt_fit(formulas[[k]], data, init_model = fit, nrounds = 1, eval_set = 0.2, device = device)
   )
-  outcomes <- unlist(lapply(random_seeds(if (device == "cpu") 120 else 30), function(seed) {
+  outcomes <- unlist(lapply(random_seeds(if (device == "cpu") 180 else 45), function(seed) {
     withr::local_seed(seed)
-    k <- 1 + seed %% 2
+    k <- 1 + seed %% 3
     fit <- suppressWarnings(spoil(unclass(fits[[k]])))
     class(fit) <- if (is.list(fit)) "espalier_gbt"
     vapply(if (is.list(fit)) uses, function(use) {
