@@ -1,14 +1,16 @@
 # Fits that versions 0.1.0 and 0.2.0 saved, with what they made of them. Every later version must
 # agree, so these files are never written again: a new format gets a file of its own.
-files <- lapply(sprintf("gbt-format-%d.rds", 1:2), function(file) readRDS(test_path(file)))
+stored <- c("gbt-format-1.rds" = 1L, "gbt-format-2.rds" = 2L, "gbt-format-2-derived.rds" = 2L)
+files <- lapply(names(stored), function(file) readRDS(test_path(file)))
 saved <- do.call(c, files)
-formats <- rep(seq_along(files), lengths(files))
+formats <- rep(unname(stored), lengths(files))
 
 test_on_devices("fits saved in each format predict as they did", function(device) {
   for (k in seq_along(saved)) {
     case <- saved[[k]]
     name <- names(saved)[k]
-    expect_identical(case$fit$format_version, formats[k])
+    fit <- if (inherits(case$fit, "espalier_gbt_tune")) case$fit$model else case$fit
+    expect_identical(fit$format_version, formats[k])
     for (type in names(case$predictions)) {
       predicted <- suppressWarnings(
         predict(case$fit, case$newdata, type, offset = case$offset, device = device),
