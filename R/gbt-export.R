@@ -55,7 +55,7 @@
 #' The files are UTF-8, and the same under any option or locale. They replace older ones only once
 #' both are complete.
 #'
-#' @param fit A result of [gbt_fit()].
+#' @param fit A result of [gbt_fit()] or [gbt_tune()].
 #' @param path The model's file. xgboost recognises the format by the ending `.json`.
 #' @param nrounds Export only this many rounds. By default `fit$best_round`.
 #' @param base_margin `TRUE` exports a fit that has an offset. Each row's offset must then be given
@@ -68,7 +68,8 @@
 #' unlink(paths)
 #' @export
 gbt_export <- function(fit, path, nrounds = NULL, base_margin = FALSE) {
-  nodes <- gbt_trees(fit, nrounds)
+  fit <- fit_of(fit)
+  nodes <- gbt_trees(fit, check_model_rounds(nrounds, check_gbt_fit(fit)))
   paths <- export_paths(path)
   if (!requireNamespace("jsonlite", quietly = TRUE)) {
     abort("{.fn gbt_export} needs the jsonlite package.")

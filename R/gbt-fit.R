@@ -149,7 +149,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   checked <- check_all(
     check_dots_empty(..., .known = with_synonyms(names(formals(gbt_fit)))),
     given = check_params(given), check_running(early_stopping_rounds, verbose, device, nthreads),
-    init = if (!is.null(init_model)) check_whole_fit(init_model, "init_model")
+    init = if (!is.null(init_model)) check_init_model(init_model)
   )
   init <- checked$init
   given <- inherit_params(checked$given, init)

@@ -4,7 +4,7 @@
 #' values, and predictors that carry the same information share its credit. For each predictor's
 #' effect on particular rows, see [gbt_explanation].
 #'
-#' @param fit A result of [gbt_fit()].
+#' @param fit A result of [gbt_fit()] or [gbt_tune()].
 #' @param nrounds Use only this many rounds. By default `fit$best_round`.
 #' @return A data frame with a row for each predictor, in falling order of `gain`:
 #'
@@ -20,7 +20,7 @@
 #' @export
 gbt_importance <- function(fit, nrounds = NULL) {
   fit <- check_whole_fit(fit)
-  rounds <- check_rounds(nrounds, fit)
+  rounds <- check_model_rounds(nrounds, fit)
   splits <- which(fit$forest$feature[seq_len(nodes_in_rounds(fit, rounds))] > 0L)
   names <- fit$schema$names
   feature <- fit$forest$feature[splits]

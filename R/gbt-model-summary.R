@@ -3,7 +3,7 @@
 #' Adds to what `print()` says the size of the trees, the arguments that differ from their
 #' defaults, and the predictors that matter most.
 #'
-#' @param object A result of [gbt_fit()].
+#' @param object A result of [gbt_fit()] or [gbt_tune()].
 #' @param ... Not used.
 #' @return A list of class `espalier_gbt_summary`: the lines of the `description`, the `settings`
 #'   that differ from the defaults, the `best_round` and its `metrics`, the `leaves` of each tree,
@@ -14,7 +14,8 @@
 summary.espalier_gbt <- function(object, ...) {
   fit <- check_gbt_fit(object, "object")
   result <- list(
-    description = utils::capture.output(print(object)), settings = changed_params(fit),
+    description = utils::capture.output(print(object)),
+    settings = if (is.null(fit$members)) changed_params(fit),
     best_round = fit$best_round, metrics = unlist(best_metrics(fit)), leaves = leaf_counts(fit),
     importance = gbt_importance(object)
   )
@@ -58,6 +59,18 @@ fitted.espalier_gbt <- function(object, ...) {
 
 #' @export
 residuals.espalier_gbt <- fitted.espalier_gbt
+
+#' @export
+summary.espalier_gbt_tune <- summary.espalier_gbt
+
+#' @export
+nobs.espalier_gbt_tune <- nobs.espalier_gbt
+
+#' @export
+fitted.espalier_gbt_tune <- fitted.espalier_gbt
+
+#' @export
+residuals.espalier_gbt_tune <- fitted.espalier_gbt
 
 leaf_counts <- function(fit) {
   (fit$forest$size[seq_len(fit$best_round * trees_per_round(fit$objective))] + 1L) %/% 2L

@@ -3,7 +3,7 @@
 #' The table holds the model exactly. A row's link is the fit's `base_link` plus the `value` of the
 #' leaf that it reaches in each tree, added in order.
 #'
-#' @param fit A result of [gbt_fit()].
+#' @param fit A result of [gbt_fit()] or [gbt_tune()].
 #' @param nrounds List only this many rounds. By default `fit$best_round`.
 #' @return A data frame with a row for each node:
 #'

@@ -48,10 +48,15 @@ first_rounds <- function(fit, rounds) {
   c(list(size = size, levels = forest$levels[seq_len(sum(kept$bin[of_factors]))]), kept)
 }
 
+# A result of gbt_tune() stands for its blend.
+fit_of <- function(object) {
+  if (inherits(object, "espalier_gbt_tune") && is.list(object)) object$model else object
+}
+
 # Returns the fit as a plain list. A saved fit may have been damaged or edited. The shapes of its
 # fields are checked here, and its trees and cut points by the core whenever it reads them.
 check_gbt_fit <- function(fit, arg = "fit") {
-  if (inherits(fit, "espalier_gbt_tune") && is.list(fit)) fit <- fit$model
+  fit <- fit_of(fit)
   if (!inherits(fit, "espalier_gbt") || !is.list(fit)) {
     abort("{.arg {arg}} must be a result of {.fn gbt_fit}, not {describe(fit)}.")
   }

@@ -20,6 +20,7 @@
 #' @export
 gbt_plot_partial <- function(fit, data, features = NULL, type = "response", max_rows = 1000,
                              main = NULL, ...) {
+  fit <- fit_of(fit)
   type <- check_choice(type, "type", c("response", "link"))
   main <- check_title(main)
   features <- check_partial_features(features, fit)

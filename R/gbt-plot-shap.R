@@ -16,6 +16,7 @@
 #' gbt_plot_shap(gbt_fit(Ozone ~ ., data = air, nrounds = 50), air)
 #' @export
 gbt_plot_shap <- function(fit, data, top = 12, output = 1, max_rows = 1000, main = NULL, ...) {
+  fit <- fit_of(fit)
   output <- check_output(output, check_gbt_fit(fit))
   data <- some_rows(data, max_rows)
   shap <- slice_output(predict_in(parent.frame(), fit, data, "contrib", ...), output, fit)

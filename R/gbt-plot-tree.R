@@ -14,6 +14,7 @@
 #' gbt_plot_tree(gbt_fit(weight ~ Time + Diet, data = ChickWeight, nrounds = 10))
 #' @export
 gbt_plot_tree <- function(fit, round = 1, output = 1, depth = 3, node = 1, main = NULL) {
+  fit <- fit_of(fit)
   output <- check_output(output, check_gbt_fit(fit))
   tree <- gbt_trees(fit, check_count(round, "round", max = rounds_held(fit)))
   tree <- tree[tree$round == round & tree$output == output, ]

@@ -74,7 +74,7 @@ draw_learning_curve <- function(curve, sd, best, main) {
 #'
 #' Draws the largest shares of [gbt_importance()] as bars.
 #'
-#' @param fit A result of [gbt_fit()].
+#' @param fit A result of [gbt_fit()] or [gbt_tune()].
 #' @param top The most predictors to draw.
 #' @param measure `"gain"`, `"cover"` or `"frequency"`.
 #' @param main A title.

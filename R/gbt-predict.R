@@ -45,7 +45,7 @@ predict.espalier_gbt <- function(object, newdata, type = "response", nrounds = N
   if (missing(newdata)) {
     abort("{.arg newdata} is needed: a fit does not keep its training rows.")
   }
-  rounds <- check_rounds(nrounds, fit)
+  rounds <- check_model_rounds(nrounds, fit)
   predictors <- new_predictors(newdata, fit$schema, parent.frame(), "newdata")
   if (type != "leaf") {
     offset <- new_offset(
@@ -71,6 +71,14 @@ check_rounds <- function(nrounds, fit) {
     return(fit$best_round)
   }
   check_count(nrounds, "nrounds", min = 0L, max = rounds_held(fit))
+}
+
+# For rounds that are to be a model by themselves.
+check_model_rounds <- function(nrounds, fit) {
+  if (!is.null(nrounds) && !is.null(fit$members)) {
+    abort("{.arg nrounds} cannot shorten a blend, whose members each have their own rounds.")
+  }
+  check_rounds(nrounds, fit)
 }
 
 # Links or responses: a vector, or a matrix with a column for each output.

@@ -1,5 +1,16 @@
 # Adding rounds to a fit.
 
+check_init_model <- function(init_model) {
+  init <- check_whole_fit(init_model, "init_model")
+  if (!is.null(init$members)) {
+    abort(c(
+      "{.arg init_model} cannot be a blend, whose members each have their own arguments.",
+      "Fit one model with the {.code params} of {.fn gbt_tune}, and continue that."
+    ))
+  }
+  init
+}
+
 # The task that goes on from `init`. That fit's scores become the offsets, and early stopping starts
 # from the `history` that is kept of it.
 continue_task <- function(task, init, dataset, backend) {

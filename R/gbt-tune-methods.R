@@ -2,7 +2,8 @@
 #'
 #' `predict()` gives the blend's predictions, SHAP values or leaves, as
 #' [it does for a fit][predict.espalier_gbt]. `plot()` shows each configuration's out-of-fold loss,
-#' with those in the blend filled, beside the blend's loss and its estimate.
+#' with those in the blend filled, beside the blend's loss and its estimate. `summary()` and
+#' `nobs()` describe the blend.
 #'
 #' @param object,x A result of [gbt_tune()].
 #' @inheritParams predict.espalier_gbt
@@ -14,9 +15,6 @@
 #' predict(tuned, mtcars[1:3, ], type = "contrib")
 #' @export
 predict.espalier_gbt_tune <- function(object, newdata, type = "response", ...) {
-  if ("nrounds" %in% ...names()) {
-    abort("{.arg nrounds} cannot shorten a blend, whose members each have their own rounds.")
-  }
   if (missing(newdata)) abort("{.arg newdata} is needed: a blend does not keep its training rows.")
   do.call(predict.espalier_gbt, list(object$model, newdata, type, ...), envir = parent.frame())
 }

@@ -61,8 +61,8 @@
 #'   * `loss`, `estimate`: the blend's out-of-fold loss, and its loss on rows that did not choose
 #'     it. All losses are values of the `metric`, so for some more is better.
 #'   * `params`: the arguments of the best single configuration, for [gbt_fit()].
-#'   * `model`: the blend, as one fit. `predict()`, [gbt_importance()] and the plots take it from
-#'     here.
+#'   * `model`: the blend, as one fit. `predict()`, [gbt_importance()], the plots and
+#'     [gbt_export()] take it from here. It cannot be shortened or continued.
 #'   * `configs`, `seed`: with these, the call repeats its result.
 #' @references Caruana, R., Niculescu-Mizil, A., Crew, G. and Ksikes, A. (2004). Ensemble selection
 #'   from libraries of models. *Proceedings of the 21st International Conference on Machine

@@ -1,6 +1,6 @@
 #' Boosted trees in shapviz, DALEX and vip
 #'
-#' These packages take a result of [gbt_fit()] directly.
+#' These packages take a result of [gbt_fit()] or [gbt_tune()] directly.
 #'
 #' * `shapviz::shapviz(fit, data)` holds the exact [SHAP values][gbt_explanation] of the rows of
 #'   `data`. With several classes or quantiles it is a list of class `mshapviz`.
@@ -8,7 +8,7 @@
 #'   event, which `y` must code as 1, or of `predict_function_target_column`.
 #' * `vip::vi(fit)` and `vip::vip(fit)` show [gbt_importance()].
 #'
-#' @param object A result of [gbt_fit()].
+#' @param object A result of [gbt_fit()] or [gbt_tune()].
 #' @param X_pred The rows to explain.
 #' @param X The values to show for them. By default their predictors.
 #' @param which_class The name or number of one class or quantile. By default all.
@@ -65,20 +65,34 @@ vi_model.espalier_gbt <- function(object, type = "gain", ...) {
 yhat.espalier_gbt <- function(X.model, newdata, ...) {
   response <- stats::predict(X.model, newdata)
   target <- attr(X.model, "predict_function_target_column")
-  if (!is.null(X.model$classes)) {
-    response <- class_probabilities(response, X.model)
-    if (is.null(target) && has_event(X.model)) target <- event_number(X.model)
+  fit <- fit_of(X.model)
+  if (!is.null(fit$classes)) {
+    response <- class_probabilities(response, fit)
+    if (is.null(target) && has_event(fit)) target <- event_number(fit)
   }
   if (is.null(target)) response else column_of(as.matrix(response), target)
 }
 
 #' @exportS3Method DALEX::model_info
 model_info.espalier_gbt <- function(model, ...) {
-  one_column <- model$objective$outputs == 1 ||
+  fit <- fit_of(model)
+  one_column <- fit$objective$outputs == 1 ||
     !is.null(attr(model, "predict_function_target_column"))
   type <- if (one_column) "classification" else "multiclass"
-  if (is.null(model$classes)) type <- "regression"
+  if (is.null(fit$classes)) type <- "regression"
   version <- as.character(utils::packageVersion("espalier"))
   structure(list(package = "espalier", ver = version, type = type), class = "model_info")
 }
+
+#' @exportS3Method shapviz::shapviz
+shapviz.espalier_gbt_tune <- shapviz.espalier_gbt
+
+#' @exportS3Method vip::vi_model
+vi_model.espalier_gbt_tune <- vi_model.espalier_gbt
+
+#' @exportS3Method DALEX::yhat
+yhat.espalier_gbt_tune <- yhat.espalier_gbt
+
+#' @exportS3Method DALEX::model_info
+model_info.espalier_gbt_tune <- model_info.espalier_gbt
 # nolint end

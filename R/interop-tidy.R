@@ -2,13 +2,15 @@
 #'
 #' Methods for the generics that broom and tidymodels export.
 #'
-#' @param x A result of [gbt_fit()]. `tidy()` also takes one of [gbt_cv()].
+#' @param x A result of [gbt_fit()] or [gbt_tune()]. `tidy()` also takes one of [gbt_cv()].
 #' @param new_data,newdata A data frame to predict, under either name.
 #' @param ... For `augment()`, passed to [predict()][predict.espalier_gbt]. Otherwise not used.
 #' @return A tibble.
-#' * `tidy()`: [gbt_importance()], with the predictor in `term`. Of [gbt_cv()], the `history`.
+#' * `tidy()`: [gbt_importance()], with the predictor in `term`. Of [gbt_cv()], the `history`,
+#'   and of [gbt_tune()], the `leaderboard`.
 #' * `glance()`: one row, of `objective`, `nrounds`, `learning_rate`, `max_depth`, the mean number
 #'   of `leaves` in a tree, `predictors`, `nobs`, and any metrics as they were at the best round.
+#'   Of [gbt_tune()], it has `objective`, `configs`, `metric`, `loss`, `estimate` and `nobs`.
 #' * `augment()`: the data, after the column `.pred`. Classes get `.pred_class` and a `.pred_`
 #'   column of probabilities for each, and quantiles a `.pred_` column each.
 #' @examplesIf requireNamespace("generics", quietly = TRUE)
@@ -26,6 +28,20 @@ tidy.espalier_gbt <- function(x, ...) { # nolint: object_name_linter.
 #' @exportS3Method generics::tidy
 tidy.espalier_gbt_cv <- function(x, ...) { # nolint: object_name_linter.
   new_tibble(x$history)
+}
+
+#' @exportS3Method generics::tidy
+tidy.espalier_gbt_tune <- function(x, ...) { # nolint: object_name_linter.
+  new_tibble(x$leaderboard)
+}
+
+#' @exportS3Method generics::glance
+glance.espalier_gbt_tune <- function(x, ...) { # nolint: object_name_linter.
+  fit <- check_gbt_fit(x, "x")
+  new_tibble(c(
+    objective = fit$objective$name, x[c("configs", "metric", "loss", "estimate")],
+    nobs = rows_trained_on(fit)
+  ))
 }
 
 #' @rdname gbt_tidiers
@@ -47,6 +63,7 @@ augment.espalier_gbt <- function(x, new_data = newdata, ..., newdata = NULL) { #
   if (!is.data.frame(new_data)) {
     abort("{.arg new_data} must be a data frame: a fit does not keep its training rows.")
   }
+  x <- fit_of(x)
   env <- parent.frame()
   response <- predict_in(env, x, new_data, "response", ...)
   added <- if (!is.null(x$classes)) {
@@ -62,6 +79,9 @@ augment.espalier_gbt <- function(x, new_data = newdata, ..., newdata = NULL) { #
   }
   new_tibble(c(added, as.list(new_data)[!names(new_data) %in% names(added)]))
 }
+
+#' @exportS3Method generics::augment
+augment.espalier_gbt_tune <- augment.espalier_gbt # nolint: object_name_linter.
 
 # Where tibble is not loaded, this behaves as a plain data frame.
 new_tibble <- function(columns) {

@@ -19,7 +19,7 @@ shapviz.espalier_gbt(
 vi_model.espalier_gbt(object, type = "gain", ...)
 }
 \arguments{
-\item{object}{A result of \code{\link[=gbt_fit]{gbt_fit()}}.}
+\item{object}{A result of \code{\link[=gbt_fit]{gbt_fit()}} or \code{\link[=gbt_tune]{gbt_tune()}}.}
 
 \item{X_pred}{The rows to explain.}
 
@@ -39,7 +39,7 @@ vi_model.espalier_gbt(object, type = "gain", ...)
 What the other package's function documents.
 }
 \description{
-These packages take a result of \code{\link[=gbt_fit]{gbt_fit()}} directly.
+These packages take a result of \code{\link[=gbt_fit]{gbt_fit()}} or \code{\link[=gbt_tune]{gbt_tune()}} directly.
 }
 \details{
 \itemize{

@@ -7,7 +7,7 @@
 gbt_export(fit, path, nrounds = NULL, base_margin = FALSE)
 }
 \arguments{
-\item{fit}{A result of \code{\link[=gbt_fit]{gbt_fit()}}.}
+\item{fit}{A result of \code{\link[=gbt_fit]{gbt_fit()}} or \code{\link[=gbt_tune]{gbt_tune()}}.}
 
 \item{path}{The model's file. xgboost recognises the format by the ending \code{.json}.}
 

@@ -7,7 +7,7 @@
 gbt_importance(fit, nrounds = NULL)
 }
 \arguments{
-\item{fit}{A result of \code{\link[=gbt_fit]{gbt_fit()}}.}
+\item{fit}{A result of \code{\link[=gbt_fit]{gbt_fit()}} or \code{\link[=gbt_tune]{gbt_tune()}}.}
 
 \item{nrounds}{Use only this many rounds. By default \code{fit$best_round}.}
 }

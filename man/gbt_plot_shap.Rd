@@ -15,7 +15,7 @@ gbt_plot_shap(
 )
 }
 \arguments{
-\item{fit}{A result of \code{\link[=gbt_fit]{gbt_fit()}}.}
+\item{fit}{A result of \code{\link[=gbt_fit]{gbt_fit()}} or \code{\link[=gbt_tune]{gbt_tune()}}.}
 
 \item{data}{The rows to explain.}
 

@@ -7,7 +7,7 @@
 gbt_plot_tree(fit, round = 1, output = 1, depth = 3, node = 1, main = NULL)
 }
 \arguments{
-\item{fit}{A result of \code{\link[=gbt_fit]{gbt_fit()}}.}
+\item{fit}{A result of \code{\link[=gbt_fit]{gbt_fit()}} or \code{\link[=gbt_tune]{gbt_tune()}}.}
 
 \item{round}{The round in which the tree grew.}
 

@@ -14,7 +14,7 @@ glance.espalier_gbt(x, ...)
 augment.espalier_gbt(x, new_data = newdata, ..., newdata = NULL)
 }
 \arguments{
-\item{x}{A result of \code{\link[=gbt_fit]{gbt_fit()}}. \code{tidy()} also takes one of \code{\link[=gbt_cv]{gbt_cv()}}.}
+\item{x}{A result of \code{\link[=gbt_fit]{gbt_fit()}} or \code{\link[=gbt_tune]{gbt_tune()}}. \code{tidy()} also takes one of \code{\link[=gbt_cv]{gbt_cv()}}.}
 
 \item{...}{For \code{augment()}, passed to \link[=predict.espalier_gbt]{predict()}. Otherwise not used.}
 
@@ -23,9 +23,11 @@ augment.espalier_gbt(x, new_data = newdata, ..., newdata = NULL)
 \value{
 A tibble.
 \itemize{
-\item \code{tidy()}: \code{\link[=gbt_importance]{gbt_importance()}}, with the predictor in \code{term}. Of \code{\link[=gbt_cv]{gbt_cv()}}, the \code{history}.
+\item \code{tidy()}: \code{\link[=gbt_importance]{gbt_importance()}}, with the predictor in \code{term}. Of \code{\link[=gbt_cv]{gbt_cv()}}, the \code{history},
+and of \code{\link[=gbt_tune]{gbt_tune()}}, the \code{leaderboard}.
 \item \code{glance()}: one row, of \code{objective}, \code{nrounds}, \code{learning_rate}, \code{max_depth}, the mean number
 of \code{leaves} in a tree, \code{predictors}, \code{nobs}, and any metrics as they were at the best round.
+Of \code{\link[=gbt_tune]{gbt_tune()}}, it has \code{objective}, \code{configs}, \code{metric}, \code{loss}, \code{estimate} and \code{nobs}.
 \item \code{augment()}: the data, after the column \code{.pred}. Classes get \code{.pred_class} and a \code{.pred_}
 column of probabilities for each, and quantiles a \code{.pred_} column each.
 }

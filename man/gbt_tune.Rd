@@ -108,8 +108,8 @@ step 1, its \code{nrounds}, its \code{weight} in the blend, and the arguments th
 \item \code{loss}, \code{estimate}: the blend's out-of-fold loss, and its loss on rows that did not choose
 it. All losses are values of the \code{metric}, so for some more is better.
 \item \code{params}: the arguments of the best single configuration, for \code{\link[=gbt_fit]{gbt_fit()}}.
-\item \code{model}: the blend, as one fit. \code{predict()}, \code{\link[=gbt_importance]{gbt_importance()}} and the plots take it from
-here.
+\item \code{model}: the blend, as one fit. \code{predict()}, \code{\link[=gbt_importance]{gbt_importance()}}, the plots and
+\code{\link[=gbt_export]{gbt_export()}} take it from here. It cannot be shortened or continued.
 \item \code{configs}, \code{seed}: with these, the call repeats its result.
 }
 }

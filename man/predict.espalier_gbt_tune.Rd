@@ -39,7 +39,8 @@ parameters.}
 \description{
 \code{predict()} gives the blend's predictions, SHAP values or leaves, as
 \link[=predict.espalier_gbt]{it does for a fit}. \code{plot()} shows each configuration's out-of-fold loss,
-with those in the blend filled, beside the blend's loss and its estimate.
+with those in the blend filled, beside the blend's loss and its estimate. \code{summary()} and
+\code{nobs()} describe the blend.
 }
 \examples{
 tuned <- gbt_tune(mpg ~ wt + hp, data = mtcars, configs = 4, nfold = 4, seed = 1)

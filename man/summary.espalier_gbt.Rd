@@ -7,7 +7,7 @@
 \method{summary}{espalier_gbt}(object, ...)
 }
 \arguments{
-\item{object}{A result of \code{\link[=gbt_fit]{gbt_fit()}}.}
+\item{object}{A result of \code{\link[=gbt_fit]{gbt_fit()}} or \code{\link[=gbt_tune]{gbt_tune()}}.}
 
 \item{...}{Not used.}
 }

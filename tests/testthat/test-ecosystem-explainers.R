@@ -77,3 +77,14 @@ test_that("a causal fit becomes an igraph, with its arrows from cause to effect"
   series <- lingam_var_fit(log(EuStockMarkets), lags = 1)
   expect_identical(igraph::as_data_frame(igraph::as.igraph(series)), as.data.frame(series))
 })
+
+test_that("each takes a result of gbt_tune() as it does its blend", {
+  for (package in c("shapviz", "DALEX", "vip")) skip_if_not_installed(package)
+  tuned <- gbt_tune(am ~ wt + cyl, cars, configs = 2, nfold = 2, nrounds = 5, seed = 1)
+  explain <- function(fit) {
+    DALEX::explain(fit, cars, mtcars$am, verbose = FALSE)[c("y_hat", "model_info")]
+  }
+  for (use in list(function(fit) shapviz::shapviz(fit, cars), explain, vip::vi)) {
+    expect_identical(use(tuned), use(tuned$model))
+  }
+})

@@ -98,3 +98,10 @@ test_that("values at and beside a threshold go the same way", {
   # The threshold rounds to one or the other of these pairs.
   for (shift in c(-0.2, 0.2)) expect_same_side(1 + (c(2, 3) + shift) * 2^-23, NULL)
 })
+
+test_that("xgboost predicts as a blend does, whose members have different bins", {
+  grid <- data.frame(max_depth = c(1, 4), max_bin = c(255, 7), nrounds = c(40, 10))
+  tuned <- gbt_tune(Sepal.Length ~ ., iris, space = grid, nfold = 3, seed = 1)
+  expect_gt(min(tuned$leaderboard$weight), 0)
+  expect_single(serve(tuned, iris), predict(tuned, iris))
+})

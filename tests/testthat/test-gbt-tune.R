@@ -28,6 +28,32 @@ test_that("the result describes itself truly", {
   expect_identical(plot(tuned), board)
 })
 
+test_that("what takes a fit takes the result, for its blend", {
+  withr::local_pdf(NULL)
+  rows <- transform(train, y = y > 0.5)
+  tuned <- gbt_tune(y ~ ., rows, configs = 3, nfold = 2, nrounds = 5, seed = 1)
+  uses <- list(
+    gbt_importance, gbt_trees, gbt_plot_importance, gbt_plot_tree, nobs,
+    function(fit) gbt_plot_partial(fit, rows), function(fit) gbt_plot_shap(fit, rows),
+    function(fit) generics::augment(fit, rows), function(fit) summary(fit)[-1],
+    function(fit) lapply(gbt_export(fit, withr::local_tempfile(fileext = ".json")), readLines)
+  )
+  for (use in uses) expect_identical(use(tuned), use(tuned$model))
+  expect_output(print(summary(tuned)), "estimated for new rows.*use 3 of 3 predictors")
+  expect_identical(as.list(generics::tidy(tuned)), as.list(tuned$leaderboard))
+  expect_identical(generics::glance(tuned)$estimate, tuned$estimate)
+  expect_refusal(residuals(tuned), "training rows")
+})
+
+test_that("a blend is neither shortened nor continued", {
+  for (blend in list(tuned, tuned$model)) {
+    expect_refusal(predict(blend, train, nrounds = 3), "`nrounds` cannot shorten")
+    expect_refusal(gbt_importance(blend, 3), "`nrounds` cannot shorten")
+    expect_refusal(gbt_export(blend, tempfile(), 3), "`nrounds` cannot shorten")
+    expect_refusal(gbt_fit(y ~ ., train, init_model = blend), "`init_model` cannot be a blend")
+  }
+})
+
 test_that("the blend is the weighted mean of fold models, which are those of gbt_cv()", {
   grid <- data.frame(max_depth = c(1, 6, 3), max_bin = c(255, 9, 20), nrounds = c(200, 25, 60))
   grid$derive <- list("none", derived_kinds, "pairs")
@@ -141,7 +167,6 @@ test_that("a bad space is an error before any training", {
   refused(data.frame(max_depth = integer()), "a row and a column")
   expect_refusal(tune(max_seconds = 0), "`max_seconds`")
   expect_refusal(tune(space = data.frame(max_depth = 1:2)), "`configs`")
-  expect_refusal(predict(tuned, train, nrounds = 3), "`nrounds`")
 })
 
 test_that("a budget stops the search, and its result can be had again without the clock", {
