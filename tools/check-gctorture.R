@@ -87,7 +87,8 @@ jobs <- evalq(envir = copy, {
       .Call(ffi_gbt_predict_table, task, runtime(session = session))
     },
     fault = function(device) .Call(ffi_plan_fault, list(kind = "none", step = 0L), runtime()),
-    drawn = function(device) .Call(ffi_lingam_drawn_rows, drawn, runtime())
+    drawn = function(device) .Call(ffi_lingam_drawn_rows, drawn, runtime()),
+    reserved = function(device) memory_holds(2e7)
   ))
 })
 

@@ -74,7 +74,7 @@ test_that("a causal fit becomes an igraph, with its arrows from cause to effect"
   expect_identical(
     igraph::E(igraph::as.igraph(grouped, "b"))$effect, grouped$group_adjacency$b["flow", "rain"]
   )
-  series <- lingam_var_fit(log(EuStockMarkets), lags = 1)
+  series <- lingam_var_fit(diff(log(EuStockMarkets)), lags = 1)
   expect_identical(igraph::as_data_frame(igraph::as.igraph(series)), as.data.frame(series))
 })
 

@@ -100,7 +100,7 @@ test_that("values at and beside a threshold go the same way", {
 })
 
 test_that("xgboost predicts as a blend does, whose members have different bins", {
-  grid <- data.frame(max_depth = c(1, 4), max_bin = c(255, 7), nrounds = c(40, 10))
+  grid <- data.frame(max_depth = c(1, 4), max_bin = c(255, 12), nrounds = c(100, 40))
   tuned <- gbt_tune(Sepal.Length ~ ., iris, space = grid, nfold = 3, seed = 1)
   expect_gt(min(tuned$leaderboard$weight), 0)
   expect_single(serve(tuned, iris), predict(tuned, iris))
