@@ -18,11 +18,13 @@ table_groups <- list(
   ),
   further = list(
     BostonHousing = real_table("mlbench", "medv"),
+    BreastCancer = real_table("mlbench", "Class", "Id"),
     car_prices = real_table("modeldata", "Price"),
     check_times = real_table("modeldata", "check_time", "package", folds = 1),
     diamonds = real_table("ggplot2", "price", folds = 1),
     Glass = real_table("mlbench", "Type"),
     Ionosphere = real_table("mlbench", "Class"),
+    lending_club = real_table("modeldata", "Class", folds = 1),
     LetterRecognition = real_table("mlbench", "lettr", folds = 1),
     meats = real_table("modeldata", "fat", c("water", "protein"), folds = 1),
     nlschools = real_table("MASS", "lang"),
@@ -34,10 +36,8 @@ table_groups <- list(
   # No rule was adjusted on these.
   unseen = list(
     biomass = real_table("modeldata", "HHV", c("sample", "dataset")),
-    BreastCancer = real_table("mlbench", "Class", "Id"),
     cells = real_table("modeldata", "class", "case", folds = 1),
     Chicago = real_table("modeldata", "ridership", "date", folds = 1),
-    lending_club = real_table("modeldata", "Class", folds = 1),
     Ozone = real_table("mlbench", "V4"),
     Shuttle = real_table("mlbench", "Class", folds = 1),
     solder = real_table("survival", "skips"),
