@@ -196,6 +196,10 @@ static light_values find_light_values(const int64_t *counts, int64_t distinct, i
   return light;
 }
 
+static bool fills_a_bin(int64_t count, const light_values *light) {
+  return light->bins > 0 && count >= share_of(light->total, light->bins);
+}
+
 void gbt_place_cuts(const gbt_value_counts *counted, int32_t max_bin, gbt_cuts *cuts) {
   const int64_t distinct = counted->size;
   const int64_t *counts = counted->counts;
@@ -208,8 +212,8 @@ void gbt_place_cuts(const gbt_value_counts *counted, int32_t max_bin, gbt_cuts *
   for (int64_t i = 0; i + 1 < distinct && cuts->count < max_bin - 1; i++) {
     if (counts[i] < light.heavy_count) {
       filled += counts[i];
-      if (light.bins <= 0) continue;
-      if (filled < share_of(light.total, light.bins) && counts[i + 1] < light.heavy_count) continue;
+      const bool precedes_heavy = light.bins > 0 && counts[i + 1] >= light.heavy_count;
+      if (!precedes_heavy && !fills_a_bin(filled, &light)) continue;
       light.bins--;
     }
     light.total -= filled;
