@@ -179,6 +179,8 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   warn_if_constant(close_fit(fit, backend$cluster))
 }
 
+runs_trials <- function(given) is.null(given$nrounds) || !all(given$derive %in% "none")
+
 # Returns the names of those of `fold_by` and `time` that were given, if any.
 check_units <- function(form, given, has_fraction, init) {
   units <- intersect(c("fold_by", "time"), names(form))
@@ -186,8 +188,7 @@ check_units <- function(form, given, has_fraction, init) {
   if (has_fraction && length(lacking) > 0) {
     abort("{.arg init_model} held out its rows by {.arg {lacking[1]}}. Give that again.")
   }
-  holds_out <- has_fraction || is.null(given$nrounds) || !all(given$derive %in% "none")
-  for (arg in if (!holds_out) units) {
+  for (arg in if (!has_fraction && !runs_trials(given)) units) {
     warn(
       "{.arg {arg}} has no effect, as no rows are held out. Give a fraction as {.arg eval_set}.",
       "espalier_warning_no_effect"

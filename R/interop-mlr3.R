@@ -8,6 +8,9 @@
 #' `early_stopping_rounds`; `nrounds` can then be tuned internally. As is usual in mlr3, `nthreads`
 #' starts at 1, and `set_threads()` changes it.
 #'
+#' Where [the defaults][gbt_defaults] hold out rows, the task's roles `group` and `order` serve as
+#' `fold_by` and `time`.
+#'
 #' Of two classes, the event is the task's `positive`, unless `event_level` is set. Metrics,
 #' monotone constraints and SHAP values are about it. `use_weights` also covers the validation rows.
 #'
@@ -92,6 +95,15 @@ mlr3_rows <- function(task, weights_of) {
   )
 }
 
+# The task's `order` may be several columns of any type, so `time` is their rank.
+mlr3_units <- function(task) {
+  order <- task$col_roles$order
+  list(
+    fold_by = task$groups$group,
+    time = if (length(order) > 0) data.table::frankv(task$data(cols = order), ties.method = "dense")
+  )
+}
+
 mlr3_train <- function(task, weights_of, values) {
   held_out <- task$internal_valid_task
   if (is.null(held_out) && !is.null(values$early_stopping_rounds)) {
@@ -99,6 +111,7 @@ mlr3_train <- function(task, weights_of, values) {
   }
   rows <- mlr3_rows(task, weights_of)
   rows$eval_set <- if (!is.null(held_out)) mlr3_rows(held_out, weights_of)
+  if (runs_trials(values)) rows <- c(rows, mlr3_units(task))
   do.call("gbt_fit", c(rows, with_default_event(values, rows$y, task$positive)))
 }
 

@@ -13,6 +13,9 @@ They have \verb{$importance()} and \verb{$selected_features()}. For early stoppi
 \code{early_stopping_rounds}; \code{nrounds} can then be tuned internally. As is usual in mlr3, \code{nthreads}
 starts at 1, and \code{set_threads()} changes it.
 
+Where \link[=gbt_defaults]{the defaults} hold out rows, the task's roles \code{group} and \code{order} serve as
+\code{fold_by} and \code{time}.
+
 Of two classes, the event is the task's \code{positive}, unless \code{event_level} is set. Metrics,
 monotone constraints and SHAP values are about it. \code{use_weights} also covers the validation rows.
 }

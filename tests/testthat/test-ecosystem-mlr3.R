@@ -18,7 +18,9 @@ test_that("the learners pass mlr3's own checks", {
 
 test_that("the parameters are the arguments of gbt_fit()", {
   ids <- mlr3::lrn("regr.espalier")$param_set$ids()
-  from_task <- c("x", "y", "...", "formula", "data", "weights", "offset", "query", "eval_set")
+  from_task <- c(
+    "x", "y", "...", "formula", "data", "weights", "offset", "query", "eval_set", "fold_by", "time"
+  )
   other_tasks <- names(loss_owners())[loss_owners() %in% c("aft", "lambdarank")]
   left_out <- c(from_task, other_tasks, "init_model", "cluster")
   expect_setequal(ids, setdiff(names(formals(gbt_fit)), left_out))
@@ -43,6 +45,23 @@ test_that("a regression uses the task's offset", {
   predicted <- mlr3::lrn("regr.espalier", nrounds = 5)$train(task)$predict(task)$response
   direct <- gbt_fit(mpg ~ wt + offset(qsec), mtcars, nrounds = 5)
   expect_identical(predicted, predict(direct, mtcars))
+})
+
+test_that("the defaults hold out rows by the task's groups and order", {
+  withr::local_seed(1)
+  rows <- data.frame(a = runif(300), group = rep(1:30, 10), order = sample(60, 300, TRUE))
+  rows$y <- rows$a + rnorm(30)[rows$group] + rnorm(300)
+  plain <- gbt_fit(rows["a"], rows$y, seed = 1)
+  for (role in c("group", "order")) {
+    task <- mlr3::as_task_regr(rows[c("a", "y", role)], target = "y")
+    task$set_col_roles(role, role)
+    units <- stats::setNames(rows[role], c(group = "fold_by", order = "time")[[role]])
+    direct <- do.call(gbt_fit, c(list(rows["a"], rows$y, seed = 1), units))
+    learnt <- mlr3::lrn("regr.espalier", seed = 1)$train(task)$model
+    expect_identical(predict(learnt, rows), predict(direct, rows))
+    expect_false(identical(predict(plain, rows), predict(direct, rows)))
+    expect_no_warning(mlr3::lrn("regr.espalier", nrounds = 5)$train(task))
+  }
 })
 
 test_that("validation rows stop training early", {
