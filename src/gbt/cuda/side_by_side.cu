@@ -1,5 +1,6 @@
 // Boosters side by side on a card. One launch serves them all: each block takes a booster, runs its
-// rounds for a moment (block/round.cuh), and then takes one that waits.
+// rounds for a moment (block/round.cuh), and then takes one that waits. If none does, it helps
+// another block (block/team.cuh).
 #include <initializer_list>
 
 #include "gbt/cuda/block/round.cuh"
@@ -30,13 +31,19 @@ struct Run {
   GrownCounts grown; // afterwards
 };
 
+// What the blocks of a launch have taken so far.
+struct Taken {
+  int32_t runs, scratch;
+};
+
 // On the card.
 struct Queue {
   const BlockBooster *boosters;
   Run *runs;
-  int32_t *next_run;
+  Team *teams; // one for each run
+  Taken *taken;
   esp_sum *sums;
-  int64_t scratch_bytes; // of each block
+  int64_t scratch_bytes; // of each block that runs boosters
 };
 
 template <class... T>
@@ -46,7 +53,7 @@ __device__ __forceinline__ void shift(int64_t bytes, T *&...pointers) {
    ...);
 }
 
-__device__ __forceinline__ void take_booster(const Queue &queue, int32_t number,
+__device__ __forceinline__ void take_booster(const Queue &queue, int32_t number, int32_t scratch,
                                              BlockBooster &own) {
   const auto *from = reinterpret_cast<const uint64_t *>(&queue.boosters[number]);
   for (uint32_t i = threadIdx.x; i < sizeof own / sizeof *from; i += blockDim.x) {
@@ -56,41 +63,67 @@ __device__ __forceinline__ void take_booster(const Queue &queue, int32_t number,
   if (threadIdx.x == 0) {
     State &state = own.state;
     gbt_refit &refit = own.refit;
-    shift(blockIdx.x * queue.scratch_bytes, state.gradients, state.row_lists, state.open,
+    shift(scratch * queue.scratch_bytes, state.gradients, state.row_lists, state.open,
           state.growth.pool.sums, state.growth.pool.counts, own.pair_lists, own.splits,
           refit.leaves, refit.keys, refit.nodes, refit.totals);
   }
   __syncthreads();
 }
 
+__device__ __forceinline__ void lead(const Queue &queue, int32_t index, int32_t scratch,
+                                     BlockBooster &own) {
+  Team &team = queue.teams[index];
+  if (threadIdx.x == 0) atomicExch(&team.leader, scratch + 1);
+  const Run run = queue.runs[index];
+  take_booster(queue, run.booster, scratch, own);
+  const int64_t deadline = clock64() + TICKS_PER_RUN;
+  int32_t done = 0;
+  do {
+    if (threadIdx.x == 0 && poll(team.helpers) > 0) own.team = &team;
+    run_round(own, run.first_round + done, queue.sums + run.first_sum + done * own.metric_count);
+  } while (++done < run.rounds && !__syncthreads_or(clock64() > deadline));
+  if (threadIdx.x == 0) {
+    atomicExch(&team.ended, 1);
+    queue.runs[index].rounds = done;
+    queue.runs[index].grown = *own.state.grown;
+    *own.state.grown = {};
+  }
+}
+
+// The run must have been taken, so that its leader is running.
+__device__ __forceinline__ void help(const Queue &queue, int32_t index, BlockBooster &own) {
+  Team &team = queue.teams[index];
+  const bool joins =
+      threadIdx.x == 0 && !poll(team.ended) && atomicAdd(&team.helpers, 1) < MOST_HELPERS;
+  if (!__syncthreads_or(joins)) return;
+  while (poll(team.leader) == 0) continue;
+  take_booster(queue, queue.runs[index].booster, poll(team.leader) - 1, own);
+  help_to_search(own, team);
+}
+
 __global__ void __launch_bounds__(MOST_THREADS, 1) run_boosters(const Queue queue, int32_t count) {
   __shared__ BlockBooster own;
-  __shared__ int32_t index;
-  for (;;) {
-    if (threadIdx.x == 0) index = atomicAdd(queue.next_run, 1);
+  __shared__ int32_t index, scratch;
+  for (bool is_first = true;; is_first = false) {
     __syncthreads();
-    if (index >= count) return;
-    Run *result = &queue.runs[index];
-    const Run run = *result;
-    take_booster(queue, run.booster, own);
-    const int64_t deadline = clock64() + TICKS_PER_RUN;
-    int32_t done = 0;
-    do {
-      run_round(own, run.first_round + done, queue.sums + run.first_sum + done * own.metric_count);
-    } while (++done < run.rounds && !__syncthreads_or(clock64() > deadline));
     if (threadIdx.x == 0) {
-      result->rounds = done;
-      result->grown = *own.state.grown;
-      *own.state.grown = {};
+      index = atomicAdd(&queue.taken->runs, 1);
+      if (is_first && index < count) scratch = atomicAdd(&queue.taken->scratch, 1);
     }
+    __syncthreads();
+    if (index >= count) break;
+    lead(queue, index, scratch, own);
   }
+  // The runs that were taken last are likely to end last. Each helper starts at another of them.
+  const int32_t last_runs = min(count, static_cast<int32_t>(gridDim.x));
+  for (int32_t k = 0; k < last_runs; k++) help(queue, count - 1 - (index + k) % last_runs, own);
 }
 
 // On the host.
 struct SideBySide {
   Gpu gpu;
   Queue queue;
-  int32_t blocks, most_runs;
+  int32_t most_runs;
   int32_t next; // the booster that has waited longest
   Run *runs;
 };
@@ -111,13 +144,14 @@ bool advance(gbt_set *set) {
     all.next = (all.next + 1) % set->count;
   }
   gpu.upload(all.queue.runs, all.runs, count);
-  gpu.zero(all.queue.next_run, 1);
+  gpu.zero(all.queue.teams, count);
+  gpu.zero(all.queue.taken, 1);
   gpu.zero(all.queue.sums, sum_count);
   const int32_t warps =
       min(MOST_THREADS / WARP, (gpu.shared_bytes - STATIC_SHARED_BYTES) / WARP_BYTES);
+  const int32_t blocks = min(count * (1 + MOST_HELPERS), gpu.multiprocessors);
   gpu.launch(run_boosters,
-             {static_cast<uint32_t>(min(count, all.blocks)), warps * WARP,
-              static_cast<size_t>(warps) * WARP_BYTES},
+             {static_cast<uint32_t>(blocks), warps * WARP, static_cast<size_t>(warps) * WARP_BYTES},
              all.queue, count);
   gpu.download(all.runs, all.queue.runs, count);
   const esp_sum *sums = fetch(gpu, static_cast<Backend *>(set->boosters->backend)->metric_sums,
@@ -194,7 +228,8 @@ BlockBooster lay_out_booster(Workspace &workspace, Arena &arena, int64_t log_byt
           booster.tie_width,
           arena.scratch<gbt_pair>(2 * state.codes.rows * state.objective.trees_per_round),
           arena.scratch<gbt_split>(int64_t{2} * state.capacity.batch *
-                                   state.growth.params.tree_columns)};
+                                   state.growth.params.tree_columns),
+          nullptr};
 }
 
 } // namespace
@@ -211,8 +246,8 @@ void gbt_cuda_admit_side_by_side(gbt_set *set) {
     most_metrics = esp_max(most_metrics, set->boosters[k].evaluation.count);
   }
   if (!esp_ok(context) || !gains(*set, workspaces)) return;
-  const int32_t blocks = min(set->count, gpu.multiprocessors),
-                most_runs = min(set->count, RUNS_PER_BLOCK * blocks);
+  const int32_t leaders = min(set->count, gpu.multiprocessors),
+                most_runs = min(set->count, RUNS_PER_BLOCK * leaders);
   SideBySide *all = ESP_NEW(context, SideBySide, 1);
   BlockBooster *boosters = ESP_NEW(context, BlockBooster, set->count);
   int32_t *metrics = ESP_NEW(context, int32_t, most_metrics);
@@ -221,12 +256,15 @@ void gbt_cuda_admit_side_by_side(gbt_set *set) {
   const auto lay_out = [&](Arena &arena) {
     for (int32_t k = 0; k < set->count; k++)
       boosters[k] = lay_out_booster(workspaces[k], arena, LOG_BYTES / set->count, metrics);
-    const Queue queue = {
-        arena.clone(boosters, set->count), arena.take<Run>(most_runs), arena.take<int32_t>(1),
-        arena.take<esp_sum>(most_metrics * most_runs * MOST_QUEUED_ROUNDS), arena.scratch_bytes()};
-    *all = {gpu, queue, blocks, most_runs, 0, runs};
+    const Queue queue = {arena.clone(boosters, set->count),
+                         arena.take<Run>(most_runs),
+                         arena.take<Team>(most_runs),
+                         arena.take<Taken>(1),
+                         arena.take<esp_sum>(most_metrics * most_runs * MOST_QUEUED_ROUNDS),
+                         arena.scratch_bytes()};
+    *all = {gpu, queue, most_runs, 0, runs};
   };
-  if (!Arena::fill(gpu, lay_out, blocks)) return;
+  if (!Arena::fill(gpu, lay_out, leaders)) return;
   for (int32_t k = 0; k < set->count; k++) gbt_cuda_start_booster(workspaces[k]);
   set->advance = advance;
   set->workspace = all;

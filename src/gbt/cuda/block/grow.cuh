@@ -7,6 +7,7 @@
 
 #include "gbt/cuda/block/histogram.cuh"
 #include "gbt/cuda/block/search_sorted.cuh"
+#include "gbt/cuda/block/team.cuh"
 #include "gbt/cuda/grow.cuh"
 
 constexpr int32_t ROWS_PER_LANE = 4, WARP_TILE = ROWS_PER_LANE * WARP;
@@ -49,17 +50,38 @@ static __device__ __forceinline__ void search_column(const BlockBooster &own, in
   }
 }
 
-// The histogram and search steps. A warp takes the next column of the next expansion.
+// An item is one column of one expansion.
 template <bool BOUNDED>
-static __device__ __noinline__ void search_nodes(const BlockBooster &own) {
-  __shared__ int32_t next;
-  if (threadIdx.x == 0) next = 0;
-  __syncthreads();
+static __device__ __noinline__ void search_items(const BlockBooster &own, int32_t *untaken,
+                                                 Team *team, bool helps) {
   const int32_t columns = own.state.growth.params.tree_columns;
-  const int32_t items = own.state.expansions.count() * columns;
-  for (int32_t item; (item = reserve_for_warp(&next, 1)) < items;) {
-    search_column<BOUNDED>(own, item / columns, item % columns);
+  take_items(untaken, team, helps,
+             [&](int32_t item) { search_column<BOUNDED>(own, item / columns, item % columns); });
+}
+
+static __device__ __forceinline__ void search_items(const BlockBooster &own, int32_t *untaken,
+                                                    Team *team, bool helps) {
+  gbt_is_bounded(&own.state.growth) ? search_items<true>(own, untaken, team, helps)
+                                    : search_items<false>(own, untaken, team, helps);
+}
+
+// The histogram and search steps, which take most of a round.
+static __device__ __forceinline__ void search_nodes(const BlockBooster &own) {
+  __shared__ int32_t untaken;
+  const int32_t items = own.state.expansions.count() * own.state.growth.params.tree_columns;
+  // Helpers gain nothing while the block has a warp for each item.
+  Team *team = items > static_cast<int32_t>(blockDim.x / WARP) ? own.team : nullptr;
+  if (threadIdx.x == 0) {
+    untaken = items;
+    if (team) offer_items(*team, items);
   }
+  __syncthreads();
+  search_items(own, team ? &team->untaken : &untaken, team, false);
+  if (team && threadIdx.x == 0) await_items(*team);
+}
+
+static __device__ __forceinline__ void help_to_search(const BlockBooster &own, Team &team) {
+  while (await_offer(team)) search_items(own, &team.untaken, &team, true);
 }
 
 // A warp takes a node.
@@ -151,7 +173,7 @@ static __device__ __noinline__ void grow(const BlockBooster &own) {
       rank_column(state, first, i);
     __syncthreads();
     while (state.expansions.count() > 0) {
-      gbt_is_bounded(&state.growth) ? search_nodes<true>(own) : search_nodes<false>(own);
+      search_nodes(own);
       __syncthreads();
       choose_splits(own);
       __syncthreads();

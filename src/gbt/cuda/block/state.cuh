@@ -4,6 +4,8 @@
 
 #include "gbt/cuda/state.cuh"
 
+struct Team;
+
 // All pointers are to the card's memory. Those to scratch memory are to the first block's.
 struct BlockBooster {
   State state;
@@ -16,6 +18,7 @@ struct BlockBooster {
   double tie_width;
   gbt_pair *pair_lists; // run parallel to the row lists, so that histograms read them in order
   gbt_split *splits;    // for each node of a step, and each column of its tree
+  Team *team;           // NULL while no other block helps
 };
 
 // Each warp has this much shared memory, for one feature's histogram or sorted levels. Its 32-bit
