@@ -105,9 +105,9 @@ training_cost <- function(task) {
   params <- task$params
   rows <- task$codes$rows
   depth <- min(if (params$max_depth == 0) Inf else params$max_depth, log2(rows) + 1)
-  # A tree with a limit on its leaves splits one node at a time.
-  steps <- if (params$max_leaves > 0) min(params$max_leaves, 2^depth) else depth
-  nodes <- min(if (params$max_leaves > 0) 2 * steps else Inf, 2^depth, rows / 8)
+  leaves <- min(if (params$max_leaves > 0) params$max_leaves else Inf, 2^depth)
+  steps <- if (params$max_leaves > 0) 2 * log2(leaves) else depth
+  nodes <- min(2 * leaves, 2^depth, rows / 8)
   cells <- length(task$codes$dense) + length(task$codes$entries)
   adding <- depth * (params$colsample_bytree * params$subsample * cells / 2 + 4 * rows)
   searching <- 4 * nodes * params$colsample_bytree * sum(task$bins$counts)

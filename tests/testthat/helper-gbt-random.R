@@ -91,7 +91,7 @@ random_growth <- function() {
     nrounds = one_of(1, 2, 3, 5),
     learning_rate = one_of(0.1, 0.5, 1),
     max_depth = one_of(1, 2, 3, 4, 6, 6, 9),
-    max_leaves = sometimes(one_of(2, 5, 12), 0.25),
+    max_leaves = sometimes(one_of(2, 5, 12, 40), 0.25),
     grow_policy = one_of("depthwise", "lossguide"),
     max_bin = one_of(2, 7, 32, 255, 255, 255, 256, 1000),
     reg_lambda = sometimes(one_of(0, 0.5, 20)),

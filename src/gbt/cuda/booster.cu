@@ -33,7 +33,7 @@ int64_t longest_level_set(const gbt_layout &layout) {
 }
 
 int64_t nodes_in_round(const State &state) {
-  return 2 * state.capacity.tree_leaves * state.objective.trees_per_round;
+  return state.capacity.tree_nodes * state.objective.trees_per_round;
 }
 
 // Boosters that take turns share one log.

@@ -6,8 +6,14 @@
 
 namespace {
 
-constexpr int32_t THREADS = 256, STEPS_PER_POLL = 8;
-constexpr int64_t MOST_RECORDED_STEPS = 256;
+constexpr int32_t THREADS = 256, STEPS_PER_POLL = 4;
+
+// A recording holds the most steps that a tree can need. Under max_leaves that is one for each
+// split, and most trees need far fewer.
+constexpr int64_t MOST_RECORDED_STEPS = 256, MOST_RECORDED_SPLITS = 12;
+
+// Splitting a larger node in vain costs more than the step that it may save.
+constexpr int32_t MOST_ROWS_AHEAD = 1 << 22, MOST_ROWS_AHEAD_IN_BLOCK = 1 << 13;
 
 // Roots ------------------------------------------------------------------------------------------
 
@@ -75,13 +81,13 @@ WorkList<Item> lay_out_list(Arena &arena, int64_t room) {
 void queue_steps(const Workspace &workspace, int32_t first_output, int32_t trees, int64_t steps) {
   const Gpu &gpu = workspace.gpu;
   const State &state = workspace.state;
-  const int32_t expansions = state.growth.params.max_leaves > 0 ? trees : state.capacity.batch;
   for (int64_t step = 0; step < steps; step++) {
     gbt_cuda_sum_narrow(workspace);
     gbt_cuda_sum_wide(workspace);
     gbt_cuda_search_sorted(workspace);
     gbt_cuda_search(workspace);
-    gpu.launch(choose, {gpu.blocks_for(2 * expansions, 1, 2), THREADS}, state, first_output, trees);
+    gpu.launch(choose, {gpu.blocks_for(2 * state.capacity.batch, 1, 2), THREADS}, state,
+               first_output, trees);
     gbt_cuda_partition(workspace);
   }
 }
@@ -98,8 +104,11 @@ void gbt_cuda_lay_out_grow(Workspace &workspace, Arena &arena) {
                        capacity.counts_rows ? arena.scratch<int32_t>(pool_bins) : nullptr};
   state.growth.ranks = arena.take<int32_t>(outputs * state.growth.feature_count);
   state.columns = arena.take<int32_t>(outputs * state.growth.params.tree_columns);
-  state.leaves = arena.take<int32_t>(outputs);
-  state.open = arena.scratch<int32_t>(2 * capacity.tree_leaves * capacity.trees);
+  state.best_first = arena.take<BestFirstCounts>(outputs);
+  state.open = arena.scratch<int32_t>(capacity.tree_nodes * capacity.trees);
+  if (state.growth.params.max_leaves > 0)
+    state.gaps = arena.scratch<int32_t>(capacity.tree_nodes * capacity.trees);
+  state.most_rows_ahead = workspace.side_by_side ? MOST_ROWS_AHEAD_IN_BLOCK : MOST_ROWS_AHEAD;
   state.free_slots = arena.take<int32_t>(capacity.slots);
   state.expansions = lay_out_list<gbt_expansion>(arena, capacity.batch);
   state.histogram_tasks = lay_out_list<HistogramTask>(arena, 2 * capacity.batch);
@@ -114,9 +123,11 @@ void gbt_cuda_start_trees(const Workspace &workspace, int32_t first_output, int3
 void gbt_cuda_record_grow(Workspace &workspace) {
   const State &state = workspace.state;
   const int64_t splits = state.capacity.tree_leaves - 1;
-  const int64_t steps =
-      state.growth.params.max_leaves > 0 ? splits : esp_min(state.growth.params.max_depth, splits);
-  if (!state.capacity.one_batch_a_depth || steps > MOST_RECORDED_STEPS) return;
+  const bool best_first = state.growth.params.max_leaves > 0;
+  const int64_t steps = best_first ? splits : esp_min(state.growth.params.max_depth, splits);
+  if (!state.capacity.one_batch_a_depth ||
+      steps > (best_first ? MOST_RECORDED_SPLITS : MOST_RECORDED_STEPS))
+    return;
   workspace.growing = Graph::record(workspace.gpu, [&] {
     gbt_cuda_sample(workspace);
     gbt_cuda_start_trees(workspace, 0, state.objective.trees_per_round);

@@ -3,6 +3,7 @@
 #ifndef ESP_GBT_CUDA_GROW_CUH
 #define ESP_GBT_CUDA_GROW_CUH
 
+#include "gbt/cuda/best_first.cuh"
 #include "gbt/cuda/histogram.cuh"
 
 // Roots ------------------------------------------------------------------------------------------
@@ -30,7 +31,7 @@ static __device__ __forceinline__ void plan_roots(const State &state, int32_t fi
     if (expansion.searched) expansion.slots[0] = i;
     state.totals[output] = {0, 0};
     state.sampled_rows[output] = 0;
-    state.leaves[output] = 1;
+    state.best_first[output] = {};
     state.expansions.append(expansion, 0);
     queue_histograms(state, expansion);
   }
@@ -68,34 +69,11 @@ static __device__ __forceinline__ void split_node(const State &state, int32_t in
   if (!expansion.subtract) free_slot(state, parent);
 }
 
-// A warp finds the place in the queue of the open node that one tree splits next.
-static __device__ __forceinline__ int32_t find_best_open(const State &state, int32_t output,
-                                                         int32_t opened) {
-  int32_t best = GBT_NONE, place = GBT_NONE;
-  for (int32_t i = threadIdx.x % WARP; i < opened; i += WARP) {
-    const int32_t index = state.open[i];
-    if (index == GBT_NONE || state.growth.nodes[index].output != output) continue;
-    if (gbt_splits_sooner(&state.growth, index, best)) best = index, place = i;
-  }
-  for (int32_t distance = WARP / 2; distance > 0; distance /= 2) {
-    const int32_t other = __shfl_xor_sync(ALL_LANES, best, distance);
-    const int32_t other_place = __shfl_xor_sync(ALL_LANES, place, distance);
-    if (gbt_splits_sooner(&state.growth, other, best)) best = other, place = other_place;
-  }
-  return place;
-}
-
-template <int32_t TILE>
-static __device__ __forceinline__ void split_best_nodes(const State &state, int32_t first_output,
-                                                        int32_t trees, int32_t opened) {
-  for (int32_t i = threadIdx.x / WARP; i < trees; i += blockDim.x / WARP) {
-    const int32_t output = first_output + i;
-    if (state.leaves[output] >= state.growth.params.max_leaves) continue;
-    const int32_t place = find_best_open(state, output, opened);
-    if (place == GBT_NONE || threadIdx.x % WARP != 0) continue;
-    state.leaves[output]++;
-    split_node<TILE>(state, atomicExch(&state.open[place], GBT_NONE));
-  }
+// Of an open node.
+static __device__ __forceinline__ void give_up_slot(const State &state, gbt_node *node) {
+  if (node->slot == GBT_NONE) return;
+  atomicSub(&state.progress->kept_slots, 1);
+  free_slot(state, node);
 }
 
 // By one whole block.
@@ -103,16 +81,17 @@ template <int32_t TILE>
 static __device__ __forceinline__ void plan(const State &state, int32_t first_output,
                                             int32_t trees) {
   Progress *progress = state.progress;
-  const int32_t next = progress->next_open, opened = progress->opened;
-  const int32_t batch = min(opened - next, state.capacity.batch);
-  const bool one_at_a_time = state.growth.params.max_leaves > 0;
+  const int32_t next = progress->next_open;
+  const int32_t batch = min(progress->opened - next, state.capacity.batch);
   if (threadIdx.x == 0) {
     state.expansions.clear();
     state.histogram_tasks.clear();
   }
   __syncthreads();
-  if (one_at_a_time) {
-    split_best_nodes<TILE>(state, first_output, trees, opened);
+  if (state.growth.params.max_leaves > 0) {
+    plan_best_first(
+        state, first_output, trees, [&](int32_t index) { split_node<TILE>(state, index); },
+        [&](int32_t index) { give_up_slot(state, &state.growth.nodes[index]); });
   } else {
     if (threadIdx.x == 0) progress->next_open = next + batch;
     for (int32_t i = threadIdx.x; i < batch; i += blockDim.x)
@@ -167,12 +146,13 @@ static __device__ __forceinline__ bool open_node(const State &state, gbt_node *n
     return false;
   }
   Progress *progress = state.progress;
-  const int32_t place = atomicAdd(&progress->opened, 1), kept = atomicAdd(&progress->kept_slots, 1);
-  state.open[place] = static_cast<int32_t>(node - state.growth.nodes);
-  if (kept >= state.capacity.kept_slots) {
-    atomicSub(&progress->kept_slots, 1);
-    free_slot(state, node);
+  const int32_t index = static_cast<int32_t>(node - state.growth.nodes);
+  if (state.growth.params.max_leaves > 0) {
+    BestFirst(state, node->output).add(index);
+  } else {
+    state.open[atomicAdd(&progress->opened, 1)] = index;
   }
+  if (atomicAdd(&progress->kept_slots, 1) >= state.capacity.kept_slots) give_up_slot(state, node);
   return has_levels;
 }
 

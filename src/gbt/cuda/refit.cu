@@ -35,7 +35,7 @@ void gbt_cuda_lay_out_refit(Workspace &workspace, Arena &arena) {
   refit.kind = state.objective.loss->refit;
   if (refit.kind == GBT_NO_REFIT) return;
   const int64_t outputs = state.objective.trees_per_round,
-                nodes = 2 * state.capacity.tree_leaves * outputs;
+                nodes = state.capacity.tree_nodes * outputs;
   refit.objective = state.objective;
   refit.outcome = state.outcome;
   refit.weight_unit = workspace.booster->weight_unit;

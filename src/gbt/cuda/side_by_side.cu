@@ -63,7 +63,7 @@ __device__ __forceinline__ void take_booster(const Queue &queue, int32_t number,
   if (threadIdx.x == 0) {
     State &state = own.state;
     gbt_refit &refit = own.refit;
-    shift(scratch * queue.scratch_bytes, state.gradients, state.row_lists, state.open,
+    shift(scratch * queue.scratch_bytes, state.gradients, state.row_lists, state.open, state.gaps,
           state.growth.pool.sums, state.growth.pool.counts, own.pair_lists, own.splits,
           refit.leaves, refit.keys, refit.nodes, refit.totals);
   }
@@ -177,7 +177,7 @@ RoundTimes estimate_round(const Workspace &workspace) {
   const gbt_params &params = state.growth.params;
   const double leaves = static_cast<double>(state.capacity.tree_leaves);
   const double depth = fmin(params.max_depth, log2(leaves) + 2);
-  const double steps = params.max_leaves > 0 ? leaves : depth;
+  const double steps = params.max_leaves > 0 ? fmin(leaves, 2 * log2(leaves) + 1) : depth;
   const double cells =
       static_cast<double>(state.codes.rows) * (params.tree_columns + 10) * (depth + 1) / 2;
   const double work =

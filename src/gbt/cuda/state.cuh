@@ -29,6 +29,13 @@ struct Progress {
   uint32_t finished_blocks;
 };
 
+// Of one tree under max_leaves; see best_first.cuh.
+struct BestFirstCounts {
+  int32_t opened, placed;
+  int32_t splits, earlier_splits; // so far, and before this step
+  int32_t first_waiting;          // the least place of a node that is not yet split
+};
+
 // A node whose histogram is to be summed from its rows.
 struct HistogramTask {
   int64_t first; // in the row lists
@@ -91,10 +98,11 @@ struct State {
   gbt_pair *totals;
   int64_t *sampled_rows;
   int32_t *columns; // the features that its tree uses, by rank
-  int32_t *leaves;
+  BestFirstCounts *best_first;
 
   uint32_t *buckets;
-  int32_t *open, *free_slots;
+  int32_t *open, *gaps, *free_slots;
+  int32_t most_rows_ahead; // the largest node that may be split before its place is final
   WorkList<gbt_expansion> expansions;      // work in tiles of rows
   WorkList<HistogramTask> histogram_tasks; // work in rows
 

@@ -25,6 +25,7 @@ gbt_capacity gbt_plan_capacity(const gbt_table *table, const gbt_params *params,
   capacity.tree_leaves = esp_min(full_tree, esp_max(1, table->all_rows / params->min_data_in_leaf));
   if (params->max_leaves > 0)
     capacity.tree_leaves = esp_min(capacity.tree_leaves, params->max_leaves);
+  capacity.tree_nodes = (params->max_leaves > 0 ? 4 : 2) * capacity.tree_leaves;
 
   const int64_t bin_bytes =
       (int64_t)(sizeof(gbt_pair) + (capacity.counts_rows ? sizeof(int32_t) : 0));

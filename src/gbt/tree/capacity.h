@@ -9,6 +9,7 @@ ESP_BEGIN_C
 
 typedef struct {
   int64_t tree_leaves;    // the most that a tree can have
+  int64_t tree_nodes;     // with room for as many again that a GPU splits ahead in vain
   int32_t batch;          // expansions in a step
   int32_t trees;          // grown together
   int32_t slots;          // histograms in the pool

@@ -29,6 +29,7 @@ typedef struct {
   int32_t parent, output, depth;
   int32_t slot; // of its histogram in the pool
   uint32_t level_set;
+  int32_t place; // in the order of gbt_splits_sooner(), where a GPU splits ahead of that
 } gbt_node;
 
 // What the steps share. The pointers are to the memory of the device that grows the trees.
@@ -210,6 +211,7 @@ ESP_INLINE gbt_expansion gbt_root_expansion(const gbt_growth *growth, int32_t in
                          output,
                          0,
                          GBT_NONE,
+                         0,
                          0};
   gbt_add_leaf(growth, index, root);
   growth->trees.roots[output] = index;
