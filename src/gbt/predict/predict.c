@@ -28,6 +28,10 @@ bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_t
   int64_t tile = GBT_WALK_TILE;
   while (tile > GBT_LEAST_TILE && 8 * tile * (context->threads - 1) > rows) tile /= 2;
   predict_job job = {gbt_plan_walk(context, trees, table), scores, tile};
+  if (rows < GBT_FEW_ROWS) {
+    gbt_walk_few_rows(&job.walk, scores);
+    return esp_ok(context);
+  }
   return esp_parallel_polled(context, esp_ceil_div(rows, tile), 4.0 * (double)tile * trees->count,
                              predict_tile, &job);
 }

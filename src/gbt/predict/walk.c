@@ -182,6 +182,36 @@ void gbt_walk_tree(const gbt_walk *walk, int32_t tree, int64_t first, int32_t ro
   walk_tree_on[walk->simd](walk, tree, first, rows, scores);
 }
 
+// In a large model most nodes are out of the cache, so one row walks several trees in step.
+static void find_leaves(const gbt_walk *walk, int32_t first_tree, int32_t count, int64_t row,
+                        int32_t *nodes) {
+  const gbt_trees *trees = walk->trees;
+  memcpy(nodes, trees->roots + first_tree, (size_t)count * sizeof *nodes);
+  for (int32_t moved = 1; moved;) {
+    moved = 0;
+    for (int32_t lane = 0; lane < count; lane++) {
+      const gbt_route route = trees->routes[nodes[lane]];
+      moved |= route.left ^ nodes[lane];
+      nodes[lane] = route.left + !gbt_goes_left(route, trees->level_sets, walk->data, row);
+      __builtin_prefetch(&trees->routes[nodes[lane]]);
+    }
+  }
+}
+
+void gbt_walk_few_rows(const gbt_walk *walk, double *scores) {
+  const gbt_trees *trees = walk->trees;
+  const int64_t rows = walk->data->rows;
+  for (int64_t first = 0; first < trees->count; first += LANES) {
+    const int32_t count = (int32_t)esp_min(LANES, trees->count - first);
+    for (int64_t row = 0; row < rows; row++) {
+      int32_t leaves[LANES];
+      find_leaves(walk, (int32_t)first, count, row, leaves);
+      for (int32_t lane = 0; lane < count; lane++)
+        scores[(first + lane) % trees->outputs * rows + row] += trees->values[leaves[lane]];
+    }
+  }
+}
+
 bool gbt_only_byte_thresholds(const gbt_layout *layout) {
   bool only = layout->wide + layout->sparse == 0;
   for (int32_t k = 0; k < layout->narrow; k++)

@@ -1,4 +1,4 @@
-// The CPU's walk of a tile of rows down one tree.
+// The CPU's walks of rows down trees.
 #ifndef ESP_GBT_PREDICT_WALK_H
 #define ESP_GBT_PREDICT_WALK_H
 
@@ -6,7 +6,7 @@
 
 ESP_BEGIN_C
 
-enum { GBT_LEAST_TILE = 256, GBT_WALK_TILE = 4096 };
+enum { GBT_FEW_ROWS = 16, GBT_LEAST_TILE = 256, GBT_WALK_TILE = 4096 };
 
 // The most general kind of route that a layout has.
 typedef enum { GBT_BYTE_THRESHOLDS, GBT_DENSE_CODES, GBT_ANY_CODES } gbt_route_kind;
@@ -25,6 +25,9 @@ gbt_walk gbt_plan_walk(const esp_context *context, const gbt_trees *trees, const
 
 // Adds to scores[i] the value of the leaf of row `first + i`, for at most GBT_WALK_TILE rows.
 void gbt_walk_tree(const gbt_walk *walk, int32_t tree, int64_t first, int32_t rows, double *scores);
+
+// Adds all the trees to the scores of a table of fewer than GBT_FEW_ROWS rows.
+void gbt_walk_few_rows(const gbt_walk *walk, double *scores);
 
 ESP_END_C
 
