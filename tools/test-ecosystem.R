@@ -11,6 +11,11 @@ install_from_cran <- function(library = Sys.getenv("R_LIBS_SITE")) {
     quick <- c("--no-docs", "--no-byte-compile", "--no-test-load")
     utils::install.packages(packages, library, quiet = TRUE, INSTALL_opts = quick)
   }
+  # A failed install only warns, and conda-forge's mirai would then be tested instead.
+  failed <- setdiff(packages, dir(library))
+  if (length(failed) > 0) {
+    stop("These did not install: ", toString(failed), call. = FALSE)
+  }
 }
 
 run_tests <- function(filter, needed) {
