@@ -40,7 +40,7 @@ derive_tables <- function(dataset, folds, params, backend) {
     jobs <- lapply(seq_along(folds), function(k) list(fold = k, params = search$first))
     first <- run_jobs(dataset, folds, jobs, backend, with_forest = FALSE, scored_rows = all_rows)
     learners <- Map(function(fold, trained) {
-      column_learner(hold_out(dataset, fold), trained$base_link, backend$nthreads)
+      column_learner(hold_out(dataset, fold), trained$base_link, backend)
     }, folds, first)
     candidates <- lapply(first, function(trained) {
       candidate_columns(dataset, params, trained$growth$gains)
@@ -92,41 +92,43 @@ try_candidates <- function(dataset, folds, first, learners, candidates, params, 
 
 # A function from derived `columns` to the dataset's table with them, learnt from its training rows
 # and cut into at most `max_bin` bins.
-column_learner <- function(dataset, base_link, nthreads) {
-  table <- dataset$table
+column_learner <- function(dataset, base_link, backend) {
   function(columns, max_bin) {
     if (length(columns) == 0) {
-      return(table)
+      return(dataset$table)
     }
-    learnt <- learn_columns(dataset, columns, base_link, nthreads)
-    cuts <- .Call(ffi_gbt_cut, list(
-      table = frame_predictors(learnt$row_values, table$codes$rows),
-      categorical = logical(length(columns)), levels = integer(length(columns)),
-      weights = cut_weights(dataset$weights, max_bin), max_bin = max_bin
-    ), runtime(nthreads = nthreads))
-    bins <- c(Map(c, table$bins, cuts), list(derived = learnt$columns))
-    codes <- extend_codes(table$codes, bins, nthreads, learnt$row_values)
-    list(schema = table$schema, bins = bins, codes = codes)
+    learnt <- learn_columns(dataset, columns, base_link, cut_sample(dataset, max_bin), backend)
+    bins <- c(learnt$bins, list(derived = learnt$columns))
+    list(schema = dataset$table$schema, bins = bins, codes = learnt$codes)
   }
 }
 
 # Sorting is most of the cost of a derived column, and evenly spaced rows place its cuts as well.
-cut_weights <- function(weights, max_bin) {
-  positive <- which(weights > 0)
-  step <- length(positive) %/% (16 * max_bin)
-  if (step > 1) replace(weights, positive[seq_along(positive) %% step != 0], 0) else weights
+cut_sample <- function(dataset, max_bin) {
+  rows <- which(dataset$weights > 0)
+  step <- max(1, length(rows) %/% (16 * max_bin))
+  rows <- rows[seq(step, length(rows), step)]
+  list(rows = rows, weights = dataset$weights[rows], max_bin = max_bin)
 }
 
-# The `columns` as a fit stores them, and the `row_values` with which the dataset's rows train.
-learn_columns <- function(dataset, columns, base_link, nthreads) {
+# The `columns` as a fit stores them, and the `codes` with which the dataset's rows train. See
+# src/r/gbt_learn.c for `cutting` and the other results.
+learn_columns <- function(dataset, columns, base_link, cutting, backend) {
+  codes <- dataset$table$codes
   task <- c(outcome_task(dataset), dataset$table[c("bins", "codes")], list(
-    columns = columns, base_link = base_link, inner_folds = inner_folds(dataset)
+    columns = columns, base_link = base_link, inner_folds = inner_folds(dataset), cutting = cutting
   ))
-  learnt <- .Call(ffi_gbt_learn_columns, task, runtime(nthreads = nthreads))
-  columns <- Map(function(column, own) {
-    utils::modifyList(column, Filter(Negate(is.null), own[-1]))
-  }, columns, learnt)
-  list(columns = columns, row_values = lapply(learnt, `[[`, "row_values"))
+  # One core takes about 15 ns a cell, and a card 2 ms for the call.
+  on_cpu <- 1.5e-8 * codes$rows * length(columns) / thread_count(backend$nthreads)
+  result <- on_device(backend$device, gpu_saving(on_cpu - 2e-3), function(card) {
+    .Call(ffi_gbt_learn_columns, task, runtime(card, backend$nthreads))
+  })$value
+  result$codes$unbinned <- codes$unbinned
+  result$columns <- Map(function(column, learnt) {
+    learnt <- learnt[!vapply(learnt, is.null, NA)]
+    replace(column, names(learnt), learnt)
+  }, columns, result$learnt)
+  result
 }
 
 # The folds within the training rows, from which these get their means. Like the outer ones they
@@ -145,8 +147,8 @@ inner_folds <- function(dataset) {
 }
 
 # From the `codes` of the predictors, those of all the features of `bins`.
-extend_codes <- function(codes, bins, nthreads, row_values = NULL) {
-  task <- list(codes = codes, bins = bins, row_values = row_values)
+extend_codes <- function(codes, bins, nthreads) {
+  task <- list(codes = codes, bins = bins)
   extended <- .Call(ffi_gbt_extend_codes, task, runtime(nthreads = nthreads))
   extended$unbinned <- codes$unbinned
   extended
@@ -176,7 +178,7 @@ with_table <- function(dataset, table, nthreads) {
 # The dataset that continues `init`, with its derived columns. On the rows of that fit, learning
 # them again gives the same columns, and so the values with which it trained. Other rows may be
 # among those whose outcomes made its means, so new trees leave the means alone.
-with_derived_like <- function(dataset, init, nthreads) {
+with_derived_like <- function(dataset, init, backend) {
   columns <- init$bins$derived
   if (is.null(columns)) {
     return(dataset)
@@ -184,12 +186,13 @@ with_derived_like <- function(dataset, init, nthreads) {
   blank <- lapply(columns, function(column) {
     new_column(column$kind, column$sources, dataset$table$bins, column$output)
   })
-  learnt <- learn_columns(dataset, blank, init$base_link, nthreads)
-  same <- identical(learnt$columns, columns)
-  if (!same) {
+  learnt <- learn_columns(dataset, blank, init$base_link, init$bins, backend)
+  codes <- learnt$codes
+  if (!identical(learnt$columns, columns)) {
     means <- vapply(columns, `[[`, "", "kind") == "mean"
     dataset$column_mask <- c(!logical(length(init$schema$names)), !means)
+    codes <- extend_codes(dataset$table$codes, init$bins, backend$nthreads)
   }
-  codes <- extend_codes(dataset$table$codes, init$bins, nthreads, if (same) learnt$row_values)
-  with_table(dataset, list(schema = init$schema, bins = init$bins, codes = codes), nthreads)
+  table <- list(schema = init$schema, bins = init$bins, codes = codes)
+  with_table(dataset, table, backend$nthreads)
 }

@@ -196,7 +196,7 @@ gbt_fit <- function(x = NULL, y = NULL, ..., formula = NULL, data = NULL, weight
   dataset <- if (is.null(init)) {
     with_derived(dataset, choice$params, with_rows)
   } else {
-    with_derived_like(dataset, init, nthreads)
+    with_derived_like(dataset, init, with_rows)
   }
   labels <- list(
     held_out = fraction, held_out_by = if (!is.null(fraction)) units, chosen = choice$chosen,

@@ -90,13 +90,14 @@ learn_schema <- function(x, weights, calls, arg) {
   )
   if (is.data.frame(x)) {
     columns <- plain_columns(x, names)
-    positive <- if (!is.null(weights) && min(weights) == 0) weights > 0
     schema$kinds <- vapply(columns, column_kind, "")
+    # Only levels depend on which rows have weight.
+    positive <- if (any(schema$kinds == "factor") && min(weights, 1) == 0) weights > 0
     schema$levels <- Map(column_levels, columns, schema$kinds, list(positive))
     schema$units <- vapply(x, column_unit, "", USE.NAMES = FALSE)
     schema$empty <- vapply(columns, is_empty_column, NA)
     if ("time" %in% schema$kinds) schema$zones <- vapply(x, column_zone, "", USE.NAMES = FALSE)
-    warn_of_odd_columns(columns, schema, if (is.null(positive)) nrow(x) else sum(positive))
+    warn_of_odd_columns(columns, schema, nrow(x) - sum(weights == 0))
   }
   schema
 }

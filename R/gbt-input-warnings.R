@@ -93,8 +93,8 @@ warn_of_odd_columns <- function(columns, schema, rows) {
 warn_of_keys <- function(names, column, rows) {
   # X and ...1 are what readers of files call a column of row names.
   named_as_key <- has_pattern("((^|[ _.])(id|Id|ID)|[a-z](Id|ID)|^X|^\\.\\.\\.1)$", names)
-  for (j in which(rows >= min_rows_for_identifier & named_as_key)) {
-    if (are_keys(column(j))) warn_of_identifier(names[j])
+  for (j in which(named_as_key)) {
+    if (rows >= min_rows_for_identifier && are_keys(column(j))) warn_of_identifier(names[j])
   }
 }
 

@@ -20,11 +20,12 @@ typical_hessian <- function(dataset, given, backend) {
   if (!is.null(own)) {
     return(unit_count_or_median(own))
   }
-  weight <- if (may_be_weighted(dataset)) summarise("weight")$median else 1
+  weighted <- may_be_weighted(dataset)
+  weight <- if (weighted) summarise("weight")$median else 1
   if (!is.null(outcome$loss)) {
     return(probe_user_loss(dataset, given, backend, weight))
   }
-  class_weight(dataset, weight, summarise)
+  class_weight(dataset, weight, weighted, summarise)
 }
 
 may_be_weighted <- function(dataset) {
@@ -33,8 +34,8 @@ may_be_weighted <- function(dataset) {
 
 # The hessians of all rows add up to about the weight of the lightest class. So its median replaces
 # the `weight` of all rows, if it is far less.
-class_weight <- function(dataset, weight, summarise) {
-  if (!may_be_weighted(dataset) && !isTRUE(dataset$outcome$proportions)) {
+class_weight <- function(dataset, weight, weighted, summarise) {
+  if (!weighted && !isTRUE(dataset$outcome$proportions)) {
     return(weight)
   }
   classes <- lapply(class_numbers(dataset, weight / 2), summarise)

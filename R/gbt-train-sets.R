@@ -93,13 +93,20 @@ training_seconds_saved <- function(tasks, nthreads) {
   # square root.
   on_cpu <- sum(seconds) / max(sqrt(threads), min(threads, length(tasks)))
   # The whole card does the work of about 300 cores, and each of its hundred blocks that of one.
-  in_turns <- sum(seconds / 300 + costs["steps", ] * 4e-5)
+  # About five boosters can wait for their steps together.
+  in_turns <- sum(seconds / 300 + costs["steps", ] * 3.5e-5 / overlapping(tasks))
   in_blocks <- seconds + costs["steps", ] * 2e-5
   on_card <- min(in_turns, if (suits_blocks(tasks[[1]])) max(in_blocks, sum(in_blocks) / 100))
   gpu_saving(on_cpu - on_card, busy = sum(seconds) / 300, doubles = sum(costs["doubles", ]))
 }
 
-# Whether a card can run such boosters side by side.
+overlapping <- function(tasks) {
+  params <- tasks[[1]]$params
+  needs_host <- is_dart(params) || params$num_parallel_tree > 1 || params$max_leaves > 0
+  if (needs_host || length(tasks) > 32) 1 else min(length(tasks), 5)
+}
+
+# Whether a card can run such boosters in a block each.
 suits_blocks <- function(task) {
   all(
     !loss_of(task$objective)$joint, !is_dart(task$params), task$params$num_parallel_tree == 1,

@@ -1,9 +1,9 @@
 # Each kernel's time in a round of boosting, from Nsight Compute (ncu), beside its floor: the time
 # that the card's ceilings allow for the same work.
 #
-#   Rscript kernels.R workloads=tall,wide cells_per_s=1679e9 bytes_per_s=2979e9
+#   Rscript kernels.R workloads=tall,wide cells_per_s=1672e9 bytes_per_s=4173e9
 #
-# The ceilings are an H100's best rates of histogram cells and of bytes copied.
+# The ceilings are an H200's best rates of histogram cells and of bytes copied.
 
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 for (file in c("workloads.R", "harness.R")) source(file.path(here, file))
@@ -12,7 +12,7 @@ steps <- c(
   row_gradients = "gradients", count_exponents = "quantise", quantise = "quantise",
   find_importance = "quantise", count_buckets = "quantise", draw_rows = "quantise",
   sum_ = "histograms", search = "search", start_trees = "plan", choose = "plan",
-  partition = "partition", add_trees = "scores"
+  partition = "partition", add_trees = "scores", add_round = "scores"
 )
 
 # What the trees needed, from their nodes. The smaller child of a split is summed, and both are
@@ -29,9 +29,11 @@ floor_seconds <- function(fit, options) {
   summed <- sum(rows[depth == 0], pmin(rows[left], rows[left + 1])[searched[left]])
   cells <- fit$rows * sum(depth == 0)
   share <- fit$params$colsample_bytree
+  # With one tree in a round, the gradients' kernel also counts their exponents.
   bytes <- c(
-    gradients = 32 * cells, quantise = 44 * cells, scores = 16 * cells + sum(rows[split]),
-    partition = 9 * sum(rows[split]), search = 16 * sum(searched) * share * sum(fit$bins$counts)
+    gradients = 32 * cells, quantise = (if (fit$objective$outputs > 1) 44 else 28) * cells,
+    scores = 16 * cells + sum(rows[split]), partition = 9 * sum(rows[split][searched[left]]),
+    search = 16 * sum(searched) * share * sum(fit$bins$counts)
   )
   histograms <- summed * share * length(fit$bins$counts) / options$cells_per_s
   c(histograms = histograms, bytes / options$bytes_per_s)
@@ -53,7 +55,7 @@ kernel_seconds <- function(name, options) {
 
 options <- read_options(
   workloads = c("tall", "wide", "cats", "multi", "small"), scale = 1, nrounds = 3,
-  cells_per_s = 1679e9, bytes_per_s = 2979e9, profiled = FALSE
+  cells_per_s = 1672e9, bytes_per_s = 4173e9, profiled = FALSE
 )
 paths <- workload_paths(options)
 for (name in options$workloads) {

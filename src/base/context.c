@@ -77,7 +77,8 @@ static void *memory_of(esp_resource *resource) {
 
 void esp_prefer_huge_pages(void *memory, int64_t bytes) {
 #ifdef MADV_HUGEPAGE
-  const int64_t page = 2 << 20, before = (int64_t)(-(uintptr_t)memory & (uintptr_t)(page - 1));
+  const int64_t page = ESP_HUGE_PAGE,
+                before = (int64_t)(-(uintptr_t)memory & (uintptr_t)(page - 1));
   const int64_t pages = (bytes - before) / page;
   if (pages > 0) (void)madvise((char *)memory + before, (size_t)(pages * page), MADV_HUGEPAGE);
 #else
@@ -85,17 +86,26 @@ void esp_prefer_huge_pages(void *memory, int64_t bytes) {
 #endif
 }
 
-void *esp_alloc(esp_context *context, int64_t count, size_t size) {
+static void *allocate(esp_context *context, int64_t count, size_t size, bool zeroed) {
   if (!esp_ok(context)) return NULL;
   if (!worth_asking(context, count, size)) return out_of_memory(context, count, size);
-  esp_resource *resource = calloc(1, sizeof *resource + CACHE_LINE + (size_t)count * size);
+  const size_t bytes = sizeof(esp_resource) + CACHE_LINE + (size_t)count * size;
+  esp_resource *resource = zeroed ? calloc(1, bytes) : malloc(bytes);
   if (!resource) return out_of_memory(context, count, size);
-  resource->bytes = (int64_t)sizeof *resource + count * (int64_t)size;
+  *resource =
+      (esp_resource){context->resources, NULL, (int64_t)sizeof *resource + count * (int64_t)size};
   context->bytes_held += resource->bytes;
-  resource->older = context->resources;
   context->resources = resource;
   esp_prefer_huge_pages(resource, count * (int64_t)size);
   return memory_of(resource);
+}
+
+void *esp_alloc(esp_context *context, int64_t count, size_t size) {
+  return allocate(context, count, size, true);
+}
+
+void *esp_alloc_room(esp_context *context, int64_t count, size_t size) {
+  return allocate(context, count, size, false);
 }
 
 void *esp_own(esp_context *context, size_t size, void (*release)(void *memory)) {

@@ -14,7 +14,7 @@
 
 ESP_BEGIN_C
 
-enum { ESP_CPU = -1, ESP_MESSAGE_BYTES = 512 };
+enum { ESP_CPU = -1, ESP_MESSAGE_BYTES = 512, ESP_HUGE_PAGE = 2 << 20 };
 
 typedef struct esp_resource esp_resource;
 
@@ -29,7 +29,8 @@ typedef struct esp_context {
   char message[ESP_MESSAGE_BYTES];
   esp_resource *resources;
   int64_t bytes_held;
-  esp_pool *pool; // NULL until a loop needs threads
+  esp_pool *pool;   // NULL until a loop needs threads
+  double loop_work; // in nanoseconds, of all loops so far
 } esp_context;
 
 // Every context that is opened must be closed, which releases its memory and ends its threads.
@@ -64,6 +65,10 @@ static inline bool esp_call(esp_context *context, esp_callback callback, const d
 // Zeroed memory on a cache-line boundary, owned by the context.
 void *esp_alloc(esp_context *context, int64_t count, size_t size);
 #define ESP_NEW(context, type, count) ((type *)esp_alloc(context, count, sizeof(type)))
+
+// The same without the zeros, which for a few megabytes can take longer than the work.
+void *esp_alloc_room(esp_context *context, int64_t count, size_t size);
+#define ESP_ROOM(context, type, count) ((type *)esp_alloc_room(context, count, sizeof(type)))
 
 // For large memory that is not yet touched: fewer page faults, and quicker scattered reads.
 void esp_prefer_huge_pages(void *memory, int64_t bytes);

@@ -75,9 +75,10 @@ static void sort_bucket(void *data, int64_t bucket, int32_t thread) {
 
 static void sort_in_buckets(esp_context *context, order_job *job) {
   const int64_t tasks = esp_ceil_div(job->count, VALUES_PER_TASK);
-  job->buckets = ESP_NEW(context, uint8_t, job->count);
+  job->buckets = ESP_ROOM(context, uint8_t, job->count);
   job->places = ESP_NEW(context, int32_t, (tasks * BUCKETS));
   if (!esp_poll(context, ESP_NO_PROGRESS)) return;
+  esp_touch_pages(context, job->sorted.keys, job->count * (int64_t)sizeof(uint64_t));
   choose_buckets(job);
   if (!esp_parallel_polled(context, tasks, 10.0 * VALUES_PER_TASK, count_buckets, job)) return;
   place_buckets(job, tasks);
@@ -90,8 +91,8 @@ static void sort_in_buckets(esp_context *context, order_job *job) {
 }
 
 static esp_keyed new_keyed(esp_context *context, int64_t count) {
-  uint64_t *keys = ESP_NEW(context, uint64_t, count);
-  return (esp_keyed){keys, ESP_NEW(context, int32_t, count)};
+  uint64_t *keys = ESP_ROOM(context, uint64_t, count);
+  return (esp_keyed){keys, ESP_ROOM(context, int32_t, count)};
 }
 
 esp_keyed esp_order(esp_context *context, const double *values, int64_t count) {

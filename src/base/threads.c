@@ -10,10 +10,12 @@
 
 #include "base/cgroup.h"
 
-enum { MOST_THREADS = 1024 };
+enum { MOST_THREADS = 1024, BYTES_PER_TASK = 1 << 16 };
 
 // Waking a thread and waiting for it costs a few microseconds.
 static const double WORK_PER_THREAD = 1e4;
+// Starting and ending one costs far more.
+static const double WORK_TO_START_THREAD = 4e4;
 static const double WORK_BETWEEN_POLLS = 1e8;
 
 static int64_t loading_process;
@@ -61,6 +63,13 @@ int32_t esp_threads_for(const esp_context *context, double work) {
   return work < 2 * WORK_PER_THREAD + 1e3 * context->threads ? 1 : context->threads;
 }
 
+// A call works alone until its loops add up to what starting the threads would cost.
+static int32_t threads_for_loop(esp_context *context, double work) {
+  context->loop_work += work;
+  const bool pays = context->pool || context->loop_work >= WORK_TO_START_THREAD * context->threads;
+  return pays ? esp_threads_for(context, work) : 1;
+}
+
 static void run_range(esp_context *context, int32_t threads, int64_t begin, int64_t end,
                       esp_task *task, void *job) {
   const bool parallel = threads > 1 && end - begin > 1;
@@ -73,7 +82,7 @@ static void run_range(esp_context *context, int32_t threads, int64_t begin, int6
 }
 
 void esp_parallel(esp_context *context, int64_t count, double work, esp_task *task, void *job) {
-  run_range(context, esp_threads_for(context, work), 0, count, task, job);
+  run_range(context, threads_for_loop(context, work), 0, count, task, job);
 }
 
 void esp_parallel_on(esp_context *context, int32_t threads, int64_t count, esp_task *task,
@@ -83,7 +92,7 @@ void esp_parallel_on(esp_context *context, int32_t threads, int64_t count, esp_t
 
 bool esp_parallel_polled(esp_context *context, int64_t count, double work, esp_task *task,
                          void *job) {
-  const int32_t threads = esp_threads_for(context, (double)count * work);
+  const int32_t threads = threads_for_loop(context, (double)count * work);
   const int64_t batch = threads * (1 + (int64_t)(WORK_BETWEEN_POLLS / (1 + work)));
   for (int64_t begin = 0; begin < count && esp_ok(context); begin += batch) {
     if (begin > 0 && !esp_poll(context, ESP_NO_PROGRESS)) break;
@@ -102,4 +111,33 @@ bool esp_parallel_rows(esp_context *context, int64_t rows, int64_t rows_per_task
     esp_parallel_polled(context, count, 10 * cells / (double)count, task, job);
   }
   return esp_ok(context);
+}
+
+typedef struct {
+  char *to;
+  const char *from;
+  int64_t bytes;
+} copy_job;
+
+static void touch_page(void *memory, int64_t task, int32_t thread) {
+  (void)thread;
+  ((char *)memory)[task * ESP_HUGE_PAGE] = 0;
+}
+
+void esp_touch_pages(esp_context *context, void *memory, int64_t bytes) {
+  const int64_t pages = esp_ceil_div(bytes, ESP_HUGE_PAGE);
+  if (pages > 1) esp_parallel_polled(context, pages, 0.2 * ESP_HUGE_PAGE, touch_page, memory);
+}
+
+static void copy_part(void *data, int64_t task, int32_t thread) {
+  (void)thread;
+  const copy_job *job = data;
+  const int64_t first = task * BYTES_PER_TASK;
+  memcpy(job->to + first, job->from + first, (size_t)esp_min(BYTES_PER_TASK, job->bytes - first));
+}
+
+bool esp_parallel_copy(esp_context *context, void *to, const void *from, int64_t bytes) {
+  copy_job job = {to, from, bytes};
+  return esp_parallel_polled(context, esp_ceil_div(bytes, BYTES_PER_TASK), 0.2 * BYTES_PER_TASK,
+                             copy_part, &job);
 }

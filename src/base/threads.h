@@ -1,6 +1,6 @@
 // Parallel loops, and the one policy on how many threads they get.
 //
-// The threads belong to the context: they start with its first parallel loop and end with it. None
+// The threads belong to the context: they start once its loops are worth it, and end with it. None
 // outlives a call, so a forked process has nothing to inherit and starts its own.
 #ifndef ESP_BASE_THREADS_H
 #define ESP_BASE_THREADS_H
@@ -39,6 +39,13 @@ bool esp_parallel_polled(esp_context *context, int64_t count, double work, esp_t
 // it is long.
 bool esp_parallel_rows(esp_context *context, int64_t rows, int64_t rows_per_task, int32_t width,
                        esp_task *task, void *job);
+
+// Writes zeros here and there in fresh memory. Threads that fill it in step would all wait for the
+// same huge page, where here each takes a page of its own.
+void esp_touch_pages(esp_context *context, void *memory, int64_t bytes);
+
+// memcpy() by all threads.
+bool esp_parallel_copy(esp_context *context, void *to, const void *from, int64_t bytes);
 
 ESP_END_C
 

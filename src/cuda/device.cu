@@ -6,6 +6,7 @@
 
 #include "base/faults.h"
 #include "base/math.h"
+#include "base/threads.h"
 #include "cuda/gpu.cuh"
 
 namespace {
@@ -57,7 +58,7 @@ void release_memory(void *memory) {
 
 void release_pinned(void *memory) {
   void *pinned = *static_cast<void **>(memory);
-  if (pinned) discard_error(cudaFreeHost(pinned));
+  if (pinned) discard_error(cudaHostUnregister(pinned));
 }
 
 // By all contexts of the process. Only the thread that calls the core allocates.
@@ -65,6 +66,11 @@ int64_t held_bytes = 0;
 
 // The driver needs some for itself, and rounds up what it hands out.
 constexpr int64_t DRIVER_BYTES = 128 << 20;
+
+constexpr int64_t HUGE_PAGE = ESP_HUGE_PAGE;
+
+// The driver's own upload of so much takes longer than pinning two pages.
+constexpr size_t LEAST_STAGED_BYTES = 12 << 20;
 
 ESP_INLINE double probe_answer(double x) {
   return esp_log(1.0 + esp_exp(x));
@@ -186,10 +192,17 @@ void *Gpu::allocate_bytes(size_t bytes) const {
   return fill(memory, static_cast<int64_t>(bytes)) ? memory->start : nullptr;
 }
 
+// Pinning whole huge pages is several times quicker than cudaMallocHost().
 void *Gpu::allocate_pinned(int64_t bytes) const {
+  const int64_t whole = HUGE_PAGE * esp_max(1, esp_ceil_div(bytes, HUGE_PAGE));
+  char *room = ESP_ROOM(context, char, whole + HUGE_PAGE);
   auto *owned = static_cast<void **>(esp_own(context, sizeof(void *), release_pinned));
-  return owned && check(cudaMallocHost(owned, bytes), "pinning memory of the host") ? *owned
-                                                                                    : nullptr;
+  if (!owned) return nullptr;
+  char *start = room + (-reinterpret_cast<uintptr_t>(room) & (HUGE_PAGE - 1));
+  esp_touch_pages(context, start, whole);
+  const cudaError_t result = cudaHostRegister(start, whole, cudaHostRegisterDefault);
+  if (result == cudaSuccess) *owned = start;
+  return check(result, "pinning memory of the host") ? start : nullptr;
 }
 
 cudaEvent_t Gpu::new_event() const {
@@ -202,6 +215,25 @@ cudaEvent_t Gpu::new_event() const {
 bool Gpu::copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) const {
   if (bytes == 0 || !ok()) return ok();
   return check(cudaMemcpyAsync(to, from, bytes, kind, stream), "copying memory");
+}
+
+// The threads fill one pinned page while the card receives the other.
+bool Gpu::upload_bytes(void *to, const void *from, size_t bytes) const {
+  if (bytes < LEAST_STAGED_BYTES || context->threads == 1)
+    return copy(to, from, bytes, cudaMemcpyHostToDevice);
+  const esp_resource *mark = esp_mark(context);
+  char *pages = static_cast<char *>(allocate_pinned(2 * HUGE_PAGE));
+  for (size_t done = 0; done < bytes && ok(); done += HUGE_PAGE) {
+    char *page = pages + done % (2 * HUGE_PAGE);
+    const int64_t size = esp_min(HUGE_PAGE, static_cast<int64_t>(bytes - done));
+    esp_parallel_copy(context, page, static_cast<const char *>(from) + done, size);
+    finish();
+    copy(static_cast<char *>(to) + done, page, size, cudaMemcpyHostToDevice);
+  }
+  // Even after a failure, the pages must outlast the copy.
+  check(cudaStreamSynchronize(stream), "copying memory");
+  esp_release_to(context, mark);
+  return ok();
 }
 
 int32_t esp_cuda_runtime_version(void) {

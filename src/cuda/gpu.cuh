@@ -11,6 +11,9 @@
 constexpr int32_t WARP = 32, MOST_WARPS = 32; // in a block
 constexpr uint32_t ALL_LANES = 0xffffffffU;
 
+// Every kernel may have 48 KB of shared memory, and none that asks for some declares over 32 KB.
+constexpr size_t UNASKED_SHARED_BYTES = 16 << 10;
+
 struct Shape {
   dim3 blocks;
   int32_t threads;
@@ -77,15 +80,26 @@ struct Gpu {
     return ok() && check(cudaMemsetAsync(device, 0, sizeof(T) * count, stream), "clearing memory");
   }
 
-  // The host's memory may be reused as soon as this returns, unless it is pinned.
+  // The host's memory may be reused as soon as this returns.
   template <class T>
   bool upload(T *device, const T *host, int64_t count) const {
+    return upload_bytes(device, host, sizeof(T) * count);
+  }
+
+  // These two only queue the copy if the host's memory is pinned.
+  template <class T>
+  bool send(T *device, const T *host, int64_t count) const {
     return copy(device, host, sizeof(T) * count, cudaMemcpyHostToDevice);
   }
 
-  // The first `bytes` of so many columns, whose starts are a stride apart.
-  bool upload_columns(uint8_t *device, int64_t device_stride, const uint8_t *host,
-                      int64_t host_stride, int64_t bytes, int64_t columns) const {
+  template <class T>
+  bool receive(T *host, const T *device, int64_t count) const {
+    return copy(host, device, sizeof(T) * count, cudaMemcpyDeviceToHost);
+  }
+
+  // As send(), for the first `bytes` of so many columns, whose starts are a stride apart.
+  bool send_columns(uint8_t *device, int64_t device_stride, const uint8_t *host,
+                    int64_t host_stride, int64_t bytes, int64_t columns) const {
     return ok() && check(cudaMemcpy2DAsync(device, device_stride, host, host_stride, bytes, columns,
                                            cudaMemcpyHostToDevice, stream),
                          "copying memory");
@@ -94,7 +108,7 @@ struct Gpu {
   // Waits for the stream.
   template <class T>
   bool download(T *host, const T *device, int64_t count) const {
-    return copy(host, device, sizeof(T) * count, cudaMemcpyDeviceToHost) && finish();
+    return receive(host, device, count) && finish();
   }
 
   // A copy on the card, or NULL for NULL.
@@ -106,7 +120,7 @@ struct Gpu {
 
   template <class... Parameters, class... Arguments>
   bool launch(void (*kernel)(Parameters...), Shape shape, Arguments... arguments) const {
-    if (shape.shared_bytes > 0 && ok()) {
+    if (shape.shared_bytes > UNASKED_SHARED_BYTES && ok()) {
       check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  static_cast<int32_t>(shape.shared_bytes)),
             "reserving shared memory");
@@ -127,6 +141,7 @@ struct Gpu {
   }
 
 private:
+  bool upload_bytes(void *to, const void *from, size_t bytes) const;
   bool copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) const;
 };
 
@@ -144,10 +159,47 @@ static __device__ __forceinline__ int64_t grid_threads() {
   return static_cast<int64_t>(gridDim.x) * blockDim.x;
 }
 
+// How many of the lanes before this one are among the `votes`.
+static __device__ __forceinline__ int32_t votes_before(uint32_t votes) {
+  return __popc(votes & ((1U << threadIdx.x % WARP) - 1));
+}
+
+// Combines the values of all lanes, and gives each the result.
+template <class T, class Combine>
+static __device__ __forceinline__ T over_warp(T value, Combine combine) {
+  for (int32_t distance = WARP / 2; distance > 0; distance /= 2)
+    value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
+  return value;
+}
+
+template <class T>
+static __device__ __forceinline__ T max_in_warp(T value) {
+  return over_warp(value, [](T a, T b) { return max(a, b); });
+}
+
+template <class T>
+static __device__ __forceinline__ T sum_in_warp(T value) {
+  return over_warp(value, [](T a, T b) { return a + b; });
+}
+
+static __device__ __forceinline__ int32_t first_lane(uint32_t bits) {
+  return __ffs(static_cast<int32_t>(bits)) - 1;
+}
+
 // Two's complement makes the unsigned atomic serve for signed sums. Returns the old sum.
 static __device__ __forceinline__ int64_t atomic_add(int64_t *sum, int64_t term) {
   return static_cast<int64_t>(atomicAdd(reinterpret_cast<unsigned long long *>(sum),
                                         static_cast<unsigned long long>(term)));
+}
+
+// True in the block that finishes last, which then sees what all the others wrote.
+static __device__ __forceinline__ bool is_last_block(uint32_t *finished) {
+  __threadfence();
+  __syncthreads();
+  const bool last =
+      __syncthreads_or(threadIdx.x == 0 && atomicInc(finished, gridDim.x - 1) == gridDim.x - 1);
+  if (last) __threadfence();
+  return last;
 }
 
 // The block's dynamic shared memory.

@@ -31,14 +31,14 @@ struct WorkList {
     return work_in(*cursor);
   }
 
-  // The item at a position on the axis. The whole block searches together.
+  // The item at a position on the axis. The whole warp searches together.
   __device__ __forceinline__ int32_t find(int64_t position) const {
-    const int32_t items = count(), threads = blockDim.x;
+    const int32_t items = count();
     int32_t first = 0;
     for (int32_t span = items; span > 1;) {
-      const int32_t stride = (span + threads - 1) / threads, offset = threadIdx.x * stride;
+      const int32_t stride = (span + WARP - 1) / WARP, offset = threadIdx.x % WARP * stride;
       const bool reached = offset < span && starts[first + offset] <= position;
-      first += (__syncthreads_count(reached) - 1) * stride;
+      first += (__popc(__ballot_sync(ALL_LANES, reached)) - 1) * stride;
       span = min(stride, items - first);
     }
     return first;

@@ -30,6 +30,7 @@ struct gbt_set {
 struct gbt_backend {
   esp_context *context;
   const gbt_table *table;
+  bool queues; // whether it can queue several rounds, and more while the host reads their trees
 
   // The booster's rows, for finding its base scores. NULL on failure.
   gbt_rows *(*rows)(gbt_backend *backend, const gbt_booster *booster);
@@ -55,7 +56,7 @@ struct gbt_backend {
   bool (*add_trees)(gbt_backend *backend, gbt_booster *booster, const gbt_model *round);
 
   // The trees of the rounds since the last call, and the sums from evaluate() for each round and
-  // metric. They last until the next round starts.
+  // metric. They last until the next round starts, or if it `queues`, until the next call.
   bool (*collect)(gbt_backend *backend, gbt_booster *booster, gbt_grown *grown,
                   const esp_sum **metric_sums);
 

@@ -8,14 +8,14 @@
 // rows are dealt into inner folds, and each gets the mean of the other folds' rows. Rows that are
 // held out, and new rows, get the mean of all.
 //
-// Each column is learnt by one thread, which adds its rows in order.
+// These sums are of doubles. Both devices sort a column's rows by level, and add each level's in
+// the order of the rows.
 #ifndef ESP_GBT_DERIVE_H
 #define ESP_GBT_DERIVE_H
 
-#include "gbt/data/derived.h"
-#include "gbt/loss/loss.h"
+#include "gbt/derive_levels.h"
 
-enum { GBT_MOST_INNER_FOLDS = 16 };
+ESP_BEGIN_C
 
 typedef struct {
   const gbt_table *table;
@@ -25,14 +25,31 @@ typedef struct {
   const int32_t *inner_folds; // for each row, from 1 to GBT_MOST_INNER_FOLDS
 } gbt_derive_task;
 
-// A column to learn. The operands of one that is looked up are whole numbers with a sum below 2^32.
-typedef struct {
-  gbt_derived column; // gets its keys and values, or for "within" its second operands
-  int32_t output;     // whose gradients a mean takes
-  double *row_values; // gets the value with which each row is trained or evaluated
-} gbt_learnt;
+// The values with which the table's rows are trained or evaluated. They stay on the device that
+// learnt the columns, which makes the codes too.
+typedef struct gbt_derived_values gbt_derived_values;
+struct gbt_derived_values {
+  // Writes the values of the listed rows, column by column.
+  bool (*read)(gbt_derived_values *values, const int32_t *rows, int32_t count, double *to);
+  // As gbt_extend_table().
+  bool (*encode)(gbt_derived_values *values, const gbt_table *to);
+};
 
-bool gbt_learn_derived(esp_context *context, const gbt_derive_task *task, gbt_learnt *learnt,
-                       int32_t count);
+// Gives the `columns` their keys and values, or for "within" their second operands. `outputs` says
+// for each whose gradients a mean takes. The operands of a column that is looked up are whole
+// numbers with a sum below 2^32, and the second ones of "within" are its source's codes.
+//
+// It works on the context's device, or on the host if a card has too little room. NULL on failure.
+gbt_derived_values *gbt_learn_derived(esp_context *context, const gbt_derive_task *task,
+                                      gbt_derived *columns, const int32_t *outputs, int32_t count);
+
+// The columns of `learning` are the caller's, and all its pointers are to the host's memory. The
+// second function also returns NULL, without a failure, for lack of room.
+gbt_derived_values *gbt_cpu_learn_derived(esp_context *context, const gbt_table *table,
+                                          const gbt_learning *learning);
+gbt_derived_values *gbt_cuda_learn_derived(esp_context *context, const gbt_table *table,
+                                           const gbt_learning *learning);
+
+ESP_END_C
 
 #endif

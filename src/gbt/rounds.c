@@ -17,13 +17,11 @@ static bool run_plain_round(gbt_backend *backend, gbt_booster *booster) {
   return true;
 }
 
-static bool run_round(gbt_backend *backend, gbt_booster *booster) {
+bool gbt_queue_round(gbt_backend *backend, gbt_booster *booster) {
   gbt_round_step *run =
       gbt_is_plain(&booster->schedule) ? run_plain_round : gbt_run_scheduled_round;
   if (!run(backend, booster)) return false;
-  if (booster->backend_evaluates && !backend->evaluate(backend, booster)) return false;
-  booster->round++;
-  return true;
+  return !booster->backend_evaluates || backend->evaluate(backend, booster);
 }
 
 // Appends the metrics of the last `rounds` rounds to the history. Without `sums` the host
@@ -66,6 +64,7 @@ static bool watch(esp_context *context, const gbt_booster *booster, const gbt_gr
 bool gbt_take_rounds(gbt_backend *backend, gbt_booster *booster, int32_t rounds,
                      const gbt_grown *grown, const esp_sum *sums) {
   esp_context *context = backend->context;
+  booster->round += rounds;
   // A scheduled round has taken its own trees.
   if (gbt_is_plain(&booster->schedule)) {
     if (!gbt_take_trees(context, booster, backend->table, grown, booster->round == 1)) return false;
@@ -83,19 +82,25 @@ static bool run_vector_round(gbt_backend *backend, gbt_booster *booster) {
       !(backend->evaluate(backend, booster) && backend->collect(backend, booster, &none, &sums)))
     return false;
   booster->draws++;
-  booster->round++;
   return gbt_take_rounds(backend, booster, 1, &copies, sums);
 }
 
+// A card grows the next rounds while the host takes in those that it has collected.
 bool gbt_run_rounds(gbt_backend *backend, gbt_booster *booster, int32_t rounds) {
   if (booster->vector_leaves) return run_vector_round(backend, booster);
-  for (int32_t i = 0; i < rounds; i++) {
-    if (!run_round(backend, booster)) return false;
-  }
   gbt_grown grown;
   const esp_sum *sums = NULL;
-  return backend->collect(backend, booster, &grown, &sums) &&
-         gbt_take_rounds(backend, booster, rounds, &grown, sums);
+  for (int32_t collected = 0;;) {
+    const int32_t queued = (int32_t)esp_min(rounds, booster->most_queued_rounds);
+    for (int32_t i = 0; i < queued; i++) {
+      if (!gbt_queue_round(backend, booster)) return false;
+    }
+    if (collected > 0 && !gbt_take_rounds(backend, booster, collected, &grown, sums)) return false;
+    if (queued == 0) return true;
+    if (!backend->collect(backend, booster, &grown, &sums)) return false;
+    collected = queued;
+    rounds -= queued;
+  }
 }
 
 int32_t gbt_next_run(const gbt_booster *booster) {
@@ -104,6 +109,6 @@ int32_t gbt_next_run(const gbt_booster *booster) {
   const bool needs_host = host_evaluates || booster->watched_count > 0 || booster->vector_leaves ||
                           !gbt_is_plain(&booster->schedule) ||
                           booster->objective.id == GBT_LOSS_user;
-  const int32_t most = needs_host || booster->round == 0 ? 1 : booster->most_queued_rounds;
-  return (int32_t)esp_min(most, gbt_rounds_to_go(booster));
+  const bool alone = needs_host || booster->round == 0 || !booster->backend->queues;
+  return (int32_t)esp_min(alone ? 1 : INT32_MAX, gbt_rounds_to_go(booster));
 }

@@ -41,6 +41,25 @@ static void add_outcome(const sum_job *job, int64_t row, esp_sum *sums) {
   if (outcome->offsets) esp_sum_add(&sums[width + 1], weight * outcome->offsets[row]);
 }
 
+// Most weights are 0 or 1, and so are many outcomes. Counting those is several times quicker.
+static void add_outcomes(const sum_job *job, int64_t begin, int64_t end, esp_sum *sums) {
+  const gbt_outcome outcome = *job->outcome;
+  const gbt_loss *loss = job->objective->loss;
+  const bool plain = loss->outcome != GBT_CLASSES && !gbt_is_censored(loss) && !outcome.offsets;
+  int64_t rows = 0, ones = 0;
+  for (int64_t row = begin; row < end; row++) {
+    const double weight = gbt_weight(&outcome, row), y = outcome.y[row];
+    if (plain & ((weight == 0) | (weight == 1)) & ((y == 0) | (y == 1))) {
+      rows += weight == 1;
+      ones += (weight == 1) & (y == 1);
+    } else if (weight > 0) {
+      add_outcome(job, row, sums);
+    }
+  }
+  esp_sum_add(&sums[0], (double)ones);
+  esp_sum_add(&sums[job->objective->score_width], (double)rows);
+}
+
 static void add_gradient(const sum_job *job, int64_t row, esp_sum *sums) {
   const double score = score_of(job, 0, row), weight = gbt_weight(job->outcome, row);
   gbt_gradient gradient = {0, 0};
@@ -76,16 +95,19 @@ static void add_exponent(const sum_job *job, int64_t row, esp_sum *sums) {
 
 static void add_rows(void *data, int64_t task, int32_t thread) {
   static void (*const add_row[])(const sum_job *, int64_t,
-                                 esp_sum *) = {[GBT_SUM_OUTCOMES] = add_outcome,
-                                               [GBT_SUM_GRADIENTS] = add_gradient,
+                                 esp_sum *) = {[GBT_SUM_GRADIENTS] = add_gradient,
                                                [GBT_SUM_PROBABILITIES] = add_probabilities,
                                                [GBT_SUM_EXPONENTS] = add_exponent};
   const sum_job *job = data;
   const int64_t begin = task * SUMMED_ROWS_PER_TASK;
   const int64_t end = esp_min(begin + SUMMED_ROWS_PER_TASK, job->outcome->rows);
+  esp_sum *sums = job->sums + thread * job->width;
+  if (job->terms == GBT_SUM_OUTCOMES) {
+    add_outcomes(job, begin, end, sums);
+    return;
+  }
   for (int64_t row = begin; row < end; row++) {
-    if (gbt_weight(job->outcome, row) > 0)
-      add_row[job->terms](job, row, job->sums + thread * job->width);
+    if (gbt_weight(job->outcome, row) > 0) add_row[job->terms](job, row, sums);
   }
 }
 
@@ -242,9 +264,9 @@ gbt_rows *gbt_host_rows(esp_context *context, const gbt_table *table, const gbt_
     const int64_t outputs = booster->objective.trees_per_round, cells = outputs * table->codes.rows;
     host->chunks = esp_ceil_div(table->codes.rows, CHUNK_ROWS);
     host->leaf_numbers = ESP_NEW(context, double, cells);
-    host->leaves = ESP_NEW(context, int32_t, cells);
-    host->keys = ESP_NEW(context, uint64_t, cells);
-    host->matching = ESP_NEW(context, uint16_t, cells);
+    host->leaves = ESP_ROOM(context, int32_t, cells);
+    host->keys = ESP_ROOM(context, uint64_t, cells);
+    host->matching = ESP_ROOM(context, uint16_t, cells);
     host->matching_counts = ESP_NEW(context, int32_t, outputs * host->chunks);
   }
   return esp_ok(context) ? &host->rows : NULL;

@@ -13,8 +13,12 @@ gbt_derived *gbt_r_derived(esp_context *context, SEXP columns, const gbt_bins *p
 gbt_bins gbt_r_predictor_bins(gbt_bins bins, SEXP columns);
 
 // From the `codes` of the predictors, those of all of `bins`, whose `derived` columns are given.
-// `used` says which are wanted, or is NULL for all. `given` is as for gbt_extend_table().
+// `used` says which are wanted, or is NULL for all.
 SEXP gbt_r_extend(esp_context *context, SEXP codes, const gbt_bins *bins,
-                  const gbt_derived *derived, const bool *used, const double *const *given);
+                  const gbt_derived *derived, const bool *used);
+
+// The same, with the codes still to be written. Sets the tables of the old and the new codes.
+SEXP gbt_r_room_to_extend(esp_context *context, SEXP codes, const gbt_bins *bins, const bool *used,
+                          gbt_table *from, gbt_table *to);
 
 #endif

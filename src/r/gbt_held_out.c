@@ -21,12 +21,6 @@ static void split_rows(void *data, int64_t task, int32_t thread) {
   }
 }
 
-static double *add_weights(SEXP result, int64_t index, int64_t count) {
-  double *weights = REAL(esp_r_add(result, index, REALSXP, count));
-  esp_prefer_huge_pages(weights, count * (int64_t)sizeof *weights);
-  return weights;
-}
-
 // From list(strata, count, fraction, seed): weights of 0 or 1, and how many rows are left to train.
 static SEXP gbt_hold_out(esp_context *context, SEXP arguments) {
   const int32_t count = esp_r_int(arguments, "count");
@@ -41,10 +35,13 @@ static SEXP gbt_hold_out(esp_context *context, SEXP arguments) {
   if (!held) return R_NilValue;
   const char *names[] = {"train", "eval", "nobs", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
-  double *train = add_weights(result, 0, count);
-  split_job job = {count, held, train, add_weights(result, 1, count)};
+  double *train = REAL(esp_r_add(result, 0, REALSXP, count));
+  split_job job = {count, held, train, REAL(esp_r_add(result, 1, REALSXP, count))};
+  esp_touch_pages(context, job.train, count * (int64_t)sizeof(double));
+  esp_touch_pages(context, job.eval, count * (int64_t)sizeof(double));
   esp_parallel_rows(context, count, ROWS_PER_TASK, 2, split_rows, &job);
   int32_t kept = count;
+#pragma omp simd reduction(+ : kept)
   for (int32_t row = 0; row < count; row++) kept -= held[row];
   SET_VECTOR_ELT(result, 2, Rf_ScalarInteger(kept));
   UNPROTECT(1);

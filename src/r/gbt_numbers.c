@@ -3,7 +3,31 @@
 
 #include "gbt/data/held_out.h"
 #include "gbt/data/predictors.h"
+#include "gbt/data/weights.h"
 #include "r/call.h"
+
+static bool reals_in_range(const double *values, int64_t count, double lowest, double highest) {
+  int64_t outside = 0;
+#pragma omp simd reduction(| : outside)
+  for (int64_t i = 0; i < count; i++) outside |= !((values[i] >= lowest) & (values[i] <= highest));
+  return !outside;
+}
+
+// A missing value is the least integer.
+static bool convert_in_range(const int32_t *values, int64_t count, double lowest, double highest,
+                             double *converted) {
+  int32_t least = INT32_MAX, greatest = INT32_MIN;
+#pragma omp simd reduction(min : least) reduction(max : greatest)
+  for (int64_t i = 0; i < count; i++) {
+    converted[i] = values[i];
+    least = values[i] < least ? values[i] : least;
+    greatest = values[i] > greatest ? values[i] : greatest;
+  }
+  for (int64_t i = 0; least == GBT_MISSING_INTEGER && i < count; i++) {
+    if (values[i] == GBT_MISSING_INTEGER) converted[i] = NAN;
+  }
+  return count == 0 || (least != GBT_MISSING_INTEGER && least >= lowest && greatest <= highest);
+}
 
 // Doubles, integers or logicals as doubles, checked in the same pass. R's own functions take
 // several times longer, which shows beside a fit on the GPU.
@@ -15,20 +39,11 @@ static SEXP gbt_numbers(esp_context *context, SEXP arguments) {
   const double highest = fmin(esp_r_double(arguments, "max"), DBL_MAX);
   const char *names[] = {"values", "in_range", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
-  gbt_column column = {0};
-  double *converted = NULL;
-  if (Rf_isReal(values)) {
-    column.reals = REAL_RO(SET_VECTOR_ELT(result, 0, values));
-  } else {
-    column.integers = Rf_isLogical(values) ? LOGICAL_RO(values) : INTEGER_RO(values);
-    converted = REAL(esp_r_add(result, 0, REALSXP, count));
-  }
-  bool in_range = true;
-  for (int64_t i = 0; i < count && (column.reals || column.integers); i++) {
-    const double value = gbt_stored_value(&column, i);
-    if (converted) converted[i] = value;
-    in_range &= (value >= lowest) & (value <= highest);
-  }
+  const bool in_range =
+      Rf_isReal(values)
+          ? reals_in_range(REAL_RO(SET_VECTOR_ELT(result, 0, values)), count, lowest, highest)
+          : convert_in_range(Rf_isLogical(values) ? LOGICAL_RO(values) : INTEGER_RO(values), count,
+                             lowest, highest, REAL(esp_r_add(result, 0, REALSXP, count)));
   SET_VECTOR_ELT(result, 1, Rf_ScalarLogical(in_range));
   UNPROTECT(1);
   return result;
@@ -48,17 +63,9 @@ static SEXP gbt_all_whole(esp_context *context, SEXP arguments) {
 static SEXP gbt_weight_range(esp_context *context, SEXP arguments) {
   (void)context;
   SEXP given = esp_r_vector(arguments, "weights", REALSXP, ESP_ANY_LENGTH);
-  const double *weights = REAL_RO(given);
-  const int64_t count = XLENGTH(given);
-  // Positive numbers sort as their bits do. Taking one off the bits sends zero to the top.
-  uint64_t below_least = UINT64_MAX, greatest = 0;
-  for (int64_t i = 0; i < count; i++) {
-    const uint64_t bits = esp_bits(weights[i] + 0.0);
-    below_least = bits - 1 < below_least ? bits - 1 : below_least;
-    greatest = bits > greatest ? bits : greatest;
-  }
-  const double range[] = {esp_from_bits(below_least + 1), esp_from_bits(greatest)};
-  return greatest > 0 ? esp_r_copy(REALSXP, range, 2) : R_NilValue;
+  const gbt_weight_summary summary = gbt_summarise_weights(REAL_RO(given), XLENGTH(given));
+  const double range[] = {summary.least, summary.greatest};
+  return summary.greatest > 0 ? esp_r_copy(REALSXP, range, 2) : R_NilValue;
 }
 
 // The bounds on the `times` of a Surv object, which may be censored on the `left`. Tells whether

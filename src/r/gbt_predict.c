@@ -4,7 +4,10 @@
 #include "r/gbt_scoring.h"
 
 static bool add_model(esp_context *context, const gbt_r_scoring *scoring, double *scores) {
-  return gbt_add_model(context, &scoring->model, &scoring->table, scores);
+  if (!scoring->uncoded.columns)
+    return gbt_add_model(context, &scoring->model, &scoring->table, scores);
+  return gbt_add_model_to_uncoded(context, &scoring->model, &scoring->uncoded,
+                                  &scoring->table.layout, scores);
 }
 
 static SEXP gbt_predict(esp_context *context, SEXP arguments) {

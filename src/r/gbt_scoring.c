@@ -2,6 +2,7 @@
 
 #include "gbt/loss/link.h"
 #include "gbt/predict/lines.h"
+#include "gbt/predict/predict.h"
 #include "r/call.h"
 #include "r/gbt_derived.h"
 #include "r/gbt_lines.h"
@@ -99,15 +100,35 @@ static SEXP encode_with_derived(esp_context *context, SEXP arguments,
     }
   }
   SEXP codes = PROTECT(encode_used(context, table, &predictors, needed));
-  if (esp_ok(context))
-    codes = gbt_r_extend(context, codes, &scoring->bins, derived, scoring->used, NULL);
+  if (esp_ok(context)) codes = gbt_r_extend(context, codes, &scoring->bins, derived, scoring->used);
   UNPROTECT(1);
   return codes;
 }
 
-SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *scoring) {
+// A card can walk many rows while the host still encodes others, if only their codes are needed.
+static bool leaves_uncoded(esp_context *context, SEXP arguments, const gbt_r_scoring *scoring) {
+  SEXP table = esp_r_field(arguments, "table");
+  return context->device != ESP_CPU && esp_r_field(arguments, "codes") == R_NilValue &&
+         esp_r_int(table, "rows") > 2 * GBT_UNCODED_BLOCK && !esp_r_flag(table, "sparse") &&
+         !scoring->lines.of_node &&
+         esp_r_field(esp_r_field(esp_r_field(arguments, "fit"), "bins"), "derived") == R_NilValue;
+}
+
+static void prepare_uncoded(esp_context *context, SEXP arguments, gbt_r_scoring *scoring) {
+  const int32_t features = scoring->bins.features;
+  int32_t *storage = ESP_NEW(context, int32_t, features);
+  if (!storage || !gbt_r_predictors(context, esp_r_field(arguments, "table"), features,
+                                    scoring->used, &scoring->uncoded))
+    return;
+  for (int32_t j = 0; j < features; j++) storage[j] = scoring->used[j] ? GBT_DENSE : GBT_UNUSED;
+  scoring->table.codes.rows = scoring->uncoded.rows;
+  if (gbt_lay_out(context, &scoring->bins, storage, &scoring->table.layout))
+    gbt_forest_compile(context, &scoring->forest, &scoring->table.layout, &scoring->model);
+}
+
+// Once the fit is read.
+static SEXP prepare_coded(esp_context *context, SEXP arguments, gbt_r_scoring *scoring) {
   const gbt_bins *bins = &scoring->bins;
-  if (!gbt_r_read_fit(context, arguments, scoring)) return R_NilValue;
   SEXP codes = esp_r_field(arguments, "codes");
   if (codes == R_NilValue) codes = encode_with_derived(context, arguments, scoring);
   PROTECT(codes);
@@ -125,12 +146,20 @@ SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *
   return codes;
 }
 
+SEXP gbt_r_prepare_scoring(esp_context *context, SEXP arguments, gbt_r_scoring *scoring) {
+  return gbt_r_read_fit(context, arguments, scoring) ? prepare_coded(context, arguments, scoring)
+                                                     : R_NilValue;
+}
+
 SEXP gbt_r_predict(esp_context *context, SEXP arguments,
                    bool (*add_model)(esp_context *context, const gbt_r_scoring *scoring,
                                      double *scores)) {
   const esp_resource *mark = esp_mark(context);
   gbt_r_scoring scoring = {0};
-  PROTECT(gbt_r_prepare_scoring(context, arguments, &scoring));
+  if (!gbt_r_read_fit(context, arguments, &scoring)) return R_NilValue;
+  const bool uncoded = leaves_uncoded(context, arguments, &scoring);
+  if (uncoded) prepare_uncoded(context, arguments, &scoring);
+  PROTECT(uncoded ? R_NilValue : prepare_coded(context, arguments, &scoring));
   const int64_t rows = scoring.table.codes.rows;
   SEXP scores = PROTECT(Rf_allocVector(REALSXP, rows * scoring.objective.score_width));
   if (esp_ok(context) && rows > 0) {

@@ -13,6 +13,7 @@ typedef struct {
   gbt_forest forest;
   bool *used; // for each feature, whether a tree splits on it
   gbt_table table;
+  gbt_predictors uncoded; // if it has columns, the table has no codes yet
   gbt_model model;
   gbt_lines lines;
 } gbt_r_scoring;

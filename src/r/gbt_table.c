@@ -1,6 +1,7 @@
 // Entry points that cut predictors into bins and encode them.
 #include "r/gbt_table.h"
 
+#include "base/threads.h"
 #include "gbt/data/cuts.h"
 #include "r/call.h"
 
@@ -82,6 +83,7 @@ SEXP gbt_r_encode(esp_context *context, const gbt_predictors *table, const gbt_b
   if (!gbt_lay_out(context, bins, INTEGER_RO(storage), &layout)) return R_NilValue;
   gbt_codes data;
   SEXP codes = PROTECT(gbt_r_new_codes(&layout, table->rows, storage, &data));
+  esp_touch_pages(context, data.dense, gbt_dense_bytes(&layout, table->rows));
   if (layout.sparse > 0) {
     memset(data.row_starts, 0, (size_t)(table->rows + 1) * sizeof *data.row_starts);
     if (gbt_count_entries(context, table, &layout, data.row_starts)) {

@@ -99,6 +99,16 @@ tree_tour <- function(rows) {
   dart <- tour_fit(cases$dart)
   halves <- gbt_shards(split(cbind(x, y), seq_len(rows) > rows / 2), identity)
   explain <- function(type) function(device) predict(fit, utils::head(x, 50), type, device = device)
+  four_folds <- function(way) {
+    function(device) {
+      Sys.setenv(ESPALIER_GPU_SETS = way)
+      on.exit(Sys.unsetenv("ESPALIER_GPU_SETS"))
+      gbt_cv(x, y,
+        nfold = 4, nrounds = 2, max_depth = 3, objective = "huber", subsample = 0.7, seed = 1,
+        sampling_method = "gradient_based", min_data_per_group = 1, device = device
+      )$predictions
+    }
+  }
   c(
     lapply(cases, function(case) function(device) tour_fit(case, device)),
     sapply(c("leaf", "contrib", "interaction"), explain),
@@ -112,12 +122,8 @@ tree_tour <- function(rows) {
     derived = function(device) tour_fit(with_derived, device),
     derived_response = function(device) predict(derived, x, device = device),
     derived_pairs = function(device) predict(derived, x[1:9, ], "interaction", device = device),
-    side_by_side = function(device) {
-      gbt_cv(x, y,
-        nfold = 4, nrounds = 2, max_depth = 3, objective = "huber", subsample = 0.7, seed = 1,
-        sampling_method = "gradient_based", min_data_per_group = 1, device = device
-      )$predictions
-    },
+    side_by_side = four_folds("blocks"),
+    overlapped = four_folds("streams"),
     folds = function(device) {
       gbt_cv(x, y, nfold = 2, nrounds = 1, max_depth = 1, seed = 1, device = device)$predictions
     }
@@ -187,7 +193,7 @@ causal_tour <- function(rows) {
   )
 }
 
-# The kernels' variants for many columns, deep trees, long queries and streamed tables.
+# The kernels' variants for many columns or levels, deep trees, long queries and streamed tables.
 wide_tour <- function() {
   x <- matrix(tour_draws(24 * 12000, 7919, 101)^2, 12000)
   fit_columns <- function(count) {
@@ -213,7 +219,13 @@ wide_tour <- function() {
       job(device)
     }
   }
+  fit_levels <- function(...) {
+    level <- tour_draws(3000, 613, 700)
+    case <- list(x = data.frame(factor(level), x[1:3000, 1]), y = level %% 7, nrounds = 1, ...)
+    function(device) tour_fit(case, device)
+  }
   list(
+    levels = fit_levels(), best_levels = fit_levels(max_leaves = 5, max_cat_threshold = 600),
     twelve = fit_columns(12), all = fit_columns(24), contrib = explain("contrib"),
     interaction = explain("interaction"),
     independence = function(device) lingam_independence(causal, device = device),

@@ -16,11 +16,16 @@ fit_derived <- function(x, y = shop$y, ..., derive = derived_kinds, nrounds = 30
 }
 
 # What the core learns of one column: its `row_values`, and the column as a fit stores it.
-learn_one <- function(kind, sources, y = shop$y, weights = NULL, data = x, ...) {
+learn_one <- function(kind, sources, y = shop$y, weights = NULL, data = x, ..., device = "cpu") {
+  backend <- new_backend(NULL, device, 1)
   form <- list(x = data, y = y, weights = weights, ...)
-  dataset <- suppressWarnings(read_dataset(form, list(seed = 1L), new_backend(NULL, "cpu", 1)))
-  learnt <- learn_columns(dataset, list(new_column(kind, sources, dataset$table$bins)), 0, 1)
-  c(learnt$columns[[1]], list(row_values = learnt$row_values[[1]], inner = inner_folds(dataset)))
+  dataset <- suppressWarnings(read_dataset(form, list(seed = 1L), backend))
+  every_row <- list(rows = seq_along(y), weights = rep(1, length(y)), max_bin = 127L)
+  column <- new_column(kind, sources, dataset$table$bins)
+  learnt <- learn_columns(dataset, list(column), 0, every_row, backend)
+  c(learnt$columns[[1]], learnt[c("bins", "codes")], list(
+    row_values = learnt$sampled, inner = inner_folds(dataset)
+  ))
 }
 
 test_that("each kind has the values that its help gives", {
@@ -39,6 +44,25 @@ test_that("each kind has the values that its help gives", {
   }, 0)
   expect_equal(learnt$row_values[1:40], expected)
   expect_identical(learnt$values[match(as.integer(x$f[1]), learnt$keys)], learnt$row_values[1])
+})
+
+test_that("a card learns the same values and codes, or leaves them to the host if it lacks room", {
+  skip_without_gpu()
+  data <- shop[1:5]
+  data$a[1:40 * 7] <- NA
+  data$b[1:50] <- 0
+  weights <- ifelse(data$f == 3, 0, 1:2000 %% 7 / 3)
+  cases <- list(
+    mean = 3L, mean = 3:4, mean = 5L, count = 4:5, within = c(1L, 3L), within = c(2L, 5L),
+    difference = 1:2, ratio = 1:2, product = 1:2
+  )
+  learn_all <- function(...) Map(learn_one, names(cases), cases, MoreArgs = list(data = data, ...))
+  expect_identical(learn_all(device = "cuda"), learn_all())
+  expect_identical(learn_all(weights = weights, device = "cuda"), learn_all(weights = weights))
+  long <- shop[rep(1:2000, 20), ]
+  learn_long <- function(...) learn_one("mean", 3:4, long$y, data = long[1:4], ...)
+  withr::local_options(espalier.gpu_memory = 1e6)
+  expect_identical(learn_long(device = "cuda"), learn_long())
 })
 
 test_that("a row's outcome does not reach its own value, nor that of its group", {

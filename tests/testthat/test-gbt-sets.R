@@ -15,9 +15,17 @@ expect_same_as_alone <- function(seeds, device) {
   }, NA))
 }
 
-test_on_devices("random sets give the models of their boosters alone", function(device) {
-  expect_gt(expect_same_as_alone(seeds, device), 0.4)
+test_that("random sets give the models of their boosters alone", {
+  expect_gt(expect_same_as_alone(seeds, "cpu"), 0.4)
 })
+
+for (way in c("blocks", "streams")) {
+  test_that(paste("so do they on a card, in", way), {
+    skip_without_gpu()
+    withr::local_envvar(ESPALIER_GPU_SETS = way)
+    expect_gt(expect_same_as_alone(seeds, "cuda"), c(blocks = 0.4, streams = 0.15)[[way]])
+  })
+}
 
 test_that("boosters side by side need little memory", {
   withr::local_envvar(ESPALIER_POOL_BYTES = "1")

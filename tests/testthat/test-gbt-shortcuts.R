@@ -54,3 +54,66 @@ test_on_devices("the model kept for single rows follows every change to a fit", 
   fit$forest$left[1] <- 1L
   expect_refusal(predict(fit, iris[60, ], device = device), "damaged")
 })
+
+test_that("a long column gets a bin for a value that only one of its rows has", {
+  rows <- 600000
+  x <- data.frame(few = rep_len(c(1, NA, 2, -0), rows), more = rep(1:300, each = rows / 300))
+  x$few[c(rows / 2 + 1, rows - 1, rows)] <- c(7, 8, 9)
+  weights <- replace(rep(1, rows), rows - 1, 0)
+  bins <- gbt_fit(x, x$more, weights = weights, nrounds = 1, max_bin = 255)$bins
+  expect_identical(cuts_of(bins, 1), c(0.5, 1.5, 4.5, 8))
+  expect_identical(bins$counts[2], 255L)
+})
+
+test_that("the GPU predicts a long table in blocks as the CPU does whole", {
+  skip_without_gpu()
+  withr::local_seed(1)
+  x <- data.frame(matrix(rnorm(3000 * 4), 3000), count = rpois(3000, 9), unused = 1)
+  x$level <- factor(sample(400, 3000, TRUE))
+  y <- x$X1 * x$X2 + x$count / 3 + as.integer(x$level) %% 3 + rnorm(3000)
+  long <- x[sample(3000, 300001, TRUE), ]
+  long$X1[sample(300001, 1000)] <- NA
+  fit_on <- function(x, y, ...) suppressWarnings(gbt_fit(x, y, nrounds = 5, seed = 1, ...))
+  fits <- list(
+    short = fit_on(x[1:5], y), deep = fit_on(x[1:5], y, max_depth = 14), levels = fit_on(x, y),
+    classes = fit_on(x, cut(y, 3)), too_wide = fit_on(x, factor(rank(y) %/% 150))
+  )
+  for (fit in fits) {
+    offset <- matrix(runif(300001 * fit$objective$outputs), 300001)
+    link <- function(device) predict(fit, long, "link", offset = drop(offset), device = device)
+    expect_identical(link("cuda"), link("cpu"))
+  }
+})
+
+test_that("uploading a table in pieces, and growing many trees in groups, change nothing", {
+  skip_without_gpu()
+  withr::local_seed(1)
+  x <- matrix(runif(3e5 * 45), 3e5)
+  expect_same_on_gpu(list(x = x, y = x[, 1] + x[, 45], nrounds = 2, seed = 1))
+  x <- x[1:3000, 1:3]
+  classes <- factor(floor(70 * x[, 1] * x[, 2]^0.1))
+  expect_same_on_gpu(list(
+    x = x, y = classes, nrounds = 2, max_depth = 8, min_child_weight = 0, subsample = 0.7, seed = 1
+  ))
+})
+
+test_that("the GPU's bounds in single precision rule out no column that wins in double", {
+  skip_without_gpu()
+  withr::local_seed(1)
+  rows <- 5000
+  shared <- runif(rows)
+  # Each column differs from the others in a few rows, and some not at all.
+  x <- vapply(1:600, function(j) replace(shared, sample(rows, j %% 4), runif(1)), shared)
+  x[runif(length(x)) < 0.001 & col(x) %% 3 == 0] <- NA
+  y <- sin(9 * shared) + rnorm(rows, sd = 0.01)
+  cases <- list(
+    list(y = y), list(y = y + 1e4, base_score = 0), list(y = y * 1e-3, reg_alpha = 0.01),
+    list(y = y, weights = 10^runif(rows, -6, 6), reg_lambda = 0, min_child_weight = 0),
+    list(y = y, min_data_in_leaf = 300, max_thresholds = 8),
+    list(y = y, monotone_constraints = rep_len(c(1, 0, -1), 600))
+  )
+  for (multiprocessors in c("1", "1000")) {
+    withr::local_envvar(ESPALIER_GPU_MULTIPROCESSORS = multiprocessors)
+    for (case in cases) expect_same_on_gpu(c(case, list(x = x, nrounds = 2, seed = 1)))
+  }
+})

@@ -164,6 +164,7 @@ gbt_cpu *gbt_cpu_workspace(esp_context *context, const gbt_groups *groups,
   cpu->common_hessians = ESP_NEW(context, int64_t, trees);
   cpu->importance_factors = ESP_NEW(context, gbt_gradient, trees);
   cpu->chunks = ESP_NEW(context, gbt_chunk, capacity->batch + cells / GBT_CHUNK_ROWS);
+  cpu->expansion_keys = ESP_NEW(context, uint64_t, 2 * (int64_t)cpu->grower.capacity.batch);
   cpu->ranges = ESP_NEW(context, gbt_range, 2 * (int64_t)capacity->batch);
   cpu->partials = ESP_NEW(context, gbt_partial, cpu->most_partials);
   cpu->partial_pool = gbt_new_histogram(

@@ -80,7 +80,8 @@ typedef struct {
   gbt_sampler sampler;
 
   gbt_chunk *chunks;
-  gbt_range *ranges; // of the nodes whose histograms are summed in this step
+  uint64_t *expansion_keys; // two for each of a batch, to sort them
+  gbt_range *ranges;        // of the nodes whose histograms are summed in this step
   gbt_partial *partials;
   int32_t partial_count, most_partials;
   gbt_histogram partial_pool;

@@ -1,4 +1,4 @@
-// Giving the card's memory to boosters that take turns with the whole card.
+// Giving the card's memory to boosters that take turns with the whole card, or overlap on it.
 //
 // Where it is short, the pool of histograms shrinks first. After that the table leaves the card,
 // and is streamed. What a booster keeps for each row must fit.
@@ -9,7 +9,8 @@
 
 namespace {
 
-constexpr int64_t LOG_BYTES = 32 << 20, MOST_QUEUED_ROUNDS = 512;
+// The host takes in one log while the card fills the next, so the card waits only for the last.
+constexpr int64_t LOG_BYTES = 4 << 20, MOST_QUEUED_ROUNDS = 512;
 
 // A larger block of a streamed table would make its launches too long.
 constexpr int64_t MOST_BLOCK_BYTES = 256 << 20;
@@ -31,6 +32,8 @@ struct Plan {
   int64_t room; // on the card
   int64_t rows_at_once;
   Groups groups;
+  Gpu gpu;    // which may stand for a share of the card
+  bool apart; // whether each booster has its own scratch memory
 
   void operator()(Arena &arena) const {
     Groups placed = groups;
@@ -41,7 +44,7 @@ struct Plan {
       own->linear.unbinned = unbinned;
       own->log_bytes = esp_min(LOG_BYTES, room / 64);
       gbt_cuda_use_groups(*own, placed);
-      arena.reuse_scratch();
+      if (!apart) arena.reuse_scratch();
       for (const auto part :
            {gbt_cuda_lay_out_booster, lay_out_log, gbt_cuda_lay_out_gradient,
             gbt_cuda_lay_out_sample, gbt_cuda_lay_out_grow, gbt_cuda_lay_out_row_nodes,
@@ -57,7 +60,7 @@ struct Plan {
   int64_t use_pool(int64_t pool_bytes) {
     int32_t width = WARP;
     for (int32_t k = 0; k < count; k++) {
-      gbt_cuda_describe(backend.gpu, boosters[k], false, pool_bytes, workspaces[k]);
+      gbt_cuda_describe(gpu, boosters[k], false, pool_bytes, workspaces[k]);
       width = min(width, gbt_cuda_group_width(workspaces[k]));
     }
     groups = gbt_cuda_plan_groups(backend.gpu, backend.table->layout, width);
@@ -100,7 +103,8 @@ bool gbt_cuda_admit(gbt_backend *backend, gbt_booster *boosters, int32_t count) 
   Backend &own = *static_cast<Backend *>(backend);
   Workspace *workspaces = ESP_NEW(own.context, Workspace, count);
   if (!workspaces) return false;
-  Plan plan = {own, boosters, workspaces, count, own.gpu.room(), own.codes.rows, {}};
+  Plan plan = {own, boosters, workspaces, count, own.gpu.room(), own.codes.rows,
+               {},  own.gpu,  false};
   // A set that does not fit is tried again one booster at a time, so it leaves the table in place.
   const bool resident = is_resident(own) && (plan.fit_pool() >= 0.25 || count > 1);
   for (int32_t k = 0; k < count && !resident; k++) {
@@ -120,4 +124,42 @@ bool gbt_cuda_admit(gbt_backend *backend, gbt_booster *boosters, int32_t count) 
     gbt_cuda_record_grow(workspaces[k]);
   }
   return own.gpu.ok();
+}
+
+bool gbt_cuda_admit_apart(gbt_set *set, int32_t multiprocessors) {
+  Workspace *workspaces = ESP_NEW(set->context, Workspace, set->count);
+  if (!workspaces) return false;
+  const int64_t room = static_cast<Backend *>(set->boosters->backend)->gpu.room();
+  // Calls `use(plan, bytes)` for the boosters of each table.
+  const auto for_each_plan = [&](auto use) {
+    for (int32_t first = 0, end = 0; first < set->count && esp_ok(set->context); first = end) {
+      Backend &own = *static_cast<Backend *>(set->boosters[first].backend);
+      while (end < set->count && set->boosters[end].backend == &own) end++;
+      Plan plan = {own,
+                   set->boosters + first,
+                   workspaces + first,
+                   end - first,
+                   room,
+                   own.codes.rows,
+                   {},
+                   own.gpu,
+                   true};
+      plan.gpu.multiprocessors = multiprocessors;
+      use(plan, plan.use_pool(GBT_POOL_BYTES));
+    }
+  };
+  int64_t needed = 0;
+  for_each_plan([&](const Plan &, int64_t bytes) { needed += bytes; });
+  if (needed > room / 2) return false;
+  for_each_plan([](const Plan &plan, int64_t) {
+    if (Arena::fill(plan.gpu, plan)) gbt_cuda_pack_groups(*plan.workspaces);
+    plan.gpu.finish();
+  });
+  for (Workspace *own = workspaces; own < workspaces + set->count && own->gpu.open(set->context);
+       own++) {
+    own->gpu.multiprocessors = multiprocessors;
+    gbt_cuda_start_booster(*own);
+    gbt_cuda_record_grow(*own);
+  }
+  return esp_ok(set->context);
 }

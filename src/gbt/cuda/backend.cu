@@ -22,7 +22,7 @@ bool add_trees(gbt_backend *backend, gbt_booster *booster, const gbt_model *roun
 bool collect(gbt_backend *backend, gbt_booster *booster, gbt_grown *grown,
              const esp_sum **metric_sums) {
   const Backend &own = *static_cast<Backend *>(backend);
-  const Gpu &gpu = own.gpu;
+  const Gpu &gpu = workspace_of(booster).gpu;
   const State &state = workspace_of(booster).state;
   GrownCounts counts;
   if (!gpu.download(&counts, state.grown, 1) ||
@@ -40,7 +40,7 @@ bool collect(gbt_backend *backend, gbt_booster *booster, gbt_grown *grown,
 const double *evaluated_scores(gbt_backend *backend, const gbt_booster *booster) {
   const Backend &own = *static_cast<Backend *>(backend);
   const gbt_table *table = booster->evaluation.table ? booster->evaluation.table : own.table;
-  return fetch(own.gpu, own.scores, booster->evaluated_scores,
+  return fetch(workspace_of(booster).gpu, own.scores, booster->evaluated_scores,
                table->codes.rows * booster->objective.score_width);
 }
 
@@ -82,6 +82,7 @@ gbt_backend *gbt_cuda_backend(esp_context *context, const gbt_table *table) {
   if (!own || !own->gpu.open(context)) return nullptr;
   *static_cast<gbt_backend *>(own) = {context,
                                       table,
+                                      true,
                                       gbt_local_rows,
                                       gbt_cuda_admit,
                                       gbt_cuda_admit_side_by_side,

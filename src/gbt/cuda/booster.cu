@@ -2,7 +2,7 @@
 
 namespace {
 
-constexpr int32_t THREADS = 256;
+constexpr int32_t THREADS = 256, MOST_GROUPS = 32;
 constexpr int64_t MOST_LEVEL_WORDS = 1 << 28;
 
 __global__ void add_constant(double constant, int64_t rows, bool has_offsets, double *scores) {
@@ -30,6 +30,21 @@ int64_t longest_level_set(const gbt_layout &layout) {
       words = esp_max(words, gbt_level_words(layout.features[j].bins));
   }
   return words;
+}
+
+// Many trees of a round grow faster in groups, if each depth of a group is one batch. That would
+// multiply the passes over a streamed table.
+gbt_capacity plan_in_groups(const Workspace &workspace, int64_t pool_bytes) {
+  const gbt_params &params = workspace.booster->params;
+  const int32_t trees = workspace.state.objective.trees_per_round;
+  const gbt_capacity whole = gbt_plan_capacity(workspace.table, &params, trees, pool_bytes, 0);
+  if (whole.one_batch_a_depth || workspace.streamed || params.max_leaves > 0) return whole;
+  for (int64_t groups = 2; groups <= esp_min(trees, MOST_GROUPS); groups++) {
+    const auto group = static_cast<int32_t>(esp_ceil_div(trees, groups));
+    const gbt_capacity part = gbt_plan_capacity(workspace.table, &params, group, pool_bytes, 0);
+    if (part.one_batch_a_depth) return part;
+  }
+  return whole;
 }
 
 // Boosters that take turns share one log.
@@ -61,8 +76,10 @@ void gbt_cuda_describe(const Gpu &gpu, gbt_booster &booster, bool side_by_side, 
   state.objective.trees_per_round = gbt_grown_trees(&booster);
   // Side by side, the search leaves a split for each node and column.
   const int64_t split_bytes = 2 * sizeof(gbt_split) * booster.params.tree_columns;
-  state.capacity = gbt_plan_capacity(&table, &booster.params, state.objective.trees_per_round,
-                                     pool_bytes, side_by_side ? split_bytes : 0);
+  state.capacity = side_by_side
+                       ? gbt_plan_capacity(&table, &booster.params, state.objective.trees_per_round,
+                                           pool_bytes, split_bytes)
+                       : plan_in_groups(workspace, pool_bytes);
   state.growth.params = booster.params;
   state.growth.features = backend.codes.features;
   state.growth.feature_count = table.layout.count;
@@ -111,10 +128,12 @@ void gbt_cuda_lay_out_log(Workspace &workspace, Arena &arena, int64_t rounds) {
   if (state.growth.nodes) workspace.gpu.zero(state.growth.nodes, nodes);
   state.growth.trees = {log_array<gbt_route>(workspace, arena, nodes),
                         log_array<double>(workspace, arena, nodes),
-                        log_array<uint32_t>(workspace, arena, state.level_word_room),
+                        log_array<uint32_t>(workspace, arena, state.level_word_room + 1),
                         arena.take<int32_t>(trees),
                         trees,
                         trees};
+  // A walk without branches reads the first word for a number too.
+  if (state.growth.nodes) workspace.gpu.zero(state.growth.trees.level_sets, 1);
 }
 
 void gbt_cuda_start_booster(const Workspace &workspace) {

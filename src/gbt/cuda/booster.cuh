@@ -45,6 +45,17 @@ void gbt_cuda_start_booster(const Workspace &workspace);
 bool gbt_cuda_fetch_trees(const Workspace &workspace, const GrownCounts &counts, gbt_grown &grown);
 
 bool gbt_cuda_admit(gbt_backend *backend, gbt_booster *boosters, int32_t count);
+
+// Gives each booster of the set its own stream and scratch memory, for so many `multiprocessors`.
+// False without a failure if they would take more than half of the card's room.
+bool gbt_cuda_admit_apart(gbt_set *set, int32_t multiprocessors);
+
+// The first function chooses between the next two. Each may leave the set to take turns.
 void gbt_cuda_admit_side_by_side(gbt_set *set);
+void gbt_cuda_admit_overlapped(gbt_set *set);
+void gbt_cuda_admit_in_blocks(gbt_set *set, Workspace *described);
+bool gbt_cuda_suits_block(const Workspace &workspace);
+
+constexpr int32_t MOST_OVERLAPPED = 32;
 
 #endif

@@ -1,20 +1,32 @@
 // The gradients of the losses that look at one row, a thread to a row. Each loss gets a kernel of
 // its own, so that a simple one does not pay for the registers of another.
-#include "gbt/cuda/state.cuh"
+//
+// With one output and uniform sampling, a row can be drawn and counted while its gradient is at
+// hand, which saves sample.cu two passes.
+#include "gbt/cuda/exponents.cuh"
 #include "gbt/loss/registry.h"
 
 namespace {
 
-constexpr int32_t THREADS = 256;
+constexpr int32_t THREADS = 256, BLOCKS_PER_MULTIPROCESSOR = 6;
 
 template <gbt_loss_id LOSS>
-__global__ void row_gradients(const gbt_objective objective, const gbt_outcome outcome,
-                              const double *scores, gbt_gradient *gradients) {
+__global__ void row_gradients(const State state, bool draws) {
+  __shared__ ExponentCounts counts;
+  const gbt_outcome &outcome = state.outcome;
+  const gbt_sampler sampler =
+      gbt_make_sampler(&state.growth.params, state.progress->round, state.first_row, 1, nullptr, 0);
+  if (draws) counts.clear();
   for (int64_t row = grid_thread(); row < outcome.rows; row += grid_threads()) {
     const double weight = gbt_weight(&outcome, row);
-    gbt_block_gradients(LOSS, &objective,
-                        {scores + row, outcome.y + row, &weight, gradients + row, outcome.rows, 1});
+    gbt_gradient *gradient = state.gradients + row;
+    gbt_block_gradients(LOSS, &state.objective,
+                        {state.scores + row, outcome.y + row, &weight, gradient, outcome.rows, 1});
+    if (!draws) continue;
+    gbt_draw_row(&sampler, &outcome, row, state.gradients);
+    counts.add(*gradient);
   }
+  if (draws) counts.flush(state.exponents);
 }
 
 const decltype(&row_gradients<GBT_LOSS_squared>) ROW_KERNELS[GBT_LOSSES] = {
@@ -75,15 +87,21 @@ void gbt_cuda_lay_out_gradient(Workspace &workspace, Arena &arena) {
   if (const JointKernels *kernels = joint_kernels(workspace)) kernels->lay_out(workspace, arena);
 }
 
+bool gbt_cuda_gradient_draws(const Workspace &workspace) {
+  const gbt_booster &booster = *workspace.booster;
+  return booster.objective.trees_per_round == 1 && !booster.vector_leaves &&
+         !gbt_is_joint(booster.objective.loss) && !gbt_samples_by_gradient(&booster.params);
+}
+
 void gbt_cuda_gradient(const Workspace &workspace) {
   const Gpu &gpu = workspace.gpu;
   const State &state = workspace.state;
   if (!gbt_is_joint(state.objective.loss)) {
-    gbt_objective objective = state.objective;
-    objective.gradient_shift = gbt_round_objective(workspace.booster).gradient_shift;
+    State of_round = state;
+    of_round.objective.gradient_shift = gbt_round_objective(workspace.booster).gradient_shift;
     gpu.launch(ROW_KERNELS[state.objective.id],
-               {gpu.blocks_for(state.codes.rows, THREADS), THREADS}, objective, state.outcome,
-               state.scores, state.gradients);
+               {gpu.blocks_for(state.codes.rows, THREADS, BLOCKS_PER_MULTIPROCESSOR), THREADS},
+               of_round, gbt_cuda_gradient_draws(workspace));
   } else if (const JointKernels *kernels = joint_kernels(workspace)) {
     kernels->queue(workspace);
   } else {

@@ -1,5 +1,7 @@
 // The kernels that plan and choose for a booster that has the whole card, and the loop over all
 // steps.
+#include <utility>
+
 #include "gbt/cuda/grow.cuh"
 #include "gbt/cuda/search_node.cuh"
 #include "gbt/cuda/tile.cuh"
@@ -36,40 +38,62 @@ __global__ void __launch_bounds__(THREADS)
 
 // Choosing ---------------------------------------------------------------------------------------
 
+template <int32_t TEAM>
 __device__ __forceinline__ void keep_best(const Candidates &candidates, int32_t number,
                                           int32_t nodes, gbt_split &best) {
   const int32_t parts = candidates.parts(nodes);
-  for (int32_t part = threadIdx.x; part < parts; part += THREADS) {
+#pragma unroll 1
+  for (int32_t part = threadIdx.x % TEAM; part < parts; part += TEAM)
     gbt_keep_better(&best, candidates.splits[number * parts + part]);
-  }
 }
 
-// True in the block that finishes last, which then sees what all the others wrote.
-__device__ __forceinline__ bool is_last_block(uint32_t *finished) {
-  __threadfence();
-  __syncthreads();
-  const bool last =
-      __syncthreads_or(threadIdx.x == 0 && atomicInc(finished, gridDim.x - 1) == gridDim.x - 1);
-  if (last) __threadfence();
-  return last;
-}
-
-__global__ void __launch_bounds__(THREADS)
-    choose(const State state, int32_t first_output, int32_t trees) {
+// A `TEAM` of threads, a warp or a block, takes a node. One of them calls `take(node, best)`, which
+// returns whether there is a level set to write.
+template <int32_t TEAM, class Take>
+__device__ __forceinline__ void for_each_best(const State &state, Take take) {
   const int32_t nodes = 2 * state.expansions.count();
-  for (int32_t number = blockIdx.x; number < nodes; number += gridDim.x) {
+  for (int32_t number = blockIdx.x + threadIdx.x / TEAM * gridDim.x; number < nodes;
+       number += THREADS / TEAM * gridDim.x) {
     gbt_node *node = searched_node(state, number);
     if (!node) continue;
     const int32_t slot = node->slot;
     gbt_split best = gbt_no_split();
-    keep_best(state.plain, number, nodes, best);
-    keep_best(state.sorted, number, nodes, best);
-    best = best_in_block<THREADS>(best);
-    if (__syncthreads_or(threadIdx.x == 0 && open_node(state, node, best))) {
-      write_level_set<THREADS>(state.growth, node, slot);
-    }
+    keep_best<TEAM>(state.plain, number, nodes, best);
+    if (state.sorted_count > 0) keep_best<TEAM>(state.sorted, number, nodes, best);
+    const bool has_levels = find_best<TEAM>(best) && take(node, best);
+    __syncwarp();
+    if (TEAM == WARP ? __any_sync(ALL_LANES, has_levels) : __syncthreads_or(has_levels))
+      write_level_set<TEAM>(state.growth, node, slot);
   }
+}
+
+template <int32_t TEAM>
+__global__ void __launch_bounds__(THREADS)
+    choose(const State state, int32_t first_output, int32_t trees) {
+  for_each_best<TEAM>(
+      state, [&](gbt_node *node, const gbt_split &best) { return open_node(state, node, best); });
   if (is_last_block(&state.progress->finished_blocks)) plan<TILE_ROWS>(state, first_output, trees);
+}
+
+// Where every node of a depth is in one batch and has a slot, no node waits for another. So each is
+// split at once, and no slot is used twice.
+template <int32_t TEAM>
+__global__ void __launch_bounds__(THREADS) choose_and_split(const State state, int32_t, int32_t) {
+  const gbt_growth &growth = state.growth;
+  if (grid_thread() == 0) state.histogram_tasks.clear();
+  for_each_best<TEAM>(state, [&](gbt_node *node, const gbt_split &best) {
+    if (!accept_split(state, node, best)) return false;
+    gbt_expansion expansion = gbt_expand(&growth, static_cast<int32_t>(node - growth.nodes),
+                                         atomicAdd(&state.grown->nodes, 2));
+    if (expansion.depth == state.uncounted_depth) {
+      growth.nodes[expansion.first].rows = growth.nodes[expansion.first + 1].rows = 0;
+      return has_level_set(best);
+    }
+    if (expansion.searched)
+      expansion.slots[0] = state.capacity.slots - atomicSub(&state.progress->free_slots, 1);
+    state.next_expansions.append(expansion, esp_ceil_div(expansion.total_rows, TILE_ROWS));
+    return has_level_set(best);
+  });
 }
 
 template <class Item>
@@ -77,30 +101,67 @@ WorkList<Item> lay_out_list(Arena &arena, int64_t room) {
   return {arena.take<Item>(room), arena.take<int64_t>(room), arena.take<int64_t>(1)};
 }
 
-void queue_choice(const Workspace &workspace, int32_t first_output, int32_t trees) {
-  const Gpu &gpu = workspace.gpu;
-  gbt_cuda_search_sorted(workspace);
-  gbt_cuda_search(workspace);
-  gpu.launch(choose, {gpu.blocks_for(2 * workspace.state.capacity.batch, 1, 2), THREADS},
-             workspace.state, first_output, trees);
+int64_t most_steps(const State &state) {
+  const gbt_params &params = state.growth.params;
+  const int64_t splits = state.capacity.tree_leaves - 1;
+  return params.max_leaves > 0 ? splits : esp_min(params.max_depth, splits);
 }
 
-// Once the trees are complete, further steps find nothing to do.
-void queue_steps(const Workspace &workspace, int32_t first_output, int32_t trees, int64_t steps) {
-  for (int64_t step = 0; step < steps; step++) {
-    gbt_cuda_sum_narrow(workspace);
-    gbt_cuda_sum_wide(workspace);
-    queue_choice(workspace, first_output, trees);
-    gbt_cuda_partition(workspace);
+bool splits_at_once(const Workspace &workspace) {
+  const State &state = workspace.state;
+  return !workspace.side_by_side && state.capacity.one_batch_a_depth &&
+         state.growth.params.max_leaves == 0;
+}
+
+// Queues the steps of some trees of a round. Its copy of the workspace follows the list that has
+// the step's expansions.
+struct Steps {
+  Workspace workspace;
+  int32_t first_output, trees;
+
+  Steps(const Workspace &of, int32_t first) : workspace(of), first_output(first) {
+    const State &state = workspace.state;
+    trees = min(state.capacity.trees, state.objective.trees_per_round - first);
+    gbt_cuda_start_trees(workspace, first, trees);
   }
-}
 
-// A pass over a streamed table costs too much to queue in vain, so the host waits for each step.
-void queue_streamed_step(const Workspace &workspace, int32_t first_output, int32_t trees) {
-  gbt_cuda_pass_over_stream(workspace, first_output, trees);
-  queue_choice(workspace, first_output, trees);
-  gbt_cuda_clear_slots(workspace);
-}
+  // A long level set needs a block to write it.
+  void choose_splits() {
+    const Gpu &gpu = workspace.gpu;
+    State &state = workspace.state;
+    gbt_cuda_search_sorted(workspace);
+    gbt_cuda_search(workspace);
+    const bool at_once = splits_at_once(workspace);
+    const auto by_warp = at_once ? choose_and_split<WARP> : choose<WARP>;
+    const auto by_block = at_once ? choose_and_split<THREADS> : choose<THREADS>;
+    gpu.launch(state.sorted_count > 0 ? by_block : by_warp,
+               {gpu.blocks_for(2 * state.capacity.batch, 1, 2), THREADS}, state, first_output,
+               trees);
+    if (at_once) std::swap(state.expansions, state.next_expansions);
+  }
+
+  // Once the trees are complete, further steps find nothing to do.
+  void queue(int64_t steps) {
+    for (int64_t step = 1; step <= steps; step++) {
+      gbt_cuda_sum_narrow(workspace);
+      gbt_cuda_sum_wide(workspace);
+      choose_splits();
+      if (step != workspace.state.uncounted_depth) gbt_cuda_partition(workspace);
+    }
+  }
+
+  // A pass over a streamed table costs too much to queue in vain, so the host waits for each step.
+  // Returns whether another may follow.
+  bool queue_streamed(int64_t depth) {
+    const bool sums =
+        !splits_at_once(workspace) || depth < most_steps(workspace.state) || depth == 0;
+    gbt_cuda_pass_over_stream(workspace, first_output, trees, sums);
+    if (!sums) return false;
+    choose_splits();
+    gbt_cuda_clear_slots(workspace);
+    return true;
+  }
+};
 
 } // namespace
 
@@ -121,6 +182,10 @@ void gbt_cuda_lay_out_grow(Workspace &workspace, Arena &arena) {
   state.most_rows_ahead = workspace.side_by_side ? MOST_ROWS_AHEAD_IN_BLOCK : MOST_ROWS_AHEAD;
   state.free_slots = arena.take<int32_t>(capacity.slots);
   state.expansions = lay_out_list<gbt_expansion>(arena, capacity.batch);
+  state.next_expansions = {};
+  if (splits_at_once(workspace))
+    state.next_expansions = lay_out_list<gbt_expansion>(arena, capacity.batch);
+  state.uncounted_depth = GBT_NONE;
   state.histogram_tasks = lay_out_list<HistogramTask>(arena, 2 * capacity.batch);
 }
 
@@ -130,18 +195,26 @@ void gbt_cuda_start_trees(const Workspace &workspace, int32_t first_output, int3
                        workspace.state, first_output, trees);
 }
 
-void gbt_cuda_record_grow(Workspace &workspace) {
+bool gbt_cuda_may_record(const Workspace &workspace) {
   const State &state = workspace.state;
-  const int64_t splits = state.capacity.tree_leaves - 1;
-  const bool best_first = state.growth.params.max_leaves > 0;
-  const int64_t steps = best_first ? splits : esp_min(state.growth.params.max_depth, splits);
-  if (workspace.streamed || !state.capacity.one_batch_a_depth ||
-      steps > (best_first ? MOST_RECORDED_SPLITS : MOST_RECORDED_STEPS))
-    return;
+  const int64_t groups = esp_ceil_div(state.objective.trees_per_round, state.capacity.trees);
+  const int64_t most =
+      state.growth.params.max_leaves > 0 ? MOST_RECORDED_SPLITS : MOST_RECORDED_STEPS;
+  return !workspace.streamed && state.capacity.one_batch_a_depth &&
+         most_steps(state) * groups <= most;
+}
+
+void gbt_cuda_record_grow(Workspace &workspace) {
+  if (!gbt_cuda_may_record(workspace)) return;
+  State &state = workspace.state;
+  const int32_t count = state.objective.trees_per_round, together = state.capacity.trees;
+  const int64_t steps = most_steps(state);
+  // The last partition would only count the leaves' rows.
+  if (splits_at_once(workspace) && steps > 0 && gbt_cuda_update_counts_rows(workspace))
+    state.uncounted_depth = static_cast<int32_t>(steps);
   workspace.growing = Graph::record(workspace.gpu, [&] {
     gbt_cuda_sample(workspace);
-    gbt_cuda_start_trees(workspace, 0, state.objective.trees_per_round);
-    queue_steps(workspace, 0, state.objective.trees_per_round, steps);
+    for (int32_t first = 0; first < count; first += together) Steps(workspace, first).queue(steps);
   });
 }
 
@@ -153,18 +226,14 @@ void gbt_cuda_grow(const Workspace &workspace) {
     return;
   }
   gbt_cuda_sample(workspace);
-  const int32_t count = state.objective.trees_per_round;
-  for (int32_t first = 0; first < count && gpu.ok(); first += state.capacity.trees) {
-    const int32_t trees = static_cast<int32_t>(esp_min(state.capacity.trees, count - first));
-    gbt_cuda_start_trees(workspace, first, trees);
-    int64_t planned = 0;
-    do {
-      if (workspace.streamed) {
-        queue_streamed_step(workspace, first, trees);
-      } else {
-        queue_steps(workspace, first, trees, STEPS_PER_POLL);
-      }
-    } while (gpu.download(&planned, state.expansions.cursor, 1) && planned != 0 &&
-             esp_poll(gpu.context, ESP_NO_PROGRESS));
+  for (int32_t first = 0; first < state.objective.trees_per_round && gpu.ok();
+       first += state.capacity.trees) {
+    Steps steps(workspace, first);
+    for (int64_t step = 0, planned = 1; planned != 0 && esp_poll(gpu.context, ESP_NO_PROGRESS);
+         step++) {
+      if (!workspace.streamed) steps.queue(STEPS_PER_POLL);
+      if (workspace.streamed && !steps.queue_streamed(step)) break;
+      gpu.download(&planned, steps.workspace.state.expansions.cursor, 1);
+    }
   }
 }

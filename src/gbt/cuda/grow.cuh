@@ -20,6 +20,7 @@ static __device__ __forceinline__ void plan_roots(const State &state, int32_t fi
     *progress = {progress->round + (first_output == 0), 0, 0, slots - trees, 0, 0};
     state.grown->nodes = first_node + trees;
     state.expansions.clear();
+    if (state.next_expansions.cursor) state.next_expansions.clear();
     state.histogram_tasks.clear();
   }
   __syncthreads();
@@ -136,12 +137,20 @@ static __device__ __forceinline__ void write_level_set(const gbt_growth &growth,
   }
 }
 
+static __device__ __forceinline__ bool has_level_set(const gbt_split &split) {
+  return split.kind > GBT_UP_TO_BIN_AND_MISSING;
+}
+
+static __device__ __forceinline__ bool accept_split(const State &state, gbt_node *node,
+                                                    const gbt_split &best) {
+  return gbt_accept_split(&state.growth, node, best) &&
+         (!has_level_set(best) || reserve_level_set(state, node));
+}
+
 // Opens the node if its best split is worth making. Returns whether that has a level set to write.
 static __device__ __forceinline__ bool open_node(const State &state, gbt_node *node,
                                                  const gbt_split &best) {
-  const bool has_levels = best.kind > GBT_UP_TO_BIN_AND_MISSING;
-  if (!gbt_accept_split(&state.growth, node, best) ||
-      (has_levels && !reserve_level_set(state, node))) {
+  if (!accept_split(state, node, best)) {
     free_slot(state, node);
     return false;
   }
@@ -153,7 +162,7 @@ static __device__ __forceinline__ bool open_node(const State &state, gbt_node *n
     state.open[atomicAdd(&progress->opened, 1)] = index;
   }
   if (atomicAdd(&progress->kept_slots, 1) >= state.capacity.kept_slots) give_up_slot(state, node);
-  return has_levels;
+  return has_level_set(best);
 }
 
 #endif

@@ -10,11 +10,12 @@
 // holds all narrow features, its rows also hold the wide ones whose bins fit in shared memory.
 #include <type_traits>
 
+#include "gbt/cuda/flush_narrow.cuh"
 #include "gbt/cuda/wide_bins.cuh"
 
 namespace {
 
-constexpr int32_t BINS = 256, OCTET = 8, ROWS_IN_FLIGHT = 4, PACK_THREADS = 256;
+constexpr int32_t BINS = NARROW_BINS, OCTET = 8, ROWS_IN_FLIGHT = 4, PACK_THREADS = 256;
 
 // Each eight narrow codes may be followed by so many of two bytes.
 constexpr int32_t WIDE_IN_OCTET = 4;
@@ -48,7 +49,7 @@ __global__ void pack_groups(const State state) {
 // wide one.
 template <int32_t WIDTH, bool HAS_WIDE>
 struct SharedHistogram {
-  static constexpr int32_t OCTETS = WIDTH / OCTET, QUADS = WIDTH / 4;
+  static constexpr int32_t OCTETS = WIDTH / OCTET;
   static constexpr int32_t ROWS_AT_ONCE = SUM_THREADS / OCTETS;
   using Octet = std::conditional_t<HAS_WIDE, uint4, uint2>;
 
@@ -107,42 +108,6 @@ struct SharedHistogram {
       }
     }
   }
-
-  // Reads and clears the words of four neighbouring features.
-  static __device__ __forceinline__ void take_quad(uint32_t *words, uint32_t (&taken)[4]) {
-    const uint4 quad = *reinterpret_cast<uint4 *>(words);
-    *reinterpret_cast<uint4 *>(words) = make_uint4(0, 0, 0, 0);
-    taken[0] = quad.x, taken[1] = quad.y, taken[2] = quad.z, taken[3] = quad.w;
-  }
-
-  // A thread moves either g or h, so that a warp touches whole sectors of the histogram.
-  __device__ __forceinline__ void flush(gbt_histogram histogram, int32_t plane,
-                                        bool overwrite) const {
-    if (HAS_WIDE) wide.flush(histogram, plane);
-    const int32_t first = threadIdx.x % QUADS * 4, half = threadIdx.x / QUADS % 2;
-    const bool counts_too = histogram.counts && plane == 0 && half == 0;
-    for (int32_t bin = threadIdx.x / (2 * QUADS); bin < BINS; bin += SUM_THREADS / (2 * QUADS)) {
-      uint32_t low[4], high[4], rows[4] = {};
-      take_quad(&limbs[(bin * LIMBS + 2 * half) * WIDTH + first], low);
-      take_quad(&limbs[(bin * LIMBS + 2 * half + 1) * WIDTH + first], high);
-      if (counts_too) take_quad(&counts[bin * WIDTH + first], rows);
-#pragma unroll
-      for (int32_t k = 0; k < 4; k++) {
-        const int2 span = spans[first + k];
-        if (bin >= span.y) continue;
-        int64_t *sum = half ? &histogram.sums[span.x + bin].h : &histogram.sums[span.x + bin].g;
-        const int64_t term = join_limbs(low[k], high[k], plane);
-        if (overwrite) {
-          *sum = term;
-          if (counts_too) histogram.counts[span.x + bin] = static_cast<int32_t>(rows[k]);
-        } else {
-          if (term != 0) atomic_add(sum, term);
-          if (rows[k] != 0)
-            atomicAdd(&histogram.counts[span.x + bin], static_cast<int32_t>(rows[k]));
-        }
-      }
-    }
-  }
 };
 
 // No bins for padding, or for a feature that the tree does not use.
@@ -168,18 +133,17 @@ __global__ void __launch_bounds__(SUM_THREADS) sum_narrow(const State state) {
                              BINS * WIDTH * (LIMBS + counted),
                          state.narrow_bins, state.groups.wide_bins};
   const SharedHistogram<WIDTH, HAS_WIDE> shared = {spans, wide};
-  clear_shared_words(shared_words(state.groups, counted));
-  const auto sum = [&](const HistogramTask &piece, int32_t part) {
-    // The last warps have the fewest rows to add.
-    const int32_t k = SUM_THREADS - 1 - threadIdx.x;
+  const auto sum = [&](const Piece &piece) {
+    // The last warps have the fewest rows to add, and the very last finds the next piece.
+    const uint32_t k = SUM_THREADS - 1 - WARP - threadIdx.x;
     if (k < WIDTH) {
-      spans[k] = span_of(state, piece.output, part * WIDTH + k, state.narrow);
+      spans[k] = span_of(state, piece.output, piece.part * WIDTH + k, state.narrow);
     } else if (k < FEATURES) {
       spans[k] =
           span_of(state, piece.output, state.narrow + k - WIDTH, state.narrow + state.groups.wide);
     }
     if (HAS_WIDE) __syncthreads();
-    const uint8_t *group = state.groups.codes + part * state.codes.rows * WIDTH;
+    const uint8_t *group = state.groups.codes + piece.part * state.codes.rows * WIDTH;
     const auto add = [&](const int32_t *rows, int32_t count, int32_t plane) {
       const int2 *pairs = state.plane(piece.output, plane);
       if (counted && plane == 0) {
@@ -189,10 +153,13 @@ __global__ void __launch_bounds__(SUM_THREADS) sum_narrow(const State state) {
       }
     };
     for_each_flush(state, piece, add, [&](int32_t plane) {
-      shared.flush(gbt_slot(&state.growth, piece.slot, 0), plane, piece.whole && plane == 0);
+      const gbt_histogram histogram = gbt_slot(&state.growth, piece.slot, 0);
+      if (HAS_WIDE) wide.flush(histogram, plane);
+      flush_narrow<WIDTH>(spans, histogram, plane, piece.whole && plane == 0);
     });
   };
-  for_each_piece(state, (state.narrow + WIDTH - 1) / WIDTH, sum);
+  for_each_piece(state, (state.narrow + WIDTH - 1) / WIDTH, shared_words(state.groups, counted),
+                 sum);
 }
 
 template <bool HAS_WIDE>
@@ -244,7 +211,7 @@ void gbt_cuda_use_groups(Workspace &workspace, const Groups &groups) {
   // Small enough beside a block's share of the rows not to upset the balance.
   const int64_t group_rows = esp_ceil_div(state.narrow, groups.width) * state.codes.rows;
   const int64_t share = group_rows * state.capacity.trees / workspace.gpu.multiprocessors;
-  const int64_t most = esp_min(esp_max(share / 8, 2 * TASK_OVERHEAD), ROWS_PER_FLUSH);
+  const int64_t most = esp_min(esp_max(share / 6, TASK_OVERHEAD), ROWS_PER_FLUSH);
   state.whole_rows = workspace.streamed ? GBT_NONE : static_cast<int32_t>(most);
 }
 

@@ -15,6 +15,12 @@ __device__ __forceinline__ gbt_pair whole_pair(const State &state, int32_t outpu
   return {low.x + high.x * unit, low.y + high.y * unit};
 }
 
+__device__ __forceinline__ void add_to_bin(gbt_histogram histogram, int32_t bin, gbt_pair pair) {
+  if (pair.g != 0) atomic_add(&histogram.sums[bin].g, pair.g);
+  atomic_add(&histogram.sums[bin].h, pair.h);
+  if (histogram.counts) atomicAdd(&histogram.counts[bin], 1);
+}
+
 // Calls `add(bin, value)` for each cell of the listed rows, with the `value_of(row)`.
 template <class ValueOf, class Add>
 __device__ __forceinline__ void for_each_cell(const State &state, const WideGroup &group,
@@ -46,7 +52,7 @@ __device__ __forceinline__ void for_each_cell(const State &state, const WideGrou
 }
 
 __device__ __forceinline__ void sum_in_shared(const State &state, const WideGroup &group,
-                                              const HistogramTask &piece, gbt_histogram histogram) {
+                                              const Piece &piece, gbt_histogram histogram) {
   const WideBins shared = {reinterpret_cast<uint32_t *>(dynamic_shared), group.first_bin,
                            group.bins};
   const auto add = [&](const int32_t *list, int32_t count, int32_t plane) {
@@ -59,9 +65,9 @@ __device__ __forceinline__ void sum_in_shared(const State &state, const WideGrou
 }
 
 __global__ void __launch_bounds__(SUM_THREADS) sum_wide(const State state) {
-  clear_shared_words(state.wide_group_bins * (LIMBS + state.capacity.counts_rows));
-  for_each_piece(state, state.wide_group_count, [&](const HistogramTask &piece, int32_t part) {
-    const WideGroup group = state.wide_groups[part];
+  const int32_t words = state.wide_group_bins * (LIMBS + state.capacity.counts_rows);
+  for_each_piece(state, state.wide_group_count, words, [&](const Piece &piece) {
+    const WideGroup group = state.wide_groups[piece.part];
     const gbt_histogram histogram = gbt_slot(&state.growth, piece.slot, 0);
     if (group.bins <= state.wide_group_bins && group.bins <= int64_t{piece.rows} * group.count) {
       sum_in_shared(state, group, piece, histogram);
@@ -70,13 +76,13 @@ __global__ void __launch_bounds__(SUM_THREADS) sum_wide(const State state) {
     for_each_cell(
         state, group, piece.output, state.row_lists + piece.first, piece.rows,
         [&](int32_t row) { return whole_pair(state, piece.output, row); },
-        [&](int32_t bin, gbt_pair pair) { add_to_bin(histogram, bin, pair, 1); });
+        [&](int32_t bin, gbt_pair pair) { add_to_bin(histogram, bin, pair); });
   });
 }
 
 // Leaves each feature's zero bin empty; the search finds it by subtraction.
 __global__ void __launch_bounds__(SUM_THREADS) sum_sparse(const State state) {
-  for_each_piece(state, 1, [&](const HistogramTask &piece, int32_t) {
+  for_each_piece(state, 1, 0, [&](const Piece &piece) {
     const gbt_histogram histogram = gbt_slot(&state.growth, piece.slot, 0);
     for (int64_t i = threadIdx.x / LANES_PER_SPARSE_ROW; i < piece.rows;
          i += SUM_THREADS / LANES_PER_SPARSE_ROW) {
@@ -85,7 +91,7 @@ __global__ void __launch_bounds__(SUM_THREADS) sum_sparse(const State state) {
       const int64_t begin = state.codes.row_starts[row], end = state.codes.row_starts[row + 1];
       for (int64_t at = begin + threadIdx.x % LANES_PER_SPARSE_ROW; at < end;
            at += LANES_PER_SPARSE_ROW) {
-        add_to_bin(histogram, state.codes.entries[at], pair, 1);
+        add_to_bin(histogram, state.codes.entries[at], pair);
       }
     }
   });

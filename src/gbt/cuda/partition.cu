@@ -1,6 +1,8 @@
 // Divides each parent's rows: the left child's fill its range from the front, and the right child's
-// from the back. The same launch clears the slots that the histogram kernels will add to.
+// from the back. The same launch clears the slots that the histogram kernels will add to, and
+// the list that the next choice will.
 #include "gbt/cuda/histogram.cuh"
+#include "gbt/cuda/sides.cuh"
 #include "gbt/cuda/tile.cuh"
 
 namespace {
@@ -18,24 +20,10 @@ __device__ __forceinline__ void partition_tile(const State &state, gbt_expansion
 #pragma unroll
   for (int32_t item = 0; item < TILE_ITEMS; item++)
     rows[item] = from[min(tile_place(item), count - 1)];
-  uint32_t codes[TILE_ITEMS];
-  // The commonest case is separate, so that its loads are all in flight at once.
-  if (expansion.route.width == 1) {
-    const uint8_t *column = state.codes.dense + expansion.route.column * state.codes.stride;
-#pragma unroll
-    for (int32_t item = 0; item < TILE_ITEMS; item++) codes[item] = column[rows[item]];
-  } else {
-#pragma unroll
-    for (int32_t item = 0; item < TILE_ITEMS; item++) {
-      codes[item] = gbt_route_code(expansion.route, &state.codes, rows[item]);
-    }
-  }
   bool left[TILE_ITEMS];
+  find_sides(expansion.route, state.growth.trees.level_sets, state.codes, rows, left);
 #pragma unroll
-  for (int32_t item = 0; item < TILE_ITEMS; item++) {
-    left[item] = tile_place(item) < count &&
-                 gbt_code_goes_left(expansion.route, state.growth.trees.level_sets, codes[item]);
-  }
+  for (int32_t item = 0; item < TILE_ITEMS; item++) left[item] &= tile_place(item) < count;
 
   static_assert(offsetof(gbt_expansion, rows) % sizeof(int64_t) == 0);
   const Division division =
@@ -57,6 +45,7 @@ __device__ __forceinline__ void partition_tile(const State &state, gbt_expansion
 }
 
 __device__ __forceinline__ void clear_slots(const State &state) {
+  if (grid_thread() == 0 && state.next_expansions.cursor) state.next_expansions.clear();
   const int32_t bins = state.growth.slot_bins;
   const int32_t chunks = (bins + BINS_PER_CLEARING - 1) / BINS_PER_CLEARING;
   // From the last block down, since the first ones have tiles.

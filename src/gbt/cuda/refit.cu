@@ -16,12 +16,18 @@ __global__ void count_pass(const gbt_refit refit, int32_t pass) {
   count_residuals(refit, pass, grid_thread(), grid_threads());
 }
 
-// A block to a node, and a thread to a digit.
+// A block to a node, and a thread to a digit. One thread reads through the totals, so they stay in
+// shared memory. No row has counted for a node that is not open.
 __global__ void conclude_pass(const State state, const gbt_refit refit, int32_t pass) {
+  __shared__ int64_t totals[1 << GBT_WIDEST_DIGIT];
   for (int64_t node = blockIdx.x; node < round_nodes(state); node += gridDim.x) {
-    gbt_merge_copies(&refit, pass, node * blockDim.x + threadIdx.x);
+    gbt_refit own = refit;
+    own.nodes += node, own.counts += node * blockDim.x, own.totals = totals;
+    totals[threadIdx.x] = 0;
+    if (own.nodes->open) gbt_merge_copies(&own, pass, threadIdx.x);
     __syncthreads();
-    if (threadIdx.x == 0) gbt_conclude_pass(&refit, pass, node);
+    if (threadIdx.x == 0) gbt_conclude_pass(&own, pass, 0);
+    __syncthreads();
   }
 }
 

@@ -2,39 +2,22 @@
 // and totals are left zeroed by the kernel that reads them last.
 #include <cub/block/block_reduce.cuh>
 
+#include "gbt/cuda/exponents.cuh"
 #include "gbt/cuda/tile.cuh"
 
 namespace {
 
 constexpr int32_t THREADS = TILE_THREADS;
 
-__device__ __forceinline__ void merge_exponents(const uint32_t *counts, gbt_exponents *exponents) {
-  uint32_t total = 0, top = 0;
-  for (uint32_t exponent = threadIdx.x; exponent < GBT_EXPONENTS; exponent += THREADS) {
-    if (exponent == 0 || counts[exponent] == 0) continue;
-    atomicAdd(&exponents->counts[exponent], counts[exponent]);
-    total += counts[exponent];
-    top = exponent;
-  }
-  if (total == 0) return;
-  atomicAdd(&exponents->total, total);
-  atomicMax(&exponents->top, top);
-}
-
 __global__ void count_exponents(const State state) {
-  __shared__ uint32_t counts[2][GBT_EXPONENTS];
+  __shared__ ExponentCounts counts;
   const int64_t rows = state.codes.rows;
   for (int64_t output = blockIdx.y; output < state.objective.trees_per_round; output += gridDim.y) {
-    for (int32_t i = threadIdx.x; i < GBT_EXPONENTS; i += THREADS) counts[0][i] = counts[1][i] = 0;
-    __syncthreads();
+    counts.clear();
 #pragma unroll 4
-    for (int64_t row = grid_thread(); row < rows; row += grid_threads()) {
-      const gbt_gradient gradient = state.gradients[output * rows + row];
-      atomicAdd(&counts[0][esp_exponent(gradient.g)], 1U);
-      atomicAdd(&counts[1][gbt_hessian_exponent(gradient.h)], 1U);
-    }
-    __syncthreads();
-    for (int32_t k = 0; k < 2; k++) merge_exponents(counts[k], &state.exponents[2 * output + k]);
+    for (int64_t row = grid_thread(); row < rows; row += grid_threads())
+      counts.add(state.gradients[output * rows + row]);
+    counts.flush(&state.exponents[2 * output]);
   }
 }
 
@@ -184,6 +167,7 @@ void gbt_cuda_sample_stage(const Workspace &workspace, gbt_stage stage) {
     gpu.launch(count_buckets, by_row, state);
     return;
   }
+  if (stage == GBT_DRAW && gbt_cuda_gradient_draws(workspace)) return;
   if (stage == GBT_DRAW && (state.growth.params.subsample < 1 || state.outcome.weights))
     gpu.launch(draw_rows, by_row, state);
   gpu.launch(stage == GBT_QUANTISE ? quantise : count_exponents, shape_for_outputs(workspace),

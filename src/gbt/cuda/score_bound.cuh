@@ -23,27 +23,39 @@ public:
   // NaN if a limit surely rules the split out. Bounds on the steps can only lower a score.
   __device__ __forceinline__ float operator()(int64_t left_g, int64_t left_h,
                                               int32_t left_rows) const {
-    const float hl = to_float(left_h), hr = to_float(total.h - left_h);
-    const float score = side(to_float(left_g), hl) + side(to_float(total.g - left_g), hr);
-    const bool allowed =
-        (fminf(hl, hr) >= min_hessian) & (left_rows >= min_rows) & (left_rows <= most_rows);
+    const float2 left = {to_float(left_g), to_float(left_h)};
+    const float2 right = {to_float(total.g - left_g), to_float(total.h - left_h)};
+    return of_sides(left, right, 0, left_rows);
+  }
+
+  // The same from each side's G and H as floats. H may be off by 20 roundings, and G by 4 roundings
+  // and `g_error`.
+  __device__ __forceinline__ float of_sides(float2 left, float2 right, float g_error,
+                                            int32_t left_rows) const {
+    const float score = side(left, g_error) + side(right, g_error);
+    const bool allowed = (fminf(left.y, right.y) >= min_hessian) & (left_rows >= min_rows) &
+                         (left_rows <= most_rows);
     return allowed ? score * (1 + SLACK) : NAN;
   }
 
-private:
-  // 16 roundings of a float. A sum takes 4 to convert, and a score 7 more.
-  static constexpr float SLACK = 0x1p-20F;
+  __device__ __forceinline__ float total_g() const {
+    return to_float(total.g);
+  }
 
-  // By halves, since a conversion from 64 bits is as slow as a double.
+  // Within 4 roundings. By halves, since a conversion from 64 bits is as slow as a double.
   static __device__ __forceinline__ float to_float(int64_t sum) {
     const auto low = static_cast<int32_t>(sum), high = static_cast<int32_t>((sum - low) >> 32);
     return fmaf(static_cast<float>(high), 0x1p32F, static_cast<float>(low));
   }
 
+private:
+  // 32 roundings of a float. A score takes 7 besides those of H.
+  static constexpr float SLACK = 0x1p-19F;
+
   // G is raised before alpha is taken off, which may leave little more than its error.
-  __device__ __forceinline__ float side(float g, float h) const {
-    const float shrunk = fmaxf(fmaf(fabsf(g), 1 + SLACK, -alpha), 0);
-    return __fdividef(shrunk * shrunk, h + lambda);
+  __device__ __forceinline__ float side(float2 sums, float g_error) const {
+    const float shrunk = fmaxf(fmaf(fabsf(sums.x), 1 + SLACK, g_error) - alpha, 0);
+    return __fdividef(shrunk * shrunk, sums.y + lambda);
   }
 
   gbt_pair total;
@@ -53,10 +65,7 @@ private:
 
 // The best of the warp's scores, rounded down.
 static __device__ __forceinline__ float score_to_beat(double own) {
-  float score = __double2float_rd(own);
-  for (int32_t distance = WARP / 2; distance > 0; distance /= 2)
-    score = fmaxf(score, __shfl_xor_sync(ALL_LANES, score, distance));
-  return score;
+  return max_in_warp(__double2float_rd(own));
 }
 
 #endif

@@ -19,11 +19,10 @@ static __device__ __forceinline__ Sums scan_warp(const Sums &own, Sums &total) {
   return through - own;
 }
 
-struct NumericSearch {
+// The splits of one node on one number.
+struct NumericSplits {
   gbt_criterion criterion;
-  ScoreBound bound;
   int32_t feature, bins;
-  float to_beat;
   Sums missing;
 
   __device__ __forceinline__ bool tries(int32_t bin, const Sums &own) const {
@@ -43,6 +42,11 @@ struct NumericSearch {
                     gbt_numeric_split(&criterion, score, feature, bins, bin, {below.g, below.h},
                                       {missing.g, missing.h}, missing_left));
   }
+};
+
+struct NumericSearch : NumericSplits {
+  ScoreBound bound;
+  float to_beat;
 
   // Tries the splits after this lane's bins, the first of which is `first`. The highest bound goes
   // first, so one score for each lane mostly rules out the rest.
@@ -71,7 +75,7 @@ struct NumericSearch {
         if (k == top) bounds[k] = NAN;
       }
       if (top != GBT_NONE) try_split<BOUNDED>(first + top, left, missing_left, best);
-      to_beat = score_to_beat(best.score);
+      to_beat = fmaxf(to_beat, score_to_beat(best.score));
     }
   }
 
@@ -85,8 +89,7 @@ struct NumericSearch {
     for (int32_t pass = 0; pass < bins; pass += BINS_PER_PASS) {
       const int32_t first = pass + threadIdx.x % WARP * BINS_PER_LANE;
       Sums own[BINS_PER_LANE], sum = {}, total;
-#pragma unroll
-      for (int32_t k = 0; k < BINS_PER_LANE; k++) own[k] = source.read(min(first + k, bins - 1));
+      source.read([&](int32_t k) { return min(first + k, bins - 1); }, own);
 #pragma unroll
       for (int32_t k = 0; k < BINS_PER_LANE; k++) {
         if (keep && first + k < bins) source.write(first + k, own[k]);
@@ -105,19 +108,18 @@ struct NumericSearch {
 };
 
 // `SIMPLE` promises that no rows are counted and no feature is sparse, which saves registers.
+// A feature that is not `tried` is only subtracted. Splits that score below `to_beat` may be passed
+// over.
 template <bool BOUNDED, bool SIMPLE = false>
 static __device__ __forceinline__ void search_feature(const gbt_growth &growth,
                                                       const SearchedNode &searched, int32_t index,
-                                                      int32_t rank, gbt_split &best) {
+                                                      bool tried, float to_beat, gbt_split &best) {
   gbt_feature feature = growth.features[index];
   if (SIMPLE) feature.width = 1, feature.zero_bin = GBT_NONE;
-  if (gbt_sorts_levels(&growth.params, &feature)) return;
   const int32_t lane = threadIdx.x % WARP;
-  const bool tried = gbt_node_tries(&growth, searched.node, index, rank);
-  // The histogram of a node one above the greatest depth is never subtracted from.
-  const bool needed_later = searched.node->depth + 1 < growth.params.max_depth;
+  const bool needed_later = searched.is_needed_later(growth);
   if (!tried && !needed_later) return;
-  Bins bins = searched.bins(growth, feature);
+  Bins bins = searched.bins(growth, feature.first_bin);
   if (SIMPLE) bins.own.counts = bins.sibling.counts = nullptr;
   if (!tried || feature.categorical || feature.width == 0) {
     bins.subtract(lane, feature.bins, WARP);
@@ -142,8 +144,9 @@ static __device__ __forceinline__ void search_feature(const gbt_growth &growth,
     zeros =
         Sums{criterion.total.g, criterion.total.h, bins.own.counts ? criterion.rows : 0} - stored;
   }
-  NumericSearch search = {criterion,    ScoreBound(criterion),     index,
-                          feature.bins, score_to_beat(best.score), {}};
+  NumericSearch search = {{criterion, index, feature.bins, {}},
+                          ScoreBound(criterion),
+                          fmaxf(to_beat, score_to_beat(best.score))};
   search.run<BOUNDED>(bins, needed_later && bins.sibling.sums, feature.zero_bin, zeros, best);
 }
 

@@ -3,8 +3,6 @@
 #ifndef ESP_GBT_CUDA_SEARCH_NODE_CUH
 #define ESP_GBT_CUDA_SEARCH_NODE_CUH
 
-#include <cub/block/block_reduce.cuh>
-
 #include "gbt/cuda/state.cuh"
 
 // The sums of some bins.
@@ -50,6 +48,26 @@ struct Bins {
     return sibling.sums ? sums_of(own, bin) - sums_of(sibling, bin) : sums_of(own, bin);
   }
 
+  // The same for several bins, with all their loads in flight at once.
+  template <int32_t COUNT, class BinAt>
+  __device__ __forceinline__ void read(BinAt bin_at, Sums (&sums)[COUNT]) const {
+    Sums others[COUNT] = {};
+    const auto load = [&](gbt_histogram from, Sums(&to)[COUNT]) {
+#pragma unroll
+      for (int32_t k = 0; k < COUNT; k++) {
+        const gbt_pair pair = from.sums[bin_at(k)];
+        to[k] = {pair.g, pair.h, 0};
+      }
+      if (!from.counts) return;
+#pragma unroll
+      for (int32_t k = 0; k < COUNT; k++) to[k].rows = from.counts[bin_at(k)];
+    };
+    load(own, sums);
+    if (sibling.sums) load(sibling, others);
+#pragma unroll
+    for (int32_t k = 0; k < COUNT; k++) sums[k] = sums[k] - others[k];
+  }
+
   __device__ __forceinline__ void write(int32_t bin, const Sums &sums) const {
     own.sums[bin] = {sums.g, sums.h};
     if (own.counts) own.counts[bin] = sums.rows;
@@ -57,12 +75,20 @@ struct Bins {
 
   // Makes `own` the node's, for the bins from `first` in steps of `stride`.
   __device__ __forceinline__ void subtract(int32_t first, int32_t end, int32_t stride) {
+    constexpr int32_t AT_ONCE = 4;
     for (; sibling.sums && first < end; first += BINS_IN_FLIGHT * stride) {
       uint32_t filled =
           test_bins(first, end, stride, [&](int32_t bin) { return sibling.sums[bin].h != 0; });
-      for (; filled; filled &= filled - 1) {
-        const int32_t bin = first + (__ffs(static_cast<int32_t>(filled)) - 1) * stride;
-        write(bin, read(bin));
+      while (filled) {
+        // The last bin stands in for those that are lacking.
+        int32_t bins[AT_ONCE], bin = 0;
+#pragma unroll
+        for (int32_t k = 0; k < AT_ONCE; k++, filled &= filled - 1)
+          bins[k] = bin = filled ? first + first_lane(filled) * stride : bin;
+        Sums sums[AT_ONCE];
+        read([&](int32_t k) { return bins[k]; }, sums);
+#pragma unroll
+        for (int32_t k = 0; k < AT_ONCE; k++) write(bins[k], sums[k]);
       }
     }
     sibling.sums = nullptr;
@@ -74,56 +100,51 @@ struct SearchedNode {
   const gbt_node *node;
   int32_t slot, sibling_slot;
 
-  __device__ __forceinline__ Bins bins(const gbt_growth &growth, const gbt_feature &feature) const {
-    return {gbt_slot(&growth, slot, feature.first_bin),
-            sibling_slot == GBT_NONE ? gbt_histogram{}
-                                     : gbt_slot(&growth, sibling_slot, feature.first_bin)};
+  // The histogram of a node one above the greatest depth is never subtracted from.
+  __device__ __forceinline__ bool is_needed_later(const gbt_growth &growth) const {
+    return node->depth + 1 < growth.params.max_depth;
+  }
+
+  __device__ __forceinline__ Bins bins(const gbt_growth &growth, int32_t first_bin) const {
+    return {gbt_slot(&growth, slot, first_bin), sibling_slot == GBT_NONE
+                                                    ? gbt_histogram{}
+                                                    : gbt_slot(&growth, sibling_slot, first_bin)};
   }
 };
 
-struct Better {
-  __device__ gbt_split operator()(const gbt_split &a, const gbt_split &b) const {
-    return gbt_beats(&b, &a) ? b : a;
+// The lane that has the best of the warp's splits. Scores seldom tie, so they are compared first.
+static __device__ __forceinline__ int32_t best_lane(const gbt_split &own) {
+  const double highest = max_in_warp(own.score);
+  uint32_t lanes = __ballot_sync(ALL_LANES, own.score == highest);
+  while (highest > GBT_NO_SCORE && (lanes & (lanes - 1))) {
+    const int32_t lane = first_lane(lanes);
+    gbt_split other = own;
+    other.feature = __shfl_sync(ALL_LANES, own.feature, lane);
+    other.bin = __shfl_sync(ALL_LANES, own.bin, lane);
+    other.kind = __shfl_sync(ALL_LANES, own.kind, lane);
+    other.heavy_left = __shfl_sync(ALL_LANES, own.heavy_left, lane);
+    lanes &= __ballot_sync(ALL_LANES, gbt_beats(&own, &other));
+    if (lanes == 0) return lane;
   }
-};
-
-// The best of the block's splits, in its first thread.
-template <int32_t THREADS>
-static __device__ __forceinline__ gbt_split best_in_block(const gbt_split &own) {
-  using Reduce = cub::BlockReduce<gbt_split, THREADS>;
-  __shared__ typename Reduce::TempStorage storage;
-  const gbt_split best = Reduce(storage).Reduce(own, Better());
-  __syncthreads();
-  return best;
+  return max(first_lane(lanes), 0);
 }
 
-static __device__ __forceinline__ void order_pair(gbt_ranked_level *levels, int32_t count,
-                                                  int32_t lower, int32_t upper) {
-  if (upper >= count) return;
-  const gbt_ranked_level a = levels[lower], b = levels[upper];
-  if (gbt_level_before(b, a)) levels[lower] = b, levels[upper] = a;
-}
-
-// A bitonic network whose comparisons all point one way, so the count need not be a power of two.
-// By a block or a warp of so many threads.
+// By a block or a warp of so many threads. True in one, whose `own` is then the best of all.
 template <int32_t THREADS>
-static __device__ __forceinline__ void sort_levels(gbt_ranked_level *levels, int32_t count) {
-  for (int32_t run = 1; run < count; run *= 2) {
-    for (int32_t gap = run; gap > 0; gap /= 2) {
-      for (int32_t pair = threadIdx.x % THREADS;; pair += THREADS) {
-        const int32_t lower = 2 * pair - (pair & (gap - 1));
-        if (lower >= count) break;
-        order_pair(levels, count, lower, lower ^ (gap == run ? 2 * gap - 1 : gap));
-      }
-      // A warp has 2 * WARP neighbouring levels to itself, until a step reaches further.
-      if (THREADS == WARP || (gap == 1 ? 2 * run : gap) <= WARP) {
-        __syncwarp();
-      } else {
-        __syncthreads();
-      }
-    }
+static __device__ __forceinline__ bool find_best(gbt_split &own) {
+  const int32_t lane = threadIdx.x % WARP;
+  const bool best_in_warp = lane == best_lane(own);
+  if constexpr (THREADS == WARP) {
+    return best_in_warp;
+  } else {
+    __shared__ gbt_split of_warp[THREADS / WARP];
+    __syncthreads();
+    if (best_in_warp) of_warp[threadIdx.x / WARP] = own;
+    __syncthreads();
+    if (threadIdx.x >= WARP) return false;
+    own = lane < THREADS / WARP ? of_warp[lane] : gbt_no_split();
+    return lane == best_lane(own);
   }
-  if (THREADS > WARP) __syncthreads();
 }
 
 // A step's nodes are numbered two to an expansion. NULL for a number that has no node to search.
@@ -150,22 +171,18 @@ static __device__ __forceinline__ void for_each_part(const State &state,
                           subtract ? expansion->slots[0] : GBT_NONE},
              item % parts, parts, best);
     }
-    best = best_in_block<THREADS>(best);
-    if (threadIdx.x == 0) candidates.splits[item] = best;
+    if (find_best<THREADS>(best)) candidates.splits[item] = best;
   }
 }
 
-// Several items for each block even out their sizes.
-static inline Candidates lay_out_candidates(const State &state, Arena &arena, int64_t most_parts,
-                                            int32_t blocks) {
-  const int32_t wanted = 4 * blocks;
-  return {arena.take<gbt_split>(wanted + 2 * state.capacity.batch),
-          static_cast<int32_t>(esp_min(most_parts, wanted)), wanted};
+static inline Candidates lay_out_candidates(const State &state, Arena &arena, int32_t features,
+                                            int32_t least_shared, int32_t blocks) {
+  const int64_t most_items = Candidates::ITEMS_PER_BLOCK * blocks + 2 * state.capacity.batch;
+  return {arena.take<gbt_split>(most_items), features, features / least_shared, blocks};
 }
 
 static inline uint32_t blocks_for_candidates(const State &state, const Candidates &candidates) {
-  return esp_min(candidates.wanted_items / 4,
-                 int64_t{2} * state.capacity.batch * candidates.most_parts);
+  return esp_min(candidates.blocks, int64_t{2} * state.capacity.batch * candidates.features);
 }
 
 #endif

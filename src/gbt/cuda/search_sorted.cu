@@ -3,6 +3,7 @@
 #include <cub/block/block_scan.cuh>
 
 #include "gbt/cuda/search_node.cuh"
+#include "gbt/cuda/sort_levels.cuh"
 
 namespace {
 
@@ -12,19 +13,30 @@ constexpr int64_t MOST_SPILLED_BYTES = 128 << 20;
 // The key that a warp has `wanted` of its lanes at or below. Infinite if it has too few lanes.
 __device__ __forceinline__ double covering_key(double own, int32_t wanted) {
   int32_t at_or_below = 0;
+#pragma unroll 4
   for (int32_t lane = 0; lane < WARP; lane++)
     at_or_below += __shfl_sync(ALL_LANES, own, lane) <= own;
-  double key = at_or_below >= wanted ? own : INFINITY;
-  for (int32_t distance = WARP / 2; distance > 0; distance /= 2) {
-    key = fmin(key, __shfl_xor_sync(ALL_LANES, key, distance));
-  }
-  return key;
+  return -max_in_warp(at_or_below >= wanted ? -own : -INFINITY);
 }
 
 // Levels whose keys lie strictly between these are too far from both ends to be tried.
 struct Middle {
   double above, below;
 };
+
+// Calls `visit(level)` for the thread's levels that may go left, with several loads in flight.
+template <class Visit>
+__device__ __forceinline__ void
+for_each_ranked(const gbt_growth &growth, const gbt_tree_params *tree_params,
+                gbt_histogram histogram, int32_t bins, Visit visit) {
+  for (int32_t first = 1 + threadIdx.x; first < bins; first += BINS_IN_FLIGHT * THREADS) {
+    uint32_t ranked = test_bins(first, bins, THREADS, [&](int32_t level) {
+      return gbt_level_is_ranked(&growth.params, histogram, level);
+    });
+    for (; ranked; ranked &= ranked - 1)
+      visit(gbt_rank_level(tree_params, histogram, first + first_lane(ranked) * THREADS));
+  }
+}
 
 // If each warp has its share of max_cat_threshold levels beyond a key, the block has enough.
 __device__ __forceinline__ Middle find_middle(const gbt_growth &growth,
@@ -33,12 +45,10 @@ __device__ __forceinline__ Middle find_middle(const gbt_growth &growth,
   __shared__ Middle of_warp[WARPS];
   if (bins <= THREADS) return {INFINITY, -INFINITY};
   double lowest = INFINITY, highest = -INFINITY;
-  for (int32_t level = 1 + threadIdx.x; level < bins; level += THREADS) {
-    if (!gbt_level_is_ranked(&growth.params, histogram, level)) continue;
-    const double key = gbt_rank_level(tree_params, histogram, level).key;
-    lowest = fmin(lowest, key);
-    highest = fmax(highest, key);
-  }
+  for_each_ranked(growth, tree_params, histogram, bins, [&](gbt_ranked_level own) {
+    lowest = fmin(lowest, own.key);
+    highest = fmax(highest, own.key);
+  });
   const int32_t share = static_cast<int32_t>(esp_ceil_div(growth.params.max_cat_threshold, WARPS));
   Middle middle = {covering_key(lowest, share), -covering_key(-highest, share)};
   if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP] = middle;
@@ -63,13 +73,11 @@ __device__ __forceinline__ LevelCounts list_levels(const gbt_growth &growth,
   __syncthreads();
   const Middle middle = find_middle(growth, tree_params, histogram, bins);
   int32_t ranked = 0;
-  for (int32_t level = 1 + threadIdx.x; level < bins; level += THREADS) {
-    if (!gbt_level_is_ranked(&growth.params, histogram, level)) continue;
+  for_each_ranked(growth, tree_params, histogram, bins, [&](gbt_ranked_level own) {
     ranked++;
-    const gbt_ranked_level own = gbt_rank_level(tree_params, histogram, level);
     if (own.key <= middle.above || own.key >= middle.below)
       levels[atomicAdd(&counts.listed, 1)] = own;
-  }
+  });
   if (ranked > 0) atomicAdd(&counts.ranked, ranked);
   __syncthreads();
   const LevelCounts result = counts;
@@ -88,6 +96,7 @@ __device__ __forceinline__ void search_levels(const gbt_growth &growth, const gb
   sort_levels<THREADS>(levels, counts.listed);
   const gbt_criterion criterion = gbt_feature_criterion(&growth, node, feature);
   const int32_t most = min(growth.params.max_cat_threshold, counts.ranked);
+#pragma unroll 1
   for (int32_t highest = 0; highest < 2; highest++) {
     Sums earlier = {};
     for (int32_t first = 0; first < most; first += THREADS) {
@@ -116,7 +125,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
           const int32_t rank = gbt_rank(&growth, searched.node->output, index);
           if (rank >= growth.params.tree_columns) continue;
           const gbt_feature feature = growth.features[index];
-          Bins bins = searched.bins(growth, feature);
+          Bins bins = searched.bins(growth, feature.first_bin);
           bins.subtract(threadIdx.x, feature.bins, THREADS);
           if (!gbt_node_tries(&growth, searched.node, index, rank)) continue;
           gbt_ranked_level *levels =
@@ -140,6 +149,8 @@ void gbt_cuda_lay_out_sorted_search(Workspace &workspace, Arena &arena) {
   state.sorted_count = state.sort_room = state.most_levels = 0;
   for (int32_t j = 0; j < layout.count; j++) {
     if (!gbt_sorts_levels(&state.growth.params, &layout.features[j])) continue;
+    workspace.sorts_levels = true;
+    if (layout.features[j].bins <= MOST_BINS_SORTED_BY_WARP) continue;
     features[state.sorted_count++] = j;
     int32_t &longest = layout.features[j].bins <= fitting ? state.sort_room : state.most_levels;
     longest = static_cast<int32_t>(esp_max(longest, layout.features[j].bins));
@@ -149,7 +160,8 @@ void gbt_cuda_lay_out_sorted_search(Workspace &workspace, Arena &arena) {
       esp_max(1, esp_min(BLOCKS_PER_MULTIPROCESSOR * workspace.gpu.multiprocessors, affordable));
   state.sorted_features = arena.clone(features, state.sorted_count);
   state.sort_spill = arena.scratch<gbt_ranked_level>(blocks * state.most_levels);
-  state.sorted = lay_out_candidates(state, arena, state.sorted_count, static_cast<int32_t>(blocks));
+  state.sorted =
+      lay_out_candidates(state, arena, state.sorted_count, 1, static_cast<int32_t>(blocks));
 }
 
 void gbt_cuda_search_sorted(const Workspace &workspace) {

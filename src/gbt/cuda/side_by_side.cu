@@ -138,7 +138,7 @@ bool advance(gbt_set *set) {
   int32_t count = 0, sum_count = 0;
   for (int32_t looked = 0; looked < set->count && count < all.most_runs; looked++) {
     const gbt_booster &booster = set->boosters[all.next];
-    const int32_t rounds = gbt_next_run(&booster);
+    const int32_t rounds = min(gbt_next_run(&booster), booster.most_queued_rounds);
     if (rounds > 0) all.runs[count++] = {all.next, booster.round, rounds, sum_count, {}};
     sum_count += rounds * metrics_on_card(booster);
     all.next = (all.next + 1) % set->count;
@@ -159,47 +159,11 @@ bool advance(gbt_set *set) {
   for (const Run *run = all.runs; run < all.runs + count && gpu.ok(); run++) {
     gbt_booster *booster = &set->boosters[run->booster];
     gbt_grown grown;
-    booster->round += run->rounds;
     if (gbt_cuda_fetch_trees(workspace_of(booster), run->grown, grown))
       gbt_take_rounds(booster->backend, booster, run->rounds, &grown,
                       sums ? sums + run->first_sum : nullptr);
   }
   return gpu.ok();
-}
-
-// Rough seconds of a round.
-struct RoundTimes {
-  double in_block, on_card;
-};
-
-RoundTimes estimate_round(const Workspace &workspace) {
-  const State &state = workspace.state;
-  const gbt_params &params = state.growth.params;
-  const double leaves = static_cast<double>(state.capacity.tree_leaves);
-  const double depth = fmin(params.max_depth, log2(leaves) + 2);
-  const double steps = params.max_leaves > 0 ? fmin(leaves, 2 * log2(leaves) + 1) : depth;
-  const double cells =
-      static_cast<double>(state.codes.rows) * (params.tree_columns + 10) * (depth + 1) / 2;
-  const double work =
-      (cells + 2 * leaves * state.growth.slot_bins) * state.objective.trees_per_round;
-  return {steps * 2e-5 + work / 2.5e9, steps * 5.5e-5 + work / 5e11};
-}
-
-bool gains(const gbt_set &set, const Workspace *workspaces) {
-  double longest = 0, in_blocks = 0, in_turns = 0;
-  for (const Workspace *own = workspaces; own < workspaces + set.count; own++) {
-    // A block computes the gradients of a row from that row alone, reads only dense codes, and
-    // adds its trees without the host. It fits no lines.
-    if (gbt_is_joint(own->state.objective.loss) || own->table->layout.sparse > 0 || own->streamed ||
-        own->booster->kept || own->booster->vector_leaves || gbt_has_lines(own->booster) ||
-        gbt_cuda_round_bytes(*own) > MOST_ROUND_BYTES)
-      return false;
-    const RoundTimes times = estimate_round(*own);
-    longest = fmax(longest, times.in_block);
-    in_blocks += times.in_block / own->gpu.multiprocessors;
-    in_turns += times.on_card;
-  }
-  return longest < 0.1 && fmax(longest, in_blocks) < in_turns;
 }
 
 BlockBooster lay_out_booster(Workspace &workspace, Arena &arena, int64_t log_bytes,
@@ -236,18 +200,21 @@ BlockBooster lay_out_booster(Workspace &workspace, Arena &arena, int64_t log_byt
 
 } // namespace
 
-void gbt_cuda_admit_side_by_side(gbt_set *set) {
+// A block computes the gradients of a row from that row alone, and reads only dense codes. It fits
+// no lines.
+bool gbt_cuda_suits_block(const Workspace &workspace) {
+  return !gbt_is_joint(workspace.state.objective.loss) && workspace.table->layout.sparse == 0 &&
+         !gbt_has_lines(workspace.booster) && gbt_cuda_round_bytes(workspace) <= MOST_ROUND_BYTES;
+}
+
+void gbt_cuda_admit_in_blocks(gbt_set *set, Workspace *workspaces) {
   esp_context *context = set->context;
-  const Gpu gpu = static_cast<Backend *>(set->boosters->backend)->gpu;
-  Workspace *workspaces = ESP_NEW(context, Workspace, set->count);
+  const Gpu gpu = workspaces->gpu;
   int64_t most_metrics = 0;
-  for (int32_t k = 0; k < set->count && esp_ok(context); k++) {
-    // Each table was sent on its own backend's stream.
-    static_cast<Backend *>(set->boosters[k].backend)->gpu.finish();
+  for (int32_t k = 0; k < set->count; k++) {
     gbt_cuda_describe(gpu, set->boosters[k], true, GBT_SIDE_POOL_BYTES, workspaces[k]);
     most_metrics = esp_max(most_metrics, set->boosters[k].evaluation.count);
   }
-  if (!esp_ok(context) || !gains(*set, workspaces)) return;
   const int32_t leaders = min(set->count, gpu.multiprocessors),
                 most_runs = min(set->count, RUNS_PER_BLOCK * leaders);
   SideBySide *all = ESP_NEW(context, SideBySide, 1);

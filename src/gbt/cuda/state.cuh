@@ -42,11 +42,13 @@ struct BestFirstCounts {
 struct HistogramTask {
   int64_t first; // in the row lists
   int32_t rows, output, slot;
-  bool whole; // one block sums it, and so can write narrow features to a slot that is not cleared
+  // Whether one block sums it, and so can write narrow features to a slot that is not cleared. As a
+  // word, it leaves no padding to be copied unwritten.
+  int32_t whole;
 };
 
 // What starting and flushing a histogram costs, in rows.
-constexpr int32_t TASK_OVERHEAD = 1024;
+constexpr int32_t TASK_OVERHEAD = 2048;
 
 // The codes as histogram_narrow.cu reads them: group by group, row by row.
 struct Groups {
@@ -65,11 +67,17 @@ struct WideGroup {
 // The best splits that a search kernel found. It divides a node's features into as many parts as
 // keep the card busy, and leaves a split for each node and part.
 struct Candidates {
-  gbt_split *splits;
-  int32_t most_parts, wanted_items;
+  static constexpr int32_t ITEMS_PER_BLOCK = 4;
 
+  gbt_split *splits;
+  int32_t features, large_parts; // the most parts that are each worth a block's second turn
+  int32_t blocks;
+
+  // An item for each block, or several that even out their sizes.
   __host__ __device__ __forceinline__ int32_t parts(int32_t nodes) const {
-    return min(most_parts, (wanted_items + nodes - 1) / max(nodes, 1));
+    const int32_t each = blocks / max(nodes, 1);
+    const int32_t several = (ITEMS_PER_BLOCK * blocks + nodes - 1) / max(nodes, 1);
+    return min(features, max(max(each, 1), min(several, large_parts)));
   }
 };
 
@@ -117,6 +125,8 @@ struct State {
   int32_t *block_rows, *list_ends; // of a streamed table, for each new node of a step
   int32_t most_rows_ahead;         // the largest node that may be split before its place is final
   WorkList<gbt_expansion> expansions;      // work in tiles of rows
+  WorkList<gbt_expansion> next_expansions; // only if nodes are split as soon as they are opened
+  int32_t uncounted_depth;                 // whose rows the update counts, or GBT_NONE
   WorkList<HistogramTask> histogram_tasks; // work in rows
 
   const int32_t *order;
@@ -185,6 +195,7 @@ struct Workspace {
   gbt_booster *booster;
   bool side_by_side; // whether one block runs it; see block/round.cuh
   bool streamed;     // whether its table passes through the card; see stream.cuh
+  bool sorts_levels; // of any feature
   Stream *stream;
   int64_t rows_at_once; // those of the table, or of a block if it is streamed
   int64_t log_bytes;
@@ -210,6 +221,7 @@ gbt_outcome gbt_cuda_clone_outcome(Arena &arena, const gbt_objective &objective,
                                    const gbt_outcome &outcome);
 void gbt_cuda_lay_out_gradient(Workspace &workspace, Arena &arena);
 void gbt_cuda_gradient(const Workspace &workspace);
+bool gbt_cuda_gradient_draws(const Workspace &workspace); // whether it is also the stage GBT_DRAW
 
 // The joint losses that have kernels.
 void gbt_cuda_lay_out_cox(Workspace &workspace, Arena &arena);
@@ -227,6 +239,7 @@ void gbt_cuda_sample_stage(const Workspace &workspace, gbt_stage stage);
 // `start_trees` plans the roots of some of a round's trees. `grow` queues all steps of all of them.
 void gbt_cuda_lay_out_grow(Workspace &workspace, Arena &arena);
 void gbt_cuda_start_trees(const Workspace &workspace, int32_t first_output, int32_t trees);
+bool gbt_cuda_may_record(const Workspace &workspace);
 void gbt_cuda_record_grow(Workspace &workspace);
 void gbt_cuda_grow(const Workspace &workspace);
 
@@ -234,10 +247,12 @@ void gbt_cuda_grow(const Workspace &workspace);
 void gbt_cuda_partition(const Workspace &workspace);
 void gbt_cuda_clear_slots(const Workspace &workspace);
 
-// For a streamed table. A pass is the partition and the histograms, and adding leaves the update.
+// For a streamed table. A pass is the partition and, if it `sums`, the histograms. Adding leaves is
+// the update.
 int64_t gbt_cuda_block_row_bytes(const Workspace &workspace);
 void gbt_cuda_lay_out_row_nodes(Workspace &workspace, Arena &arena);
-void gbt_cuda_pass_over_stream(const Workspace &workspace, int32_t first_output, int32_t trees);
+void gbt_cuda_pass_over_stream(const Workspace &workspace, int32_t first_output, int32_t trees,
+                               bool sums);
 void gbt_cuda_add_leaves(const Workspace &workspace);
 
 // The histograms of the narrow features. The boosters of a set read one copy of their codes, in
@@ -252,8 +267,9 @@ void gbt_cuda_sum_narrow(const Workspace &workspace);
 void gbt_cuda_lay_out_wide(Workspace &workspace, Arena &arena);
 void gbt_cuda_sum_wide(const Workspace &workspace);
 
-// The first two functions serve factors whose levels are sorted, and the next two all other
+// The first two functions serve factors of more bins than a warp sorts, and the next two all other
 // features.
+constexpr int32_t MOST_BINS_SORTED_BY_WARP = 128;
 void gbt_cuda_lay_out_sorted_search(Workspace &workspace, Arena &arena);
 void gbt_cuda_search_sorted(const Workspace &workspace);
 void gbt_cuda_lay_out_search(Workspace &workspace, Arena &arena);
@@ -267,7 +283,10 @@ gbt_unbinned gbt_cuda_lay_out_unbinned(const gbt_booster *boosters, int32_t coun
 void gbt_cuda_lay_out_linear(Workspace &workspace, Arena &arena);
 void gbt_cuda_fit_lines(const Workspace &workspace);
 
+// The first function is for the round that has just grown, and the second for any in its place.
 void gbt_cuda_update(const Workspace &workspace);
+void gbt_cuda_add_round(const Workspace &workspace);
+bool gbt_cuda_update_counts_rows(const Workspace &workspace);
 
 void gbt_cuda_lay_out_evaluate(Workspace &workspace, Arena &arena);
 void gbt_cuda_evaluate(Workspace &workspace);

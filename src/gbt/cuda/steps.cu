@@ -116,7 +116,7 @@ bool update(gbt_booster *booster, const gbt_model *round) {
   workspace.gpu.upload(trees.routes, round->trees.routes, round->nodes);
   workspace.gpu.upload(trees.values, round->trees.values, round->nodes);
   upload_level_sets(workspace, *round);
-  gbt_cuda_update(workspace);
+  gbt_cuda_add_round(workspace);
   return workspace.gpu.ok();
 }
 

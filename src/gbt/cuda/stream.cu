@@ -4,30 +4,12 @@
 
 namespace {
 
-constexpr int64_t BYTES_PER_TASK = 1 << 20;
-
-struct Copy {
-  char *to;
-  const char *from;
-  int64_t bytes;
-};
-
-void copy_part(void *data, int64_t task, int32_t) {
-  const Copy &copy = *static_cast<Copy *>(data);
-  const int64_t first = task * BYTES_PER_TASK;
-  memcpy(copy.to + first, copy.from + first, esp_min(BYTES_PER_TASK, copy.bytes - first));
-}
-
 template <class T>
 T *pinned_copy(const Gpu &gpu, const T *from, int64_t count) {
   const int64_t bytes = count * static_cast<int64_t>(sizeof(T));
-  Copy copy = {static_cast<char *>(gpu.allocate_pinned(esp_max(1, bytes))),
-               reinterpret_cast<const char *>(from), bytes};
-  if (copy.to) {
-    esp_parallel_polled(gpu.context, esp_ceil_div(bytes, BYTES_PER_TASK), 0.2 * BYTES_PER_TASK,
-                        copy_part, &copy);
-  }
-  return reinterpret_cast<T *>(copy.to);
+  void *pinned = gpu.allocate_pinned(bytes);
+  esp_parallel_copy(gpu.context, pinned, from, bytes);
+  return static_cast<T *>(pinned);
 }
 
 } // namespace

@@ -11,7 +11,7 @@
 class Stream {
 public:
   // With fewer blocks on the card, copying would often wait for the kernels.
-  static constexpr int64_t LEAST_PLACES = 4;
+  static constexpr int64_t LEAST_PLACES = 3;
 
   // Belongs to the context. NULL on failure.
   static Stream *open(const Gpu &gpu, const RowBlocks &blocks);

@@ -4,12 +4,16 @@
 // row keeps the number of its node. A block's rows move down to the step's new nodes, and are
 // counted and listed by node, for the usual histogram kernels to add to the nodes' slots.
 #include "gbt/cuda/histogram.cuh"
+#include "gbt/cuda/sides.cuh"
 #include "gbt/cuda/stream.cuh"
 #include "gbt/cuda/tile.cuh"
 
 namespace {
 
 constexpr int32_t THREADS = TILE_THREADS;
+
+// A count that no tile brings up to zero.
+constexpr int32_t UNLISTED = -2 * TILE_ROWS;
 
 // The nodes of the step's expansions are the last that were made.
 struct NewNodes {
@@ -30,58 +34,37 @@ struct Block {
   int32_t first_output, trees;
 };
 
-// Returns the row's entry in `row_nodes`.
-__device__ __forceinline__ int32_t move_down(const State &state, const Block &block, bool to_root,
-                                             int32_t output, int64_t row) {
-  const int64_t cell = output * state.rows + block.first_row + row;
+// Moves the thread's rows of a tile down, and gives their entries in `row_nodes`. Rows past the
+// block's end repeat its last.
+__device__ __forceinline__ void move_down(const State &state, const Block &block, bool to_root,
+                                          int32_t output, const int32_t (&rows)[TILE_ITEMS],
+                                          int32_t (&entries)[TILE_ITEMS]) {
+  const int64_t first = output * state.rows + block.first_row;
   const gbt_trees &trees = state.growth.trees;
-  const bool sampled = to_root ? state.gradients[cell].h >= 0 : state.row_nodes[cell] >= 0;
-  int32_t node = trees.roots[output];
-  if (!to_root) {
-    node = sampled ? state.row_nodes[cell] : ~state.row_nodes[cell];
-    const gbt_route route = trees.routes[node];
-    if (route.left != node)
-      node = route.left + !gbt_goes_left(route, trees.level_sets, &block.codes, row);
+  if (to_root) {
+    const int32_t root = trees.roots[output];
+#pragma unroll
+    for (int32_t k = 0; k < TILE_ITEMS; k++)
+      entries[k] = state.gradients[first + rows[k]].h >= 0 ? root : ~root;
+    return;
   }
-  return state.row_nodes[cell] = sampled ? node : ~node;
-}
-
-// The first launch moves the rows and counts them. The second lists those of the nodes that are
-// summed. A tile counts in shared memory, and then needs one atomic for each node.
-template <bool LISTS>
-__global__ void __launch_bounds__(THREADS) visit_rows(const State state, const Block block) {
-  int32_t *in_tile = reinterpret_cast<int32_t *>(dynamic_shared);
-  int32_t *in_block = LISTS ? state.list_ends : state.block_rows;
-  const NewNodes nodes(state);
-  const int64_t tiles = esp_ceil_div(block.codes.rows, TILE_ROWS);
-  for (int64_t item = blockIdx.x; item < tiles * block.trees; item += gridDim.x) {
-    const auto output = static_cast<int32_t>(block.first_output + item / tiles);
-    const int64_t first = item % tiles * TILE_ROWS;
-    for (int32_t i = threadIdx.x; i < nodes.count; i += THREADS) in_tile[i] = 0;
-    __syncthreads();
-    int32_t own[TILE_ITEMS], ahead[TILE_ITEMS];
+  gbt_route routes[TILE_ITEMS];
+  bool left[TILE_ITEMS];
 #pragma unroll
-    for (int32_t k = 0; k < TILE_ITEMS; k++) {
-      const int64_t row = first + tile_place(k);
-      own[k] = GBT_NONE;
-      if (row >= block.codes.rows) continue;
-      const int32_t node = LISTS ? state.row_nodes[output * state.rows + block.first_row + row]
-                                 : move_down(state, block, nodes.are_roots, output, row);
-      if (node < nodes.first || (LISTS && in_block[node - nodes.first] == GBT_NONE)) continue;
-      own[k] = node - nodes.first;
-      ahead[k] = atomicAdd(&in_tile[own[k]], 1);
-    }
-    __syncthreads();
-    for (int32_t i = threadIdx.x; i < nodes.count; i += THREADS) {
-      if (in_tile[i] > 0) in_tile[i] = atomicAdd(&in_block[i], in_tile[i]);
-    }
-    __syncthreads();
+  for (int32_t k = 0; k < TILE_ITEMS; k++) entries[k] = state.row_nodes[first + rows[k]];
 #pragma unroll
-    for (int32_t k = 0; LISTS && k < TILE_ITEMS; k++) {
-      if (own[k] != GBT_NONE)
-        state.row_lists[in_tile[own[k]] + ahead[k]] = static_cast<int32_t>(first) + tile_place(k);
-    }
-    __syncthreads();
+  for (int32_t k = 0; k < TILE_ITEMS; k++) routes[k] = trees.routes[max(entries[k], ~entries[k])];
+  if (block.codes.row_starts) {
+#pragma unroll
+    for (int32_t k = 0; k < TILE_ITEMS; k++)
+      left[k] = gbt_goes_left(routes[k], trees.level_sets, &block.codes, rows[k]);
+  } else {
+    find_sides(routes, trees.level_sets, block.codes, rows, left);
+  }
+#pragma unroll
+  for (int32_t k = 0; k < TILE_ITEMS; k++) {
+    const int32_t node = routes[k].left + !left[k];
+    entries[k] = entries[k] >= 0 ? node : ~node;
   }
 }
 
@@ -100,8 +83,8 @@ __device__ __forceinline__ int32_t slot_to_sum(const State &state, const gbt_exp
   return side == lighter_side(state, expansion) ? expansion.slots[0] : GBT_NONE;
 }
 
-// One block of threads. Leaves the counts zeroed.
-__global__ void __launch_bounds__(THREADS) queue_tasks(const State state) {
+// By one block of threads. Leaves the counts zeroed.
+__device__ __forceinline__ void queue_tasks(const State &state) {
   __shared__ int32_t listed;
   const NewNodes nodes(state);
   if (threadIdx.x == 0) {
@@ -121,6 +104,52 @@ __global__ void __launch_bounds__(THREADS) queue_tasks(const State state) {
     state.histogram_tasks.append({first, rows, expansion.output, slot, false},
                                  int64_t{rows} + TASK_OVERHEAD);
   }
+}
+
+// The first launch moves the rows and counts them. The second lists those of the nodes that are
+// summed. A tile counts in shared memory, and then needs one atomic for each node.
+template <bool LISTS>
+__global__ void __launch_bounds__(THREADS) visit_rows(const State state, const Block block) {
+  int32_t *in_tile = reinterpret_cast<int32_t *>(dynamic_shared);
+  int32_t *in_block = LISTS ? state.list_ends : state.block_rows;
+  const NewNodes nodes(state);
+  const int64_t tiles = esp_ceil_div(block.codes.rows, TILE_ROWS);
+  for (int64_t item = blockIdx.x; item < tiles * block.trees; item += gridDim.x) {
+    const auto output = static_cast<int32_t>(block.first_output + item / tiles);
+    const int64_t first = item % tiles * TILE_ROWS;
+    for (int32_t i = threadIdx.x; i < nodes.count; i += THREADS)
+      in_tile[i] = LISTS && in_block[i] == GBT_NONE ? UNLISTED : 0;
+    int32_t *row_nodes = state.row_nodes + output * state.rows + block.first_row;
+    int32_t rows[TILE_ITEMS], entries[TILE_ITEMS], own[TILE_ITEMS], ahead[TILE_ITEMS];
+#pragma unroll
+    for (int32_t k = 0; k < TILE_ITEMS; k++) {
+      rows[k] = static_cast<int32_t>(esp_min(first + tile_place(k), block.codes.rows - 1));
+      if (LISTS) entries[k] = row_nodes[rows[k]];
+    }
+    if (!LISTS) move_down(state, block, nodes.are_roots, output, rows, entries);
+    __syncthreads();
+#pragma unroll
+    for (int32_t k = 0; k < TILE_ITEMS; k++) {
+      const int32_t node = entries[k];
+      own[k] = GBT_NONE;
+      if (first + tile_place(k) >= block.codes.rows) continue;
+      if (!LISTS) row_nodes[rows[k]] = node;
+      if (node < nodes.first) continue;
+      ahead[k] = atomicAdd(&in_tile[node - nodes.first], 1);
+      if (ahead[k] >= 0) own[k] = node - nodes.first;
+    }
+    __syncthreads();
+    for (int32_t i = threadIdx.x; i < nodes.count; i += THREADS) {
+      if (in_tile[i] > 0) in_tile[i] = atomicAdd(&in_block[i], in_tile[i]);
+    }
+    __syncthreads();
+#pragma unroll
+    for (int32_t k = 0; LISTS && k < TILE_ITEMS; k++) {
+      if (own[k] != GBT_NONE) state.row_lists[in_tile[own[k]] + ahead[k]] = rows[k];
+    }
+    __syncthreads();
+  }
+  if (!LISTS && is_last_block(&state.progress->finished_blocks)) queue_tasks(state);
 }
 
 // The search expects the smaller node's histogram in the first slot.
@@ -167,7 +196,8 @@ void gbt_cuda_lay_out_row_nodes(Workspace &workspace, Arena &arena) {
   state.list_ends = arena.take<int32_t>(2 * state.capacity.batch);
 }
 
-void gbt_cuda_pass_over_stream(const Workspace &workspace, int32_t first_output, int32_t trees) {
+void gbt_cuda_pass_over_stream(const Workspace &workspace, int32_t first_output, int32_t trees,
+                               bool sums) {
   const Gpu &gpu = workspace.gpu;
   const State &state = workspace.state;
   workspace.stream->pass(gpu, state.codes.features, [&](const gbt_codes &codes, int64_t first_row) {
@@ -175,7 +205,7 @@ void gbt_cuda_pass_over_stream(const Workspace &workspace, int32_t first_output,
     const Shape by_tile = {gpu.blocks_for(esp_ceil_div(codes.rows, TILE_ROWS) * trees, 1), THREADS,
                            2 * sizeof(int32_t) * state.capacity.batch};
     gpu.launch(visit_rows<false>, by_tile, state, block);
-    gpu.launch(queue_tasks, {1, THREADS}, state);
+    if (!sums) return;
     gpu.launch(visit_rows<true>, by_tile, state, block);
     Workspace of_block = workspace;
     of_block.state.codes = codes;

@@ -5,13 +5,6 @@
 
 #include "gbt/cuda/histogram.cuh"
 
-static __device__ __forceinline__ void add_to_bin(gbt_histogram histogram, int32_t bin,
-                                                  gbt_pair pair, int32_t rows) {
-  if (pair.g != 0) atomic_add(&histogram.sums[bin].g, pair.g);
-  if (pair.h != 0) atomic_add(&histogram.sums[bin].h, pair.h);
-  if (histogram.counts && rows != 0) atomicAdd(&histogram.counts[bin], rows);
-}
-
 struct WideBins {
   uint32_t *words;
   int32_t first_bin, bins; // in a histogram
@@ -23,19 +16,19 @@ struct WideBins {
     if (counted) atomicAdd(&own[LIMBS * bins], 1U);
   }
 
-  // By the whole block. Leaves the words cleared.
+  // By the whole block, a thread to a bin's g or h. Leaves the words cleared.
   __device__ __forceinline__ void flush(gbt_histogram histogram, int32_t plane) const {
-    for (int32_t bin = threadIdx.x; bin < bins; bin += SUM_THREADS) {
-      uint32_t own[LIMBS + 1] = {};
-#pragma unroll
-      for (int32_t k = 0; k <= LIMBS; k++) {
-        if (k == LIMBS && !histogram.counts) break;
-        own[k] = words[k * bins + bin];
-        words[k * bins + bin] = 0;
-      }
-      add_to_bin(histogram, first_bin + bin,
-                 {join_limbs(own[0], own[1], plane), join_limbs(own[2], own[3], plane)},
-                 static_cast<int32_t>(own[LIMBS]));
+    const auto take = [&](int32_t word, int32_t bin) {
+      const uint32_t taken = words[word * bins + bin];
+      words[word * bins + bin] = 0;
+      return taken;
+    };
+    for (int32_t i = threadIdx.x; i < 2 * bins; i += SUM_THREADS) {
+      const int32_t bin = i / 2, half = i % 2;
+      const int64_t term = join_limbs(take(2 * half, bin), take(2 * half + 1, bin), plane);
+      const int32_t rows = histogram.counts && half == 0 ? take(LIMBS, bin) : 0;
+      if (term != 0) atomic_add(reinterpret_cast<int64_t *>(histogram.sums + first_bin) + i, term);
+      if (rows != 0) atomicAdd(&histogram.counts[first_bin + bin], rows);
     }
   }
 };

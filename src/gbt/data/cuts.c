@@ -12,11 +12,14 @@
 #include "base/sort.h"
 #include "base/threads.h"
 #include "gbt/data/ranks.h"
+#include "gbt/data/weights.h"
 
 enum { LEAST_SAMPLE = 1 << 16, SAMPLE_PER_BIN = 16, WEIGHT_BITS = 31, ROUNDING_BITS = 23 };
 
 // A smaller sample is quicker to sort than to spread over buckets.
 enum { LEAST_RANKED = GBT_RANK_BUCKETS / 2 };
+
+enum { ROWS_PER_PART = 1 << 18 };
 
 // No number has this key.
 static const uint64_t VACANT = 0;
@@ -38,6 +41,8 @@ typedef struct {
   int32_t weight_unit;  // as a power of two
   int64_t sample_count; // of all its rows
   workspace *workspaces;
+  int64_t parts;       // in which threads share a long dense column; 0 if they do not
+  double *part_values; // for each column and part: max_bin + 1 distinct ones, or NaN for fewer
   gbt_cuts *cuts;
   gbt_value_counts *columns_counted;
   bool sampled;
@@ -84,24 +89,44 @@ static inline void insert(key_set *set, uint64_t key) {
   }
 }
 
-// Lists the distinct values, but gives up once there are more than max_bin.
-static int64_t list_distinct(const cut_job *job, const gbt_column *column, const workspace *work) {
-  const int64_t slots = hash_slots(esp_min(job->max_bin, column->stored) + 2);
+// Lists the distinct values of some stored ones, but gives up once there are more than max_bin.
+static int64_t list_between(const cut_job *job, gbt_column column, const double *weights,
+                            int64_t begin, int64_t end, const workspace *work) {
+  const int64_t slots = hash_slots(esp_min(job->max_bin, column.stored) + 2), most = job->max_bin;
   key_set set = {work->spare, work->keys, (uint64_t)slots - 1, 0};
   memset(set.slots, 0, (size_t)slots * sizeof *set.slots);
-  // Copies, which the compiler can keep in registers while the set is written.
-  const gbt_column own = *column;
-  const double *const weights = job->weights;
-  const int64_t most = job->max_bin;
   int64_t seen = 0;
-  for (int64_t i = 0; i < own.stored && set.count <= most; i++) {
-    if (weights && !(weights[gbt_stored_row(&own, i)] > 0)) continue;
+  for (int64_t i = begin; i < end && set.count <= most; i++) {
+    if (weights && !(weights[gbt_stored_row(&column, i)] > 0)) continue;
     seen++;
-    const double value = gbt_stored_value(&own, i);
+    const double value = gbt_stored_value(&column, i);
     if (!isnan(value)) insert(&set, key_of(value));
   }
-  if (seen < job->weighted_rows) insert(&set, key_of(0));
+  if (column.sparse && seen < job->weighted_rows) insert(&set, key_of(0));
   return set.count;
+}
+
+// A column of few values is read to its end, which would keep one thread long after the others.
+static void list_part(void *data, int64_t task, int32_t thread) {
+  const cut_job *job = data;
+  const int64_t index = task / job->parts, part = task % job->parts, rows = job->table->rows;
+  const gbt_column column = job->table->columns[index];
+  if (job->categorical[index] || column.sparse) return;
+  const workspace *work = &job->workspaces[thread];
+  const int64_t count = list_between(job, column, job->weights, rows * part / job->parts,
+                                     rows * (part + 1) / job->parts, work);
+  double *values = job->part_values + task * (job->max_bin + 1);
+  for (int64_t i = 0; i <= job->max_bin; i++)
+    values[i] = i < count ? esp_sort_value(work->keys[i]) : (double)NAN;
+}
+
+static int64_t list_distinct(const cut_job *job, int64_t index, const workspace *work) {
+  const gbt_column column = job->table->columns[index];
+  if (!job->part_values || column.sparse)
+    return list_between(job, column, job->weights, 0, column.stored, work);
+  const int64_t count = job->parts * (job->max_bin + 1);
+  const gbt_column listed = {.reals = job->part_values, .stored = count};
+  return list_between(job, listed, NULL, index * count, (index + 1) * count, work);
 }
 
 static int64_t count_of_row(const cut_job *job, int64_t row) {
@@ -271,7 +296,7 @@ static void cut_column(void *data, int64_t index, int32_t thread) {
   if (job->categorical[index]) return;
   const gbt_column *column = &job->table->columns[index];
   workspace *work = &job->workspaces[thread];
-  const int64_t distinct = list_distinct(job, column, work);
+  const int64_t distinct = list_distinct(job, index, work);
   if (distinct <= job->max_bin) {
     count_keys(work, distinct, &work->counted);
   } else if (job->weighs || column->sparse || job->sample_size < LEAST_RANKED) {
@@ -290,19 +315,12 @@ static void count_column(void *data, int64_t index, int32_t thread) {
   if (job->sampled) {
     count_sample(job, column, work, &job->columns_counted[index]);
   } else {
-    count_keys(work, list_distinct(job, column, work), &job->columns_counted[index]);
+    count_keys(work, list_distinct(job, index, work), &job->columns_counted[index]);
   }
 }
 
 static gbt_value_counts room_for_counts(esp_context *context, int64_t size) {
-  return (gbt_value_counts){ESP_NEW(context, double, size), ESP_NEW(context, int64_t, size), 0};
-}
-
-static int64_t count_weighted_rows(const cut_job *job) {
-  int64_t count = job->table->rows;
-  for (int64_t row = 0; job->weights && row < job->table->rows; row++)
-    count -= !has_weight(job, row);
-  return count;
+  return (gbt_value_counts){ESP_ROOM(context, double, size), ESP_ROOM(context, int64_t, size), 0};
 }
 
 // Draws the sample and makes the workspaces.
@@ -325,7 +343,7 @@ static bool prepare(esp_context *context, cut_job *job, gbt_shard_place place) {
   job->workspaces = ESP_NEW(context, workspace, context->threads);
   for (int32_t t = 0; job->workspaces && t < context->threads; t++) {
     job->workspaces[t] =
-        (workspace){ESP_NEW(context, uint64_t, size), ESP_NEW(context, uint64_t, size),
+        (workspace){ESP_ROOM(context, uint64_t, size), ESP_ROOM(context, uint64_t, size),
                     room_for_counts(context, size)};
   }
   return esp_ok(context);
@@ -340,7 +358,7 @@ gbt_value_counts *gbt_count_values(esp_context *context, const gbt_predictors *t
                  .first_row = place.first_row,
                  .weighs = weights != NULL,
                  .sampled = sampled};
-  job.weighted_rows = count_weighted_rows(&job);
+  job.weighted_rows = gbt_summarise_weights(weights, table->rows).weighted_rows;
   job.columns_counted = ESP_NEW(context, gbt_value_counts, columns);
   if (!prepare(context, &job, place)) return NULL;
   const int64_t most = sampled ? job.sample_size : max_bin + 1;
@@ -369,14 +387,16 @@ gbt_cuts *gbt_find_cuts(esp_context *context, const gbt_predictors *table, int32
   }
 
   const esp_resource *mark = esp_mark(context);
-  job.weighted_rows = count_weighted_rows(&job);
-  gbt_shard_place whole = {0, job.weighted_rows, 0};
-  for (int64_t row = 0; weights && row < table->rows; row++) {
-    if (weights[row] > 0 && whole.heaviest > 0 && weights[row] != whole.heaviest) job.weighs = true;
-    whole.heaviest = fmax(whole.heaviest, weights[row]);
-  }
+  const gbt_weight_summary summary = gbt_summarise_weights(weights, table->rows);
+  job.weighted_rows = summary.weighted_rows;
+  job.weighs = summary.least != summary.greatest;
+  const gbt_shard_place whole = {0, job.weighted_rows, summary.greatest};
   if (!prepare(context, &job, whole)) return NULL;
   const double work = 2.0 * (double)stored / columns + 20.0 * (double)job.sample_size;
+  job.parts = table->rows / esp_max(ROWS_PER_PART, 64 * (max_bin + (int64_t)1));
+  if (job.parts > 0)
+    job.part_values = ESP_ROOM(context, double, columns *job.parts *(max_bin + (int64_t)1));
+  esp_parallel_polled(context, columns * job.parts, ROWS_PER_PART, list_part, &job);
   esp_parallel_polled(context, columns, work, cut_column, &job);
   esp_release_to(context, mark);
   return esp_ok(context) ? job.cuts : NULL;

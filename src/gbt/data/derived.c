@@ -1,11 +1,13 @@
 #include "gbt/data/derived.h"
 
 #include "base/threads.h"
+#include "gbt/data/edges.h"
 
 enum { ROWS_PER_TASK = 1 << 16 };
 
-void gbt_read_operands(const gbt_derived *column, int32_t side, const gbt_codes *codes,
-                       int64_t first, int64_t count, double *operands) {
+// gbt_operand() for `count` rows from `first`.
+static void read_operands(const gbt_derived *column, int32_t side, const gbt_codes *codes,
+                          int64_t first, int64_t count, double *operands) {
   const int32_t source = column->sources[side];
   if (source == GBT_NONE) {
     memset(operands, 0, (size_t)count * sizeof *operands);
@@ -27,17 +29,15 @@ static double look_up(const gbt_derived *column, double key) {
   return column->key_count > 0 && column->keys[at] == key ? column->values[at] : 0;
 }
 
-void gbt_derive_values(const gbt_derived *column, const gbt_codes *codes, int64_t first,
-                       int32_t count, double *values) {
+// For up to GBT_EDGE_BATCH rows from `first`.
+static void derive_values(const gbt_derived *column, const gbt_codes *codes, int64_t first,
+                          int32_t count, double *values) {
   double second[GBT_EDGE_BATCH];
-  gbt_read_operands(column, 0, codes, first, count, values);
-  gbt_read_operands(column, 1, codes, first, count, second);
+  read_operands(column, 0, codes, first, count, values);
+  read_operands(column, 1, codes, first, count, second);
   for (int32_t i = 0; i < count; i++) {
-    const double a = values[i], b = second[i];
-    values[i] = gbt_is_looked_up(column)      ? look_up(column, a + b)
-                : column->kind == GBT_RATIO   ? a / b
-                : column->kind == GBT_PRODUCT ? a * b
-                                              : a - b;
+    values[i] = gbt_is_looked_up(column) ? look_up(column, values[i] + second[i])
+                                         : gbt_combine_operands(column->kind, values[i], second[i]);
   }
 }
 
@@ -66,16 +66,15 @@ static void encode_derived(void *data, int64_t task, int32_t thread) {
     const int32_t count = (int32_t)esp_min(GBT_EDGE_BATCH, end - first);
     double values[GBT_EDGE_BATCH];
     uint32_t codes[GBT_EDGE_BATCH];
-    if (!given) gbt_derive_values(&job->columns[number], &job->from->codes, first, count, values);
+    if (!given) derive_values(&job->columns[number], &job->from->codes, first, count, values);
     gbt_search_edges(job->simd, &edges, given ? given + first : values, count, codes);
     for (int32_t i = 0; i < count; i++) gbt_put_code(out, feature.width, first + i, codes[i]);
   }
 }
 
 // Sparse features come last in a histogram, so their positions move up by the new bins.
-static void copy_codes(const gbt_table *from, const gbt_table *to) {
+void gbt_copy_codes(const gbt_table *from, const gbt_table *to) {
   const gbt_codes *old = &from->codes;
-  memset(to->codes.dense, 0, (size_t)gbt_dense_bytes(&to->layout, old->rows));
   for (int32_t k = 0; k < from->layout.narrow + from->layout.wide; k++) {
     const int32_t j = from->layout.order[k];
     memcpy(to->codes.dense + to->layout.features[j].column * old->stride,
@@ -92,7 +91,8 @@ bool gbt_extend_table(esp_context *context, const gbt_table *from, const gbt_der
                       const double *const *given, const gbt_table *to) {
   const int64_t rows = from->codes.rows;
   extend_job job = {from, to, columns, given, context->simd, esp_ceil_div(rows, ROWS_PER_TASK)};
-  copy_codes(from, to);
+  memset(to->codes.dense, 0, (size_t)gbt_dense_bytes(&to->layout, rows));
+  gbt_copy_codes(from, to);
   return esp_parallel_polled(context,
                              (to->layout.count - from->layout.count) * job.tasks_per_column,
                              10.0 * (double)esp_min(rows, ROWS_PER_TASK), encode_derived, &job);

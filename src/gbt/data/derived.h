@@ -3,7 +3,7 @@
 #ifndef ESP_GBT_DATA_DERIVED_H
 #define ESP_GBT_DATA_DERIVED_H
 
-#include "gbt/data/edges.h"
+#include "gbt/data/table.h"
 
 // A mean and a count are looked up, by the sum of their operands. "Within" is a difference.
 typedef enum {
@@ -25,22 +25,37 @@ typedef struct {
   int64_t key_count;
 } gbt_derived;
 
-static inline bool gbt_is_looked_up(const gbt_derived *column) {
+ESP_INLINE bool gbt_is_looked_up(const gbt_derived *column) {
   return column->kind <= GBT_LEVEL_COUNT;
 }
 
-// The operands of one `side` in `count` rows from `first`.
-void gbt_read_operands(const gbt_derived *column, int32_t side, const gbt_codes *codes,
-                       int64_t first, int64_t count, double *operands);
+ESP_INLINE double gbt_operand(const gbt_derived *column, int32_t side, const gbt_codes *codes,
+                              int64_t row) {
+  const int32_t source = column->sources[side];
+  return source == GBT_NONE ? 0 : column->operands[side][gbt_code(codes, source, row)];
+}
 
-// The column's values in up to GBT_EDGE_BATCH rows from `first`. NaN is missing.
-void gbt_derive_values(const gbt_derived *column, const gbt_codes *codes, int64_t first,
-                       int32_t count, double *values);
+// The value of a column that is not looked up. NaN is missing.
+ESP_INLINE double gbt_combine_operands(gbt_derived_kind kind, double first, double second) {
+  return kind == GBT_RATIO ? first / second : kind == GBT_PRODUCT ? first * second : first - second;
+}
 
-// Copies the codes of `from` to `to`, which has the same features and then derived ones, and
-// encodes those. `given` is NULL, or has for each derived column NULL or the values to take in its
-// place.
+ESP_INLINE double gbt_computed_value(const gbt_derived *column, const gbt_codes *codes,
+                                     int64_t row) {
+  return gbt_combine_operands(column->kind, gbt_operand(column, 0, codes, row),
+                              gbt_operand(column, 1, codes, row));
+}
+
+ESP_BEGIN_C
+
+// `to` has the features of `from`, and then derived ones, whose codes this leaves as they are.
+void gbt_copy_codes(const gbt_table *from, const gbt_table *to);
+
+// The same, and encodes the derived features. `given` is NULL, or has for each of them NULL or the
+// values to take in its place.
 bool gbt_extend_table(esp_context *context, const gbt_table *from, const gbt_derived *columns,
                       const double *const *given, const gbt_table *to);
+
+ESP_END_C
 
 #endif

@@ -3,6 +3,7 @@
 #include "gbt/data/edges.h"
 
 enum { BATCH = GBT_EDGE_BATCH, ROWS_PER_TASK = 1 << 16, VALUES_BETWEEN_POLLS = 1 << 22 };
+enum { PREFETCHED_AHEAD = 8 * BATCH };
 
 typedef struct {
   const gbt_predictors *table;
@@ -18,6 +19,13 @@ static void encode_batch(const encode_job *job, int32_t index, const gbt_edge_in
   const gbt_feature *feature = &job->layout->features[index];
   const gbt_column *column = &job->table->columns[index];
   double converted[BATCH];
+  if (feature->categorical && !column->reals) {
+    const int32_t *levels = column->integers + first, bins = feature->bins;
+#pragma omp simd
+    for (int32_t i = 0; i < count; i++)
+      codes[i] = ((levels[i] >= 1) & (levels[i] < bins)) ? (uint32_t)levels[i] : 0;
+    return;
+  }
   if (!column->reals) {
     for (int32_t i = 0; i < count; i++) converted[i] = gbt_stored_value(column, first + i);
   }
@@ -36,6 +44,26 @@ static int64_t first_stored_from(const gbt_column *column, int64_t row) {
                         : row;
 }
 
+// The processor's own prefetching stops at each page of 4 KB. Unless it is inlined, gcc drops a
+// function that only prefetches.
+ESP_INLINE void prefetch_batch(const gbt_column *column, int64_t first) {
+  if (first + BATCH > column->stored) return;
+  const char *batch = column->reals ? (const char *)(column->reals + first)
+                                    : (const char *)(column->integers + first);
+  const size_t bytes = BATCH * (column->reals ? sizeof(double) : sizeof(int32_t));
+  for (size_t line = 0; line < bytes; line += 64) __builtin_prefetch(batch + line);
+}
+
+// Vector loops read past the last row, and gbt_data() saves these bytes.
+static void clear_padding(uint8_t *codes, int32_t width, const gbt_codes *data) {
+  memset(codes + width * data->rows, 0, (size_t)(width * (data->stride - data->rows)));
+}
+
+ESP_INLINE void put_batch(const uint32_t *codes, int32_t count, int32_t width, uint8_t *out) {
+#pragma omp simd
+  for (int32_t i = 0; i < count; i++) gbt_put_code(out, width, i, codes[i]);
+}
+
 static void encode_dense(void *data, int64_t task, int32_t thread) {
   (void)thread;
   const encode_job *job = data;
@@ -48,6 +76,7 @@ static void encode_dense(void *data, int64_t task, int32_t thread) {
   uint32_t codes[BATCH] = {0};
   gbt_edge_index cuts;
   gbt_index_edges(job->layout, index, end - begin, &cuts);
+  if (end == job->table->rows) clear_padding(out, feature.width, job->data);
   if (column.sparse) {
     const double zero = 0;
     if (!feature.categorical) gbt_search_edges(job->simd, &cuts, &zero, 1, codes);
@@ -56,10 +85,11 @@ static void encode_dense(void *data, int64_t task, int32_t thread) {
   const int64_t last = first_stored_from(&column, end);
   for (int64_t first = first_stored_from(&column, begin); first < last; first += BATCH) {
     const int32_t count = (int32_t)esp_min(BATCH, last - first);
+    prefetch_batch(&column, first + PREFETCHED_AHEAD);
     encode_batch(job, index, &cuts, first, count, codes);
-    if (feature.width == 1 && !column.sparse) {
-#pragma omp simd
-      for (int32_t i = 0; i < count; i++) out[first + i] = (uint8_t)codes[i];
+    if (feature.width <= 2 && !column.sparse) {
+      feature.width == 1 ? put_batch(codes, count, 1, out + first)
+                         : put_batch(codes, count, 2, out + 2 * first);
     } else {
       for (int32_t i = 0; i < count; i++) {
         gbt_put_code(out, feature.width, gbt_stored_row(&column, first + i), codes[i]);
@@ -140,21 +170,12 @@ bool gbt_count_entries(esp_context *context, const gbt_predictors *table, const 
   return true;
 }
 
-// Vector loops read past the last row, and gbt_data() saves these bytes.
-static void clear_padding(const gbt_layout *layout, const gbt_codes *data) {
-  const int64_t end = layout->row_bytes * data->stride;
-  memset(data->dense + end, 0, (size_t)(gbt_dense_bytes(layout, data->rows) - end));
-  for (int32_t k = 0; k < layout->narrow + layout->wide; k++) {
-    const gbt_feature *feature = &layout->features[layout->order[k]];
-    memset(data->dense + feature->column * data->stride + feature->width * data->rows, 0,
-           (size_t)(feature->width * (data->stride - data->rows)));
-  }
-}
-
 bool gbt_encode(esp_context *context, const gbt_predictors *table, const gbt_layout *layout,
                 const gbt_codes *data) {
-  encode_job job = {table, layout, data, context->simd, esp_ceil_div(table->rows, ROWS_PER_TASK)};
-  clear_padding(layout, data);
+  const int64_t tasks = esp_max(1, esp_ceil_div(table->rows, ROWS_PER_TASK));
+  encode_job job = {table, layout, data, context->simd, tasks};
+  const int64_t end = layout->row_bytes * data->stride;
+  memset(data->dense + end, 0, (size_t)(gbt_dense_bytes(layout, data->rows) - end));
   esp_parallel_polled(context, (layout->narrow + layout->wide) * job.tasks_per_column,
                       3.0 * (double)esp_min(table->rows, ROWS_PER_TASK), encode_dense, &job);
   if (layout->sparse == 0) return esp_ok(context);

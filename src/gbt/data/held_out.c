@@ -11,27 +11,26 @@ typedef struct {
   int32_t *next;          // for each stratum: its first free place in the list
 } strata_places;
 
-// -1 unless all are whole numbers.
-static int32_t highest_class(const double *classes, int32_t count) {
-  int32_t highest = 0;
+// Writes the classes as `numbers`, and returns the highest; -1 unless all are whole numbers.
+static int32_t number_classes(const double *classes, int32_t count, int32_t *numbers) {
+  int32_t highest = 0, fractions = 0;
+#pragma omp simd reduction(max : highest) reduction(| : fractions)
   for (int32_t row = 0; row < count; row++) {
-    const int32_t number = (int32_t)classes[row];
-    if (number != classes[row]) return -1;
+    const int32_t number = numbers[row] = (int32_t)classes[row];
+    fractions |= number != classes[row];
     highest = number > highest ? number : highest;
   }
-  return highest;
+  return fractions ? -1 : highest;
 }
 
 // Classes lie as they first appear, so that the order of the levels does not decide which rows are
 // drawn.
-static strata_places place_classes(esp_context *context, const double *classes, int32_t count,
+static strata_places place_classes(esp_context *context, const int32_t *numbers, int32_t count,
                                    int32_t highest) {
-  int32_t *numbers = ESP_NEW(context, int32_t, count);
   int32_t *next = ESP_NEW(context, int32_t, highest + (int64_t)1);
   int32_t *appeared = ESP_NEW(context, int32_t, highest + (int64_t)1), seen = 0;
   if (!esp_ok(context)) return (strata_places){NULL, NULL};
   for (int32_t row = 0; row < count; row++) {
-    numbers[row] = (int32_t)classes[row];
     if (next[numbers[row]]++ == 0) appeared[seen++] = numbers[row];
   }
   for (int32_t k = 0, place = 0; k < seen; k++) {
@@ -51,9 +50,10 @@ static strata_places place_shares(esp_context *context, const double *shares, in
 
 static strata_places place_strata(esp_context *context, gbt_strata strata, int32_t count) {
   if (strata.classes) {
-    const int32_t highest = highest_class(strata.classes, count);
+    int32_t *numbers = ESP_ROOM(context, int32_t, count);
+    const int32_t highest = numbers ? number_classes(strata.classes, count, numbers) : -1;
     return highest < 0 ? place_shares(context, strata.classes, count)
-                       : place_classes(context, strata.classes, count, highest);
+                       : place_classes(context, numbers, count, highest);
   }
   int32_t *next = ESP_NEW(context, int32_t, 2), unflagged = 0;
   for (int32_t row = 0; strata.flags && row < count; row++) unflagged += !strata.flags[row];
@@ -106,9 +106,10 @@ const bool *gbt_draw_held_out(esp_context *context, gbt_strata strata, int32_t c
   const esp_resource *mark = esp_mark(context);
   const strata_places places = place_strata(context, strata, count);
   draw_job job = {seed, count, fraction, .strata = places.numbers, .held = held};
-  job.draws = ESP_NEW(context, double, count);
+  job.draws = ESP_ROOM(context, double, count);
   job.places = ESP_NEW(context, int32_t, count);
   if (!places.next || !job.places) return NULL;
+  esp_touch_pages(context, job.draws, count * (int64_t)sizeof *job.draws);
   esp_parallel_rows(context, count, ROWS_PER_TASK, 1, draw_uniforms, &job);
   job.shuffled = esp_order(context, job.draws, count).indices;
   if (!job.shuffled) return NULL;

@@ -71,7 +71,7 @@ ESP_INLINE uint32_t gbt_dense_code(const uint8_t *codes, int32_t width, int64_t 
   return ((const uint32_t *)(const void *)codes)[row];
 }
 
-static inline void gbt_put_code(uint8_t *codes, int32_t width, int64_t row, uint32_t code) {
+ESP_INLINE void gbt_put_code(uint8_t *codes, int32_t width, int64_t row, uint32_t code) {
   if (width == 1) {
     codes[row] = (uint8_t)code;
   } else if (width == 2) {
@@ -100,6 +100,12 @@ ESP_INLINE uint32_t gbt_sparse_code(const gbt_codes *data, int32_t index, int64_
   const int32_t at = gbt_lower_bound(entries, count, feature->first_bin);
   const bool stored = at < count && entries[at] < feature->first_bin + feature->bins;
   return (uint32_t)(stored ? entries[at] - feature->first_bin : feature->zero_bin);
+}
+
+ESP_INLINE uint32_t gbt_code(const gbt_codes *data, int32_t index, int64_t row) {
+  const gbt_feature *feature = &data->features[index];
+  if (feature->width == 0) return gbt_sparse_code(data, index, row);
+  return gbt_dense_code(data->dense + feature->column * data->stride, feature->width, row);
 }
 
 // How each column is cut: into `counts` levels, or into `counts` bins by one cut fewer.

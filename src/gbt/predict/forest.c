@@ -81,7 +81,7 @@ bool gbt_forest_compile(esp_context *context, const gbt_forest *forest, const gb
     roots[tree + 1] = roots[tree] + forest->sizes[tree];
   }
   const int32_t nodes = roots[forest->trees];
-  gbt_route *routes = ESP_NEW(context, gbt_route, nodes);
+  gbt_route *routes = ESP_ROOM(context, gbt_route, nodes);
   esp_vector *sets = esp_vector_new(context, sizeof(uint32_t));
   const int32_t *levels = forest->levels;
   for (int32_t node = 0, tree = 0; node < nodes && esp_ok(context); node++) {

@@ -43,3 +43,20 @@ bool gbt_add_model(esp_context *context, const gbt_model *model, const gbt_table
 #endif
   return gbt_cpu_add_trees(context, &model->trees, table, scores);
 }
+
+bool gbt_add_model_to_uncoded(esp_context *context, const gbt_model *model,
+                              const gbt_predictors *table, const gbt_layout *layout,
+                              double *scores) {
+#ifdef ESP_CUDA
+  if (context->device != ESP_CPU &&
+      gbt_cuda_add_model_to_uncoded(context, model, table, layout, scores))
+    return true;
+#endif
+  const int64_t rows = table->rows, bytes = gbt_dense_bytes(layout, rows);
+  uint8_t *dense = ESP_ROOM(context, uint8_t, bytes);
+  const gbt_table coded = {.layout = *layout,
+                           .codes = {layout->features, rows, gbt_stride(rows), dense, NULL, NULL}};
+  esp_touch_pages(context, dense, bytes);
+  return esp_ok(context) && gbt_encode(context, table, layout, &coded.codes) &&
+         gbt_add_model(context, model, &coded, scores);
+}

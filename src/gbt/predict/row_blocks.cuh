@@ -41,18 +41,18 @@ struct RowBlocks {
     const gbt_codes to = codes(block, memory, nullptr);
     const int64_t first = first_row(block), padded = ROW_STEP * esp_ceil_div(to.rows, ROW_STEP);
     if (layout->narrow > 0)
-      gpu.upload_columns(to.dense, to.stride, host.dense + first, host.stride, padded,
-                         layout->narrow);
+      gpu.send_columns(to.dense, to.stride, host.dense + first, host.stride, padded,
+                       layout->narrow);
     for (int32_t place = layout->narrow; place < layout->narrow + layout->wide; place++) {
       const gbt_feature &feature = layout->features[layout->order[place]];
-      gpu.upload(to.dense + feature.column * to.stride,
-                 host.dense + feature.column * host.stride + first * feature.width,
-                 padded * feature.width);
+      gpu.send(to.dense + feature.column * to.stride,
+               host.dense + feature.column * host.stride + first * feature.width,
+               padded * feature.width);
     }
     if (!host.row_starts) return;
     const int32_t *starts = host.row_starts + first;
-    gpu.upload(to.row_starts, starts, to.rows + 1);
-    gpu.upload(to.entries + *starts, host.entries + *starts, starts[to.rows] - *starts);
+    gpu.send(to.row_starts, starts, to.rows + 1);
+    gpu.send(to.entries + *starts, host.entries + *starts, starts[to.rows] - *starts);
   }
 
 private:

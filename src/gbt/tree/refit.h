@@ -20,7 +20,7 @@
 
 ESP_BEGIN_C
 
-enum { GBT_HUBER_PASSES = 10, GBT_FINE_BITS = 30 };
+enum { GBT_HUBER_PASSES = 10, GBT_FINE_BITS = 30, GBT_WIDEST_DIGIT = 8 };
 
 typedef struct {
   double alpha;
@@ -51,7 +51,7 @@ static inline void gbt_size_refit(gbt_refit *refit, int64_t all_rows, int64_t no
                                   int32_t most_copies) {
   const int64_t cells = refit->outcome.rows * refit->objective.trees_per_round;
   const int64_t all = all_rows * refit->objective.trees_per_round;
-  refit->digit_bits = all >= 256 * nodes ? 8 : all >= 8 * nodes ? 4 : 2;
+  refit->digit_bits = all >= 256 * nodes ? GBT_WIDEST_DIGIT : all >= 8 * nodes ? 4 : 2;
   refit->bins = nodes << refit->digit_bits;
   refit->copies = (int32_t)esp_max(1, esp_min(cells / refit->bins, most_copies));
 }

@@ -3,22 +3,14 @@
 #ifndef ESP_GBT_CUDA_BLOCK_GROW_CUH
 #define ESP_GBT_CUDA_BLOCK_GROW_CUH
 
-#include <cub/warp/warp_reduce.cuh>
-
 #include "gbt/cuda/block/histogram.cuh"
-#include "gbt/cuda/block/search_sorted.cuh"
 #include "gbt/cuda/block/team.cuh"
 #include "gbt/cuda/grow.cuh"
+#include "gbt/cuda/search_levels.cuh"
+#include "gbt/cuda/sides.cuh"
 
 constexpr int32_t ROWS_PER_LANE = 4, WARP_TILE = ROWS_PER_LANE * WARP;
-
-// In the warp's first lane.
-static __device__ __forceinline__ gbt_split best_in_warp(const gbt_split &own) {
-  using Reduce = cub::WarpReduce<gbt_split>;
-  __shared__ Reduce::TempStorage storage[MOST_WARPS];
-  __syncwarp();
-  return Reduce(storage[threadIdx.x / WARP]).Reduce(own, Better());
-}
+static_assert(LEVEL_ROOM * sizeof(gbt_ranked_level) <= WARP_WORDS * sizeof(uint32_t));
 
 // Of both nodes of an expansion, on the column of that rank.
 template <bool BOUNDED>
@@ -38,14 +30,15 @@ static __device__ __forceinline__ void search_column(const BlockBooster &own, in
     gbt_split best = gbt_no_split();
     if (gbt_may_split(&growth, node)) {
       const SearchedNode searched = {node, node->slot, summed ? GBT_NONE : expansion.slots[0]};
+      const bool tried = gbt_node_tries(&growth, node, column, rank);
       if (gbt_sorts_levels(&growth.params, &feature)) {
-        search_sorted_levels(growth, searched, column, rank, best);
+        search_sorted_levels(growth, searched, column, tried,
+                             reinterpret_cast<gbt_ranked_level *>(warp_memory()), best);
       } else {
-        search_feature<BOUNDED>(growth, searched, column, rank, best);
+        search_feature<BOUNDED>(growth, searched, column, tried, -INFINITY, best);
       }
     }
-    if (__any_sync(ALL_LANES, best.score > GBT_NO_SCORE)) best = best_in_warp(best);
-    if (threadIdx.x % WARP == 0) own.splits[(2 * index + which) * columns + rank] = best;
+    if (find_best<WARP>(best)) own.splits[(2 * index + which) * columns + rank] = best;
     __syncwarp();
   }
 }
@@ -96,8 +89,8 @@ static __device__ __forceinline__ void choose_splits(const BlockBooster &own) {
     gbt_split best = gbt_no_split();
     for (int32_t rank = lane; rank < columns; rank += WARP)
       gbt_keep_better(&best, own.splits[number * columns + rank]);
-    best = best_in_warp(best);
-    const bool has_levels = __any_sync(ALL_LANES, lane == 0 && open_node(state, node, best));
+    const bool has_levels =
+        __any_sync(ALL_LANES, find_best<WARP>(best) && open_node(state, node, best));
     __syncwarp();
     if (has_levels) write_level_set<WARP>(state.growth, node, slot);
   }
@@ -117,20 +110,17 @@ partition_tile(const BlockBooster &own, gbt_expansion *shared_expansion, int32_t
   const int64_t to = gbt_row_list(output, depth, state.codes.rows) + shared_expansion->begin;
   int32_t rows[ROWS_PER_LANE], lefts = 0;
   gbt_pair pairs[ROWS_PER_LANE];
-  uint32_t codes[ROWS_PER_LANE], votes[ROWS_PER_LANE];
+  uint32_t votes[ROWS_PER_LANE];
 #pragma unroll
   for (int32_t k = 0; k < ROWS_PER_LANE; k++) {
     rows[k] = state.row_lists[from + min(k * WARP + lane, count - 1)];
     pairs[k] = own.pair_lists[from + min(k * WARP + lane, count - 1)];
   }
-#pragma unroll
-  for (int32_t k = 0; k < ROWS_PER_LANE; k++)
-    codes[k] = gbt_route_code(route, &state.codes, rows[k]);
+  bool goes_left[ROWS_PER_LANE];
+  find_sides(route, state.growth.trees.level_sets, state.codes, rows, goes_left);
 #pragma unroll
   for (int32_t k = 0; k < ROWS_PER_LANE; k++) {
-    votes[k] = __ballot_sync(
-        ALL_LANES, k * WARP + lane < count &&
-                       gbt_code_goes_left(route, state.growth.trees.level_sets, codes[k]));
+    votes[k] = __ballot_sync(ALL_LANES, k * WARP + lane < count && goes_left[k]);
     lefts += __popc(votes[k]);
   }
   const int32_t earlier =

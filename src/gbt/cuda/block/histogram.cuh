@@ -17,19 +17,25 @@ struct Cells {
   int32_t count;
   const uint8_t *codes;
 
-  // Calls `add(code, pair)`. Several loads are in flight at a time.
+  // Calls `add(code, pair)`. Several loads are in flight at a time, with those of the next rows.
   template <class Add>
   __device__ __forceinline__ void for_each(int32_t width, Add add) const {
-    constexpr int32_t IN_FLIGHT = 4;
+    constexpr int32_t IN_FLIGHT = 8;
+    int32_t own_rows[IN_FLIGHT];
+    const auto list = [&](int32_t i) {
+#pragma unroll
+      for (int32_t k = 0; k < IN_FLIGHT; k++) own_rows[k] = rows[min(i + k * WARP, count - 1)];
+    };
+    if (count > 0) list(threadIdx.x % WARP);
     for (int32_t i = threadIdx.x % WARP; i < count; i += IN_FLIGHT * WARP) {
       uint32_t own_codes[IN_FLIGHT];
       gbt_pair own_pairs[IN_FLIGHT];
 #pragma unroll
       for (int32_t k = 0; k < IN_FLIGHT; k++) {
-        const int32_t at = min(i + k * WARP, count - 1);
-        own_codes[k] = gbt_dense_code(codes, width, rows[at]);
-        own_pairs[k] = pairs[at];
+        own_codes[k] = gbt_dense_code(codes, width, own_rows[k]);
+        own_pairs[k] = pairs[min(i + k * WARP, count - 1)];
       }
+      list(i + IN_FLIGHT * WARP);
 #pragma unroll
       for (int32_t k = 0; k < IN_FLIGHT; k++) {
         if (i + k * WARP < count) add(own_codes[k], own_pairs[k]);

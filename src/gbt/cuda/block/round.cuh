@@ -45,26 +45,35 @@ static __device__ __noinline__ void refit_leaves(const State &state, const gbt_r
 // A thread walks several rows in step, so that their loads overlap.
 static __device__ __noinline__ void add_trees(const gbt_trees trees, const gbt_codes codes,
                                               double *scores) {
-  constexpr int32_t IN_FLIGHT = 4;
+  constexpr int32_t IN_FLIGHT = 8;
   for (int32_t tree = 0; tree < trees.count; tree++, scores += codes.rows) {
     for (int64_t first = threadIdx.x; first < codes.rows; first += IN_FLIGHT * blockDim.x) {
-      int32_t nodes[IN_FLIGHT];
-#pragma unroll
-      for (int32_t k = 0; k < IN_FLIGHT; k++) nodes[k] = trees.roots[tree];
-      for (bool moved = true; moved;) {
-        moved = false;
-#pragma unroll
-        for (int32_t k = 0; k < IN_FLIGHT; k++) {
-          const gbt_route route = trees.routes[nodes[k]];
-          const int64_t row = esp_min(first + k * blockDim.x, codes.rows - 1);
-          moved |= route.left != nodes[k];
-          nodes[k] = route.left + !gbt_goes_left(route, trees.level_sets, &codes, row);
-        }
-      }
+      int32_t nodes[IN_FLIGHT], rows[IN_FLIGHT];
+      double sums[IN_FLIGHT];
 #pragma unroll
       for (int32_t k = 0; k < IN_FLIGHT; k++) {
-        if (first + k * blockDim.x < codes.rows)
-          scores[first + k * blockDim.x] += trees.values[nodes[k]];
+        nodes[k] = trees.roots[tree];
+        rows[k] = static_cast<int32_t>(esp_min(first + k * blockDim.x, codes.rows - 1));
+        sums[k] = first + k * blockDim.x < codes.rows ? scores[rows[k]] : 0;
+      }
+      for (;;) {
+        gbt_route routes[IN_FLIGHT];
+        bool moves = false, left[IN_FLIGHT];
+#pragma unroll
+        for (int32_t k = 0; k < IN_FLIGHT; k++) {
+          routes[k] = trees.routes[nodes[k]];
+          moves |= routes[k].left != nodes[k];
+        }
+        if (!moves) break;
+        find_sides(routes, trees.level_sets, codes, rows, left);
+#pragma unroll
+        for (int32_t k = 0; k < IN_FLIGHT; k++) nodes[k] = routes[k].left + !left[k];
+      }
+#pragma unroll
+      for (int32_t k = 0; k < IN_FLIGHT; k++) sums[k] += trees.values[nodes[k]];
+#pragma unroll
+      for (int32_t k = 0; k < IN_FLIGHT; k++) {
+        if (first + k * blockDim.x < codes.rows) scores[rows[k]] = sums[k];
       }
     }
   }

@@ -35,11 +35,6 @@ static __device__ __forceinline__ uint32_t *warp_memory() {
   return reinterpret_cast<uint32_t *>(dynamic_shared) + threadIdx.x / WARP * WARP_WORDS;
 }
 
-// How many of the lanes before this one are among the `votes`.
-static __device__ __forceinline__ int32_t votes_before(uint32_t votes) {
-  return __popc(votes & ((1U << threadIdx.x % WARP) - 1));
-}
-
 // Adds to a counter once for the whole warp, and returns its old value to every lane.
 static __device__ __forceinline__ int32_t reserve_for_warp(int32_t *counter, int32_t count) {
   return __shfl_sync(ALL_LANES, threadIdx.x % WARP == 0 ? atomicAdd(counter, count) : 0, 0);

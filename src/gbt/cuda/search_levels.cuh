@@ -1,13 +1,12 @@
 // One warp finds a node's best split on a factor of many levels. It has no room to sort them all,
 // so it lists those nearest to an end, a part at a time.
-#ifndef ESP_GBT_CUDA_BLOCK_SEARCH_SORTED_CUH
-#define ESP_GBT_CUDA_BLOCK_SEARCH_SORTED_CUH
+#ifndef ESP_GBT_CUDA_SEARCH_LEVELS_CUH
+#define ESP_GBT_CUDA_SEARCH_LEVELS_CUH
 
-#include "gbt/cuda/block/state.cuh"
 #include "gbt/cuda/search_feature.cuh"
+#include "gbt/cuda/sort_levels.cuh"
 
 constexpr int32_t LEVEL_ROOM = 256, LEVELS_PER_PART = LEVEL_ROOM / 2;
-static_assert(LEVEL_ROOM * sizeof(gbt_ranked_level) <= WARP_WORDS * sizeof(uint32_t));
 
 // The order from the highest end is that of the negated keys and levels.
 struct LevelList {
@@ -31,7 +30,7 @@ struct LevelList {
       });
       for (uint32_t lanes; (lanes = __ballot_sync(ALL_LANES, bits != 0)) != 0; bits &= bits - 1) {
         ranked += __popc(lanes);
-        const int32_t level = first + (__ffs(static_cast<int32_t>(bits)) - 1) * WARP;
+        const int32_t level = first + first_lane(bits) * WARP;
         const gbt_ranked_level own = {
             bits ? sign * gbt_rank_level(tree_params, histogram, level).key : 0, sign * level};
         const bool listed = bits && gbt_level_before(last, own) && gbt_level_before(own, limit);
@@ -51,24 +50,21 @@ struct LevelList {
   }
 };
 
-static __device__ __forceinline__ void search_sorted_levels(const gbt_growth &growth,
-                                                            const SearchedNode &searched,
-                                                            int32_t index, int32_t rank,
-                                                            gbt_split &best) {
+// `room` is the warp's own shared memory, for LEVEL_ROOM levels.
+static __device__ __forceinline__ void
+search_sorted_levels(const gbt_growth &growth, const SearchedNode &searched, int32_t index,
+                     bool tried, gbt_ranked_level *room, gbt_split &best) {
   const gbt_feature feature = growth.features[index];
   const gbt_node *node = searched.node;
   const int32_t lane = threadIdx.x % WARP;
-  Bins bins = searched.bins(growth, feature);
+  Bins bins = searched.bins(growth, feature.first_bin);
   bins.subtract(lane, feature.bins, WARP);
-  if (!gbt_node_tries(&growth, node, index, rank)) return;
+  if (!tried) return;
   const gbt_criterion criterion = gbt_feature_criterion(&growth, node, index);
-  LevelList list = {&growth.params,
-                    &growth.tree_params[node->output],
-                    bins.own,
-                    feature.bins,
-                    reinterpret_cast<gbt_ranked_level *>(warp_memory()),
-                    0};
+  LevelList list = {
+      &growth.params, &growth.tree_params[node->output], bins.own, feature.bins, room, 0};
   bool has_all = false; // in ascending order, which then serves both ends
+#pragma unroll 1
   for (int32_t highest = 0; highest < 2; highest++) {
     gbt_ranked_level last = {-INFINITY, INT32_MIN};
     Sums earlier = {};
