@@ -30,16 +30,35 @@ ESP_INLINE uint32_t esp_below(uint64_t word, uint32_t bound) {
 // Where a random permutation of 0, ..., count - 1 sends `index`, found without building it, by the
 // swap-or-not shuffle (Hoang, Morris and Rogaway, 2012). The opening rotation makes every
 // position exactly equally likely.
-ESP_INLINE uint32_t esp_permute(uint64_t key, uint32_t index, uint32_t count) {
+enum { ESP_SHUFFLE_PASSES = 10 };
+
+ESP_INLINE uint32_t esp_rotate(uint64_t key, uint32_t index, uint32_t count) {
   index += esp_below(esp_random(key, 0), count);
   if (index >= count) index -= count;
-  for (uint32_t pass = 1; pass <= 10; pass++) {
-    const uint64_t word = esp_random(key, pass);
-    const uint32_t pivot = esp_below(word, count);
-    const uint32_t partner = pivot >= index ? pivot - index : pivot + count - index;
-    if (esp_random(word, index > partner ? index : partner) & 1) index = partner;
-  }
   return index;
+}
+
+ESP_INLINE uint32_t esp_swap_or_not(uint64_t key, uint32_t pass, uint32_t index, uint32_t count) {
+  const uint64_t word = esp_random(key, pass);
+  const uint32_t pivot = esp_below(word, count);
+  const uint32_t partner = pivot >= index ? pivot - index : pivot + count - index;
+  if (esp_random(word, index > partner ? index : partner) & 1) index = partner;
+  return index;
+}
+
+ESP_INLINE uint32_t esp_permute(uint64_t key, uint32_t index, uint32_t count) {
+  index = esp_rotate(key, index, count);
+  for (uint32_t pass = 1; pass <= ESP_SHUFFLE_PASSES; pass++)
+    index = esp_swap_or_not(key, pass, index, count);
+  return index;
+}
+
+// The same for several indices. Each pass waits for the last, so theirs run together.
+ESP_INLINE void esp_permute_each(uint64_t key, uint32_t *indices, int32_t length, uint32_t count) {
+  for (int32_t i = 0; i < length; i++) indices[i] = esp_rotate(key, indices[i], count);
+  for (uint32_t pass = 1; pass <= ESP_SHUFFLE_PASSES; pass++) {
+    for (int32_t i = 0; i < length; i++) indices[i] = esp_swap_or_not(key, pass, indices[i], count);
+  }
 }
 
 #endif

@@ -33,16 +33,17 @@ ESP_INLINE int32_t drawn_bin(gbt_thresholds drawn, int32_t bins, int32_t place) 
 
 // The same at the drawn bins.
 ESP_INLINE int32_t accumulate_drawn(gbt_histogram histogram, int32_t bins, gbt_thresholds drawn,
-                                    gbt_search_scratch *scratch) {
-  gbt_pair below = {0, 0};
+                                    bool counted, gbt_search_scratch *scratch) {
+  gbt_packed_pair *restrict below = (gbt_packed_pair *)scratch->below, sum = {0, 0};
   int32_t rows = 0, count = 0;
-  for (int32_t bin = 1; bin < bins; count++) {
-    const int32_t last = drawn_bin(drawn, bins, count);
-    for (int32_t i = bin; i <= last; i++) below = gbt_add(below, histogram.sums[i]);
-    for (int32_t i = bin; histogram.counts && i <= last; i++) rows += histogram.counts[i];
-    scratch->below[count] = below;
+  for (int64_t bin = 1; bin < bins; count++) {
+#pragma GCC unroll 2
+    for (const int64_t last = drawn_bin(drawn, bins, count); bin <= last; bin++) {
+      sum += *(const gbt_packed_pair *)&histogram.sums[bin];
+      if (counted) rows += histogram.counts[bin];
+    }
+    below[count] = sum;
     scratch->below_rows[count] = rows;
-    bin = last + 1;
   }
   return count;
 }
@@ -81,10 +82,12 @@ ESP_INLINE void search_numeric(const gbt_criterion *criterion, int32_t feature, 
                                gbt_histogram histogram, gbt_search_scratch *scratch,
                                gbt_split *best) {
   const bool counted = criterion->min_rows > 0;
-  const int32_t count = criterion->thresholds.step > 1
-                            ? accumulate_drawn(histogram, bins, criterion->thresholds, scratch)
-                        : counted ? accumulate(histogram, bins, true, scratch)
-                                  : accumulate(histogram, bins, false, scratch);
+  const gbt_thresholds drawn = criterion->thresholds;
+  const int32_t count = drawn.step > 1 && counted
+                            ? accumulate_drawn(histogram, bins, drawn, true, scratch)
+                        : drawn.step > 1 ? accumulate_drawn(histogram, bins, drawn, false, scratch)
+                        : counted        ? accumulate(histogram, bins, true, scratch)
+                                         : accumulate(histogram, bins, false, scratch);
   const gbt_pair missing = histogram.sums[0];
   for (int32_t missing_left = 0; count > 0 && missing_left <= (missing.h > 0); missing_left++) {
     const gbt_pair extra = missing_left ? missing : (gbt_pair){0, 0};
@@ -99,7 +102,7 @@ ESP_INLINE void search_numeric(const gbt_criterion *criterion, int32_t feature, 
     if (score < best->score || score == GBT_NO_SCORE) continue;
     int32_t i = 0;
     while (i + 1 < count && scratch->scores[i] != score) i++;
-    const int32_t bin = listed_bin(histogram, bins, criterion->thresholds, i);
+    const int32_t bin = listed_bin(histogram, bins, drawn, i);
     gbt_keep_better(best, gbt_numeric_split(criterion, scratch->scores[i], feature, bins, bin,
                                             scratch->below[i], missing, missing_left));
   }
@@ -140,26 +143,64 @@ static void search_sparse(const gbt_growth *growth, const gbt_criterion *criteri
   gbt_clear_bin(histogram, feature->zero_bin);
 }
 
+enum { FEATURES_AT_ONCE = 64 };
+
+// gbt_node_tries() for several features, whose draws are quicker together. Returns how many are
+// `tried`.
+static int32_t list_tried(const gbt_growth *growth, const gbt_node *node, const int32_t *features,
+                          int32_t count, int32_t *tried) {
+  const gbt_params *params = &growth->params;
+  const uint64_t tree_key = growth->tree_params[node->output].key;
+  uint32_t places[FEATURES_AT_ONCE];
+  int32_t kept = 0, drawn = 0;
+  for (int32_t k = 0; k < count; k++) {
+    const int32_t index = features[k], rank = gbt_rank(growth, node->output, index);
+    if (rank >= params->tree_columns || !gbt_may_interact(growth, node, index) ||
+        gbt_monotone_sign(growth, node->output, index) == GBT_FLAT)
+      continue;
+    tried[kept] = index;
+    places[kept] = gbt_place_at_depth(params, tree_key, node->depth, rank);
+    kept += places[kept] < (uint32_t)params->depth_columns;
+  }
+  if (params->node_columns >= params->depth_columns) return kept;
+  esp_permute_each(gbt_columns_key(node->key), places, kept, (uint32_t)params->depth_columns);
+  for (int32_t k = 0; k < kept; k++) {
+    tried[drawn] = tried[k];
+    drawn += places[k] < (uint32_t)params->node_columns;
+  }
+  return drawn;
+}
+
+static void search_feature(const gbt_growth *growth, const gbt_node *node, int32_t index,
+                           gbt_histogram histogram, double bar, gbt_search_scratch *scratch,
+                           gbt_split *best) {
+  const gbt_feature *feature = &growth->features[index];
+  const gbt_criterion criterion = gbt_feature_criterion(growth, node, index);
+  if (gbt_sorts_levels(&growth->params, feature)) {
+    gbt_cpu_search_levels(growth, node, &criterion, index, histogram, scratch, best);
+  } else if (feature->categorical) {
+    for (int32_t level = 0; level < feature->bins; level++) {
+      gbt_try_one_level(&criterion, index, histogram, level, best);
+    }
+  } else if (feature->width == 0) {
+    search_sparse(growth, &criterion, index, histogram, bar, scratch, best);
+  } else {
+    search_if_promising(&criterion, index, feature->bins, histogram, bar, scratch, best);
+  }
+}
+
 gbt_split gbt_cpu_search(const gbt_growth *growth, const gbt_node *node, const gbt_group *group,
                          gbt_histogram bins, double bar, gbt_search_scratch *scratch) {
   gbt_split best = gbt_no_split();
   if (!gbt_may_split(growth, node)) return best;
-  for (int32_t k = 0; k < group->count; k++) {
-    const int32_t index = group->features[k], rank = gbt_rank(growth, node->output, index);
-    if (rank >= growth->params.tree_columns || !gbt_node_tries(growth, node, index, rank)) continue;
-    const gbt_feature *feature = &growth->features[index];
-    const gbt_criterion criterion = gbt_feature_criterion(growth, node, index);
-    const gbt_histogram histogram = gbt_histogram_at(bins, feature->first_bin - group->first_bin);
-    if (gbt_sorts_levels(&growth->params, feature)) {
-      gbt_cpu_search_levels(growth, node, &criterion, index, histogram, scratch, &best);
-    } else if (feature->categorical) {
-      for (int32_t level = 0; level < feature->bins; level++) {
-        gbt_try_one_level(&criterion, index, histogram, level, &best);
-      }
-    } else if (feature->width == 0) {
-      search_sparse(growth, &criterion, index, histogram, bar, scratch, &best);
-    } else {
-      search_if_promising(&criterion, index, feature->bins, histogram, bar, scratch, &best);
+  for (int32_t first = 0; first < group->count; first += FEATURES_AT_ONCE) {
+    int32_t tried[FEATURES_AT_ONCE];
+    const int32_t count =
+        list_tried(growth, node, group->features + first,
+                   (int32_t)esp_min(FEATURES_AT_ONCE, group->count - first), tried);
+    for (int32_t k = 0; k < count; k++) {
+      const int32_t bin = growth->features[tried[k]].first_bin - group->first_bin;
+      search_feature(growth, node, tried[k], gbt_histogram_at(bins, bin), bar, scratch, &best);
     }
   }
   return best;

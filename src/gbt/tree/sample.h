@@ -28,24 +28,33 @@ ESP_INLINE int32_t gbt_column_number(const gbt_constraints *constraints, int32_t
   return constraints->column_numbers ? constraints->column_numbers[feature] : feature;
 }
 
+ESP_INLINE uint64_t gbt_columns_key(uint64_t tree_or_node_key) {
+  return esp_random(tree_or_node_key, GBT_DRAW_COLUMNS);
+}
+
 // A column that is masked out ranks below all others.
 ESP_INLINE int32_t gbt_column_rank(const gbt_params *params, uint64_t tree_key, int32_t number) {
   if (number == GBT_NONE) return INT32_MAX;
   if (params->tree_columns == params->columns) return number;
-  const uint64_t key = esp_random(tree_key, GBT_DRAW_COLUMNS);
+  const uint64_t key = gbt_columns_key(tree_key);
   return (int32_t)esp_permute(key, (uint32_t)number, (uint32_t)params->columns);
 }
 
-ESP_INLINE bool gbt_node_draws_column(const gbt_params *params, uint64_t tree_key, int32_t depth,
-                                      uint64_t node_key, int32_t rank) {
+ESP_INLINE uint32_t gbt_place_at_depth(const gbt_params *params, uint64_t tree_key, int32_t depth,
+                                       int32_t rank) {
   uint32_t place = (uint32_t)rank;
   if (params->depth_columns < params->tree_columns) {
     const uint64_t key = esp_random(esp_random(tree_key, GBT_DRAW_DEPTHS), (uint64_t)depth);
     place = esp_permute(key, place, (uint32_t)params->tree_columns);
   }
+  return place;
+}
+
+ESP_INLINE bool gbt_node_draws_column(const gbt_params *params, uint64_t tree_key, int32_t depth,
+                                      uint64_t node_key, int32_t rank) {
+  uint32_t place = gbt_place_at_depth(params, tree_key, depth, rank);
   if (params->node_columns < params->depth_columns && place < (uint32_t)params->depth_columns) {
-    const uint64_t key = esp_random(node_key, GBT_DRAW_COLUMNS);
-    place = esp_permute(key, place, (uint32_t)params->depth_columns);
+    place = esp_permute(gbt_columns_key(node_key), place, (uint32_t)params->depth_columns);
   }
   return place < (uint32_t)params->node_columns;
 }
