@@ -4,12 +4,19 @@
 #include "base/sort.h"
 #include "base/threads.h"
 
+// For each code of a source.
+typedef struct {
+  gbt_level_sums *sums;
+  double *means;
+} level_means;
+
 typedef struct {
   gbt_derived_values values;
   esp_context *context;
   const gbt_table *table;
   gbt_learning learning;
   double **row_values; // for each column that is looked up
+  level_means *within; // for each column of that kind
   uint64_t *keys;      // two arrays of rows for each thread
 } cpu_values;
 
@@ -42,22 +49,20 @@ static void learn_levels(const gbt_learning *learning, int32_t index, uint64_t *
   }
 }
 
-// The levels are the codes of one source, so they need no sorting. `column->values` has room for
-// the sums of each, and then for its mean.
-static void learn_within(const gbt_learning *learning, int32_t index) {
+// The levels are the codes of one source, so they need no sorting.
+static void learn_within(const gbt_learning *learning, int32_t index, level_means levels) {
   gbt_derived *column = &learning->columns[index];
   const int32_t count = learning->codes.features[column->sources[1]].bins;
-  gbt_level_sums *levels = (gbt_level_sums *)column->values, all = {0, 0, 0};
-  double *means = (double *)(levels + count);
+  gbt_level_sums all = {0, 0, 0};
   for (int64_t row = 0; row < learning->codes.rows; row++) {
     const gbt_level_term term = gbt_column_term(learning, index, row);
     if (term.fold == learning->folds) continue;
-    gbt_add_level_term(&levels[gbt_level_key(column, &learning->codes, row)], term);
+    gbt_add_level_term(&levels.sums[gbt_level_key(column, &learning->codes, row)], term);
     gbt_add_level_term(&all, term);
   }
   for (int32_t level = 0; level < count; level++)
-    means[level] = gbt_weighted_mean(levels[level].rows > 0 ? levels[level] : all);
-  column->operands[1] = means;
+    levels.means[level] = gbt_weighted_mean(levels.sums[level].rows > 0 ? levels.sums[level] : all);
+  column->operands[1] = levels.means;
 }
 
 static void learn_column(void *data, int64_t index, int32_t thread) {
@@ -67,7 +72,7 @@ static void learn_column(void *data, int64_t index, int32_t thread) {
     learn_levels(learning, (int32_t)index, own->keys + 2 * learning->codes.rows * thread,
                  own->row_values[index]);
   } else if (learning->columns[index].kind == GBT_WITHIN) {
-    learn_within(learning, (int32_t)index);
+    learn_within(learning, (int32_t)index, own->within[index]);
   }
 }
 
@@ -107,9 +112,10 @@ gbt_derived_values *gbt_cpu_learn_derived(esp_context *context, const gbt_table 
   const int64_t rows = table->codes.rows;
   cpu_values *own = ESP_NEW(context, cpu_values, 1);
   double **row_values = ESP_NEW(context, double *, learning->count);
+  level_means *within = ESP_NEW(context, level_means, learning->count);
   uint64_t *keys = ESP_ROOM(context, uint64_t, 2 * rows * context->threads);
   if (!keys) return NULL;
-  *own = (cpu_values){{read_rows, encode}, context, table, *learning, row_values, keys};
+  *own = (cpu_values){{read_rows, encode}, context, table, *learning, row_values, within, keys};
   for (int32_t j = 0; j < learning->count; j++) {
     gbt_derived *column = &learning->columns[j];
     if (gbt_is_looked_up(column)) {
@@ -118,8 +124,9 @@ gbt_derived_values *gbt_cpu_learn_derived(esp_context *context, const gbt_table 
       column->values = ESP_ROOM(context, double, rows);
       column->key_count = 0;
     } else if (column->kind == GBT_WITHIN) {
-      column->values = esp_alloc(context, table->layout.features[column->sources[1]].bins,
-                                 sizeof(gbt_level_sums) + sizeof(double));
+      const int32_t levels = table->layout.features[column->sources[1]].bins;
+      within[j].sums = ESP_NEW(context, gbt_level_sums, levels);
+      within[j].means = ESP_ROOM(context, double, levels);
     }
   }
   const bool learnt =

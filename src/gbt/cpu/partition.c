@@ -93,14 +93,15 @@ void gbt_cpu_partition(gbt_cpu *cpu) {
   gbt_chunk *end = cpu->chunks;
   double rows = 0;
   // Nodes that split on one column follow each other, so that it stays in the cache.
-  const int32_t count = cpu->grower.expansion_count;
   uint64_t *keys = cpu->expansion_keys;
-  for (int32_t i = 0; i < count; i++)
-    keys[i] = (uint64_t)expansions[i].route.column << 32 | (uint64_t)i;
+  int32_t count = 0;
+  for (int32_t i = 0; i < cpu->grower.expansion_count; i++) {
+    const bool is_root = expansions[i].count == 1;
+    if (!is_root) keys[count++] = (uint64_t)expansions[i].route.column << 32 | (uint64_t)i;
+  }
   esp_sort_keys(keys, keys + count, count);
   for (int32_t k = 0; k < count; k++) {
     const int32_t i = (int32_t)(uint32_t)keys[k];
-    if (expansions[i].count == 1) continue;
     end = list_chunks(cpu, i, end);
     rows += expansions[i].total_rows;
   }
