@@ -7,7 +7,7 @@
 #include "gbt/predict/predict.h"
 #include "gbt/refit.h"
 
-enum { PARTIALS_PER_THREAD = 16 };
+enum { PARTIALS_PER_THREAD = 16, LEAST_CHUNK_ROWS = 1024 };
 
 // Writing a bin to the pool and reading it back takes as long as adding this many cells.
 static const double CELLS_PER_KEPT_BIN = 3;
@@ -132,6 +132,13 @@ static int32_t least_kept_rows(const gbt_table *table) {
   return (int32_t)esp_clamp(CELLS_PER_KEPT_BIN * layout->bins / cells_per_row, 0, INT32_MAX);
 }
 
+// Where the rows allow it, each thread gets a few chunks, so that all end together.
+static int32_t chunk_rows(int64_t rows, int32_t threads) {
+  int32_t size = GBT_CHUNK_ROWS;
+  while (size > LEAST_CHUNK_ROWS && 4 * (int64_t)size * (threads - 1) > rows) size /= 2;
+  return size;
+}
+
 gbt_cpu *gbt_cpu_workspace(esp_context *context, const gbt_groups *groups,
                            const gbt_booster *booster, int64_t pool_bytes) {
   const gbt_table *table = groups->table;
@@ -146,8 +153,11 @@ gbt_cpu *gbt_cpu_workspace(esp_context *context, const gbt_groups *groups,
                 .table = table,
                 .booster = booster,
                 .trees = (int32_t)trees,
+                .chunk_rows = chunk_rows(table->codes.rows, context->threads),
                 .most_partials = context->threads > 1 ? PARTIALS_PER_THREAD * context->threads : 0};
   gbt_init_grower(context, groups, booster, pool_bytes, &cpu->grower);
+  cpu->grower.capacity.trees = (int32_t)esp_min(
+      cpu->grower.capacity.trees, gbt_trees_together(table, (int32_t)trees, context->threads));
   const gbt_capacity *capacity = &cpu->grower.capacity;
   cpu->rows = gbt_host_rows(context, table, booster);
   cpu->gradients = ESP_NEW(context, gbt_gradient, cells);
@@ -163,7 +173,7 @@ gbt_cpu *gbt_cpu_workspace(esp_context *context, const gbt_groups *groups,
   cpu->totals = ESP_NEW(context, gbt_pair, trees + 1);
   cpu->common_hessians = ESP_NEW(context, int64_t, trees);
   cpu->importance_factors = ESP_NEW(context, gbt_gradient, trees);
-  cpu->chunks = ESP_NEW(context, gbt_chunk, capacity->batch + cells / GBT_CHUNK_ROWS);
+  cpu->chunks = ESP_NEW(context, gbt_chunk, capacity->batch + cells / cpu->chunk_rows);
   cpu->expansion_keys = ESP_NEW(context, uint64_t, 2 * (int64_t)cpu->grower.capacity.batch);
   cpu->ranges = ESP_NEW(context, gbt_range, 2 * (int64_t)capacity->batch);
   cpu->partials = ESP_NEW(context, gbt_partial, cpu->most_partials);

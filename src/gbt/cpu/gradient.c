@@ -25,14 +25,13 @@ void gbt_cpu_row_gradients(const gbt_cpu *cpu, int64_t begin, int64_t end,
 static void compute_gradients(void *data, int64_t task, int32_t thread) {
   (void)thread;
   const gbt_cpu *cpu = data;
-  const int64_t end = esp_min((task + 1) * GBT_CHUNK_ROWS, cpu->booster->outcome.rows);
-  gbt_cpu_row_gradients(cpu, task * GBT_CHUNK_ROWS, end, cpu->gradients);
+  const int64_t end = esp_min((task + 1) * cpu->chunk_rows, cpu->booster->outcome.rows);
+  gbt_cpu_row_gradients(cpu, task * cpu->chunk_rows, end, cpu->gradients);
 }
 
 bool gbt_cpu_gradient(gbt_cpu *cpu) {
   const gbt_booster *booster = cpu->booster;
   if (gbt_is_joint(booster->objective.loss))
     return gbt_joint_gradients(cpu->context, booster, booster->scores, cpu->gradients);
-  return esp_parallel_rows(cpu->context, booster->outcome.rows, GBT_CHUNK_ROWS, cpu->trees,
-                           compute_gradients, cpu);
+  return gbt_cpu_each_chunk(cpu, compute_gradients);
 }

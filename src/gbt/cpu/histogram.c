@@ -17,7 +17,7 @@ static void add_block(const gbt_cpu *cpu, gbt_range range, const gbt_group *grou
                       int64_t blocks, gbt_histogram bins, int32_t thread) {
   const int64_t begin = range.rows * block / blocks, end = range.rows * (block + 1) / blocks;
   const gbt_histogram_task task = {.group = group,
-                                   .pairs = cpu->pairs + range.output * cpu->table->codes.rows,
+                                   .pairs = gbt_cpu_pairs(cpu, range.output),
                                    .rows = gbt_cpu_rows(cpu, range.output, range.depth) +
                                            range.begin + begin,
                                    .count = (int32_t)(end - begin),

@@ -43,7 +43,7 @@ typedef struct {
 static cell_format choose_format(const gbt_cpu *cpu, const gbt_histogram_task *task,
                                  const row_plan *plan) {
   const int64_t rows = task->count, bins = task->group->bins;
-  if (cpu->grower.growth.tree_params[task->output].scale.wide) return PAIR;
+  if (task->pairs.wide) return PAIR;
   if (cpu->common_hessians[task->output] > 0 &&
       rows * (plan->main.count + 4 * plan->counted.count) >= 8 * bins) {
     return PACKED_GRADIENT;
@@ -85,14 +85,14 @@ ESP_INLINE void prefetch_row(const gbt_histogram_task *task, int64_t row) {
   __builtin_prefetch(codes, 0, 2);
   // The gather reads 16 or 32 bytes, which for other sizes of row may reach the next cache line.
   if (bytes % WORDS != 0) __builtin_prefetch(codes + (bytes | (WORDS - 1)), 0, 2);
-  __builtin_prefetch(task->pairs + row, 0, 2);
+  gbt_prefetch_pair(task->pairs, row);
 }
 
-ESP_INLINE gbt_packed_pair term_of(cell_format format, const gbt_pair *pair) {
+ESP_INLINE gbt_packed_pair term_of(cell_format format, gbt_pair pair) {
   const int64_t one = (int64_t)1 << COUNT_BITS;
-  if (format == PACKED_GRADIENT) return (gbt_packed_pair){pair->g * one + 1, 0};
-  if (format == PACKED_PAIR) return (gbt_packed_pair){pair->g, pair->h * one + 1};
-  return *(const gbt_packed_pair *)pair;
+  if (format == PACKED_GRADIENT) return (gbt_packed_pair){pair.g * one + 1, 0};
+  if (format == PACKED_PAIR) return (gbt_packed_pair){pair.g, pair.h * one + 1};
+  return (gbt_packed_pair){pair.g, pair.h};
 }
 
 ESP_INLINE void gather(const gbt_histogram_task *task, const row_plan *restrict plan,
@@ -100,14 +100,14 @@ ESP_INLINE void gather(const gbt_histogram_task *task, const row_plan *restrict 
                        gbt_gathered_row *restrict gathered) {
   const uint8_t *codes = task->group->codes;
   const int64_t bytes = task->group->row_bytes;
-  const gbt_pair *pairs = task->pairs;
+  const gbt_row_pairs pairs = {task->pairs.values, format == PAIR && task->pairs.wide};
   // Nothing has prefetched the first block.
   const int64_t cold = rows == task->rows ? count : 0;
   for (int64_t i = 0; i < esp_min(cold, PREFETCH_DISTANCE); i++) prefetch_row(task, rows[i]);
   for (int64_t i = 0; i < count; i++) {
     if (i + PREFETCH_DISTANCE < cold) prefetch_row(task, rows[i + PREFETCH_DISTANCE]);
     const loose_word *row = (const loose_word *)(codes + rows[i] * bytes);
-    gathered[i].term = term_of(format, pairs + rows[i]);
+    gathered[i].term = term_of(format, gbt_row_pair(pairs, rows[i]));
     uint16_t *places = gathered[i].places;
 #pragma omp simd
     for (int64_t k = 0; k < words; k++) {

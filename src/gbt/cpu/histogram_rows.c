@@ -4,9 +4,8 @@
 
 enum { PREFETCH_DISTANCE = 24 };
 
-ESP_INLINE void add_to_bin(gbt_histogram histogram, bool counted, size_t bin,
-                           const gbt_pair *pair) {
-  *(gbt_packed_pair *)&histogram.sums[bin] += *(const gbt_packed_pair *)pair;
+ESP_INLINE void add_to_bin(gbt_histogram histogram, bool counted, size_t bin, gbt_pair pair) {
+  *(gbt_packed_pair *)&histogram.sums[bin] += (gbt_packed_pair){pair.g, pair.h};
   if (counted) histogram.counts[bin]++;
 }
 
@@ -16,10 +15,10 @@ static void add_column(const gbt_growth *growth, const gbt_histogram_task *sum) 
   for (int64_t i = 0; i < sum->count; i++) {
     const int64_t ahead = sum->rows[esp_min(i + PREFETCH_DISTANCE, sum->count - 1)];
     __builtin_prefetch(group->codes + ahead * group->row_bytes, 0, 2);
-    __builtin_prefetch(sum->pairs + ahead, 0, 2);
+    gbt_prefetch_pair(sum->pairs, ahead);
     const int32_t row = sum->rows[i];
     add_to_bin(sum->histogram, sum->histogram.counts,
-               gbt_dense_code(group->codes, group->row_bytes, row), sum->pairs + row);
+               gbt_dense_code(group->codes, group->row_bytes, row), gbt_row_pair(sum->pairs, row));
   }
 }
 
@@ -28,7 +27,7 @@ ESP_INLINE void prefetch_sparse(const gbt_codes *data, const gbt_histogram_task 
   const int64_t last = sum->count - 1;
   const int32_t far = sum->rows[esp_min(i + 12, last)], nearer = sum->rows[esp_min(i + 6, last)];
   __builtin_prefetch(data->row_starts + far);
-  __builtin_prefetch(sum->pairs + far);
+  gbt_prefetch_pair(sum->pairs, far);
   __builtin_prefetch(data->entries + data->row_starts[nearer]);
   __builtin_prefetch(data->entries + data->row_starts[nearer + 1]);
   const int32_t next = sum->rows[esp_min(i + 2, last)];
@@ -45,9 +44,10 @@ static void add_sparse(const gbt_codes *data, const gbt_histogram_task *sum) {
   for (int32_t i = 0; i < sum->count; i++) {
     prefetch_sparse(data, sum, i);
     const int32_t row = sum->rows[i];
+    const gbt_pair pair = gbt_row_pair(sum->pairs, row);
     for (int32_t at = data->row_starts[row]; at < data->row_starts[row + 1]; at++) {
       const uint32_t bin = (uint32_t)(data->entries[at] - first_bin);
-      if (bin < (uint32_t)bins) add_to_bin(histogram, histogram.counts, bin, sum->pairs + row);
+      if (bin < (uint32_t)bins) add_to_bin(histogram, histogram.counts, bin, pair);
     }
   }
 }

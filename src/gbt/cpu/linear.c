@@ -24,7 +24,7 @@ ESP_INLINE void sum_rows(const gbt_cpu *cpu, leaf_part part, gbt_line_sums *sums
   const gbt_term *terms = cpu->lines.terms + line.first;
   const int32_t count = (int32_t)line.count;
   const int32_t *list = gbt_cpu_rows(cpu, node->output, node->depth) + part.begin;
-  const gbt_pair *pairs = cpu->pairs + node->output * cpu->table->codes.rows;
+  const gbt_row_pairs pairs = gbt_cpu_pairs(cpu, node->output);
   const double factor =
       gbt_line_factor(&cpu->booster->linear, cpu->grower.growth.tree_params[node->output].scale);
   gbt_line_row read[ROWS_AT_ONCE] = {0};
@@ -33,11 +33,11 @@ ESP_INLINE void sum_rows(const gbt_cpu *cpu, leaf_part part, gbt_line_sums *sums
     for (int32_t i = 0; i < rows; i++) {
       const int32_t row = list[first + i];
       const int32_t ahead = list[esp_min(first + i + ROWS_AHEAD, part.rows - 1)];
-      __builtin_prefetch(&pairs[ahead]);
+      gbt_prefetch_pair(pairs, ahead);
       for (int32_t k = 0; k < count; k++)
         __builtin_prefetch(gbt_unbinned_row(unbinned, ahead) + terms[k].feature);
-      gbt_read_line_row(terms, count, gbt_unbinned_row(unbinned, row), pairs[row], factor,
-                        &read[i]);
+      gbt_read_line_row(terms, count, gbt_unbinned_row(unbinned, row), gbt_row_pair(pairs, row),
+                        factor, &read[i]);
     }
     for (int32_t i = 0; i < rows; i++) gbt_sum_line_row(&read[i], count, sums);
   }

@@ -9,12 +9,8 @@ typedef struct {
 } chunk;
 
 static chunk chunk_of(const gbt_cpu *cpu, int64_t task) {
-  const int64_t rows = cpu->table->codes.rows, begin = task * GBT_CHUNK_ROWS;
-  return (chunk){begin, esp_min(begin + GBT_CHUNK_ROWS, rows), rows, cpu->trees};
-}
-
-static void each_chunk(gbt_cpu *cpu, esp_task *task) {
-  esp_parallel_rows(cpu->context, cpu->table->codes.rows, GBT_CHUNK_ROWS, cpu->trees, task, cpu);
+  const int64_t rows = cpu->table->codes.rows, begin = task * cpu->chunk_rows;
+  return (chunk){begin, esp_min(begin + cpu->chunk_rows, rows), rows, cpu->trees};
 }
 
 static void count_exponents(void *data, int64_t task, int32_t thread) {
@@ -50,7 +46,7 @@ static void bucket_rows(gbt_cpu *cpu, const gbt_exponents *exponents, uint32_t *
   for (int64_t k = 0; k < cpu->trees; k++) {
     cpu->importance_factors[k] = gbt_importance_factors(exponents + 2 * k);
   }
-  each_chunk(cpu, count_buckets);
+  gbt_cpu_each_chunk(cpu, count_buckets);
   memset(buckets, 0, GBT_BUCKETS * sizeof *buckets);
   for (int32_t thread = 0; thread < cpu->context->threads; thread++) {
     for (int32_t bucket = 0; bucket < GBT_BUCKETS; bucket++) {
@@ -105,7 +101,7 @@ static void draw_rows(void *data, int64_t task, int32_t thread) {
 
 static void count_drawn_rows(gbt_cpu *cpu) {
   int32_t rows[2] = {0, 0};
-  for (int64_t task = 0; task * GBT_CHUNK_ROWS < cpu->table->codes.rows; task++) {
+  for (int64_t task = 0; task * cpu->chunk_rows < cpu->table->codes.rows; task++) {
     gbt_count_chunk(&cpu->chunks[task], rows);
   }
   cpu->sampled_rows = rows[0];
@@ -114,7 +110,7 @@ static void count_drawn_rows(gbt_cpu *cpu) {
 // The draw is a partition of all rows. Each root's list gets the drawn ones, and then the rest.
 ESP_INLINE void list_rows(const gbt_cpu *cpu, int64_t task, int32_t output) {
   const bool all = cpu->sampled_rows == cpu->table->codes.rows;
-  const int32_t first = (int32_t)(task * GBT_CHUNK_ROWS);
+  const int32_t first = (int32_t)(task * cpu->chunk_rows);
   gbt_chunk own = cpu->chunks[task];
   int32_t *rows = gbt_cpu_rows(cpu, output, all ? 0 : 1) + first;
 #pragma omp simd
@@ -123,36 +119,41 @@ ESP_INLINE void list_rows(const gbt_cpu *cpu, int64_t task, int32_t output) {
   if (!all)
     gbt_move_chunk(cpu->context->simd, &own, cpu->sampled_rows, gbt_cpu_rows(cpu, output, 0));
 }
-ESP_VECTORISE(list_rows, (const gbt_cpu *cpu, int64_t task, int32_t output), (cpu, task, output));
 
-ESP_INLINE void quantise(const gbt_gradient *restrict gradients, int64_t count, gbt_scale scale,
-                         gbt_pair *restrict pairs, gbt_tally *tally) {
-  int64_t g = 0, h = 0, largest = tally->largest_hessian;
-#pragma omp simd reduction(+ : g, h) reduction(max : largest)
-  for (int64_t i = 0; i < count; i++) {
-    pairs[i].g = gbt_quantise(gradients[i].g, gradients[i].h, scale).g;
-    pairs[i].h = gbt_quantise(gradients[i].g, gradients[i].h, scale).h;
-    g += pairs[i].g;
-    h += pairs[i].h;
-    largest = esp_max(largest, pairs[i].h);
+ESP_INLINE void quantise(const gbt_gradient *gradients, chunk own, gbt_scale scale,
+                         gbt_row_pairs pairs, gbt_tally *tally) {
+  int64_t all_g = 0, all_h = 0, largest = tally->largest_hessian;
+#pragma omp simd reduction(+ : all_g, all_h) reduction(max : largest)
+  for (int64_t row = own.begin; row < own.end; row++) {
+    const int64_t g = gbt_quantise(gradients[row].g, gradients[row].h, scale).g;
+    const int64_t h = gbt_quantise(gradients[row].g, gradients[row].h, scale).h;
+    gbt_set_row_pair(pairs, row, g, h);
+    all_g += g;
+    all_h += h;
+    largest = esp_max(largest, h);
   }
-  *tally = (gbt_tally){{tally->total.g + g, tally->total.h + h}, largest};
+  *tally = (gbt_tally){{tally->total.g + all_g, tally->total.h + all_h}, largest};
 }
-ESP_VECTORISE(quantise,
-              (const gbt_gradient *restrict gradients, int64_t count, gbt_scale scale,
-               gbt_pair *restrict pairs, gbt_tally *tally),
-              (gradients, count, scale, pairs, tally));
+
+ESP_INLINE void quantise_chunk(const gbt_cpu *cpu, int64_t task, int32_t output, gbt_tally *tally) {
+  const chunk own = chunk_of(cpu, task);
+  const gbt_gradient *gradients = cpu->gradients + output * own.rows;
+  const gbt_scale scale = cpu->grower.growth.tree_params[output].scale;
+  void *values = gbt_cpu_pairs(cpu, output).values;
+  if (scale.wide) {
+    quantise(gradients, own, scale, (gbt_row_pairs){values, true}, tally);
+  } else {
+    quantise(gradients, own, scale, (gbt_row_pairs){values, false}, tally);
+  }
+  list_rows(cpu, task, output);
+}
+ESP_VECTORISE(quantise_chunk, (const gbt_cpu *cpu, int64_t task, int32_t output, gbt_tally *tally),
+              (cpu, task, output, tally));
 
 static void quantise_rows(void *data, int64_t task, int32_t thread) {
   const gbt_cpu *cpu = data;
-  const chunk own = chunk_of(cpu, task);
-  for (int32_t k = 0; k < own.outputs; k++) {
-    const int64_t first = k * own.rows + own.begin;
-    quantise_on[cpu->context->simd](cpu->gradients + first, own.end - own.begin,
-                                    cpu->grower.growth.tree_params[k].scale, cpu->pairs + first,
-                                    &cpu->scratch[thread].tallies[k]);
-    list_rows_on[cpu->context->simd](cpu, task, k);
-  }
+  for (int32_t k = 0; k < cpu->trees; k++)
+    quantise_chunk_on[cpu->context->simd](cpu, task, k, &cpu->scratch[thread].tallies[k]);
 }
 
 static void gather_totals(const gbt_cpu *cpu, gbt_pair *totals) {
@@ -175,7 +176,7 @@ void gbt_cpu_sample_stage(gbt_cpu *cpu, gbt_stage stage, const void *before, voi
   const gbt_params *params = &cpu->booster->params;
   switch (stage) {
   case GBT_COUNT_EXPONENTS:
-    each_chunk(cpu, count_exponents);
+    gbt_cpu_each_chunk(cpu, count_exponents);
     gather_exponents(cpu, after);
     break;
   case GBT_COUNT_BUCKETS:
@@ -185,13 +186,13 @@ void gbt_cpu_sample_stage(gbt_cpu *cpu, gbt_stage stage, const void *before, voi
     cpu->sampler = gbt_make_sampler(
         params, cpu->booster->draws, cpu->table->first_row, cpu->trees, cpu->importance_factors,
         before ? gbt_importance_threshold(before, params->subsample) : 0);
-    each_chunk(cpu, draw_rows);
+    gbt_cpu_each_chunk(cpu, draw_rows);
     count_drawn_rows(cpu);
     gather_exponents(cpu, after);
     break;
   case GBT_QUANTISE:
     gbt_prepare_trees(&cpu->grower, cpu->booster->draws, before);
-    each_chunk(cpu, quantise_rows);
+    gbt_cpu_each_chunk(cpu, quantise_rows);
     gather_totals(cpu, after);
   }
 }

@@ -7,6 +7,7 @@
 #include "base/threads.h"
 #include "gbt/cpu/chunk.h"
 #include "gbt/cpu/grow.h"
+#include "gbt/cpu/pairs.h"
 #include "gbt/steps.h"
 
 enum { GBT_GATHER_ROWS = 512 };
@@ -14,7 +15,7 @@ enum { GBT_GATHER_ROWS = 512 };
 // Some rows of one tree, and the histogram of one group to add them to.
 typedef struct {
   const gbt_group *group;
-  const gbt_pair *pairs;
+  gbt_row_pairs pairs;
   const int32_t *rows;
   int32_t count, output;
   gbt_histogram histogram;
@@ -60,11 +61,12 @@ typedef struct {
   const gbt_booster *booster; // whose turn it is
   gbt_rows *rows;             // for refits
   gbt_scratch *scratch;
-  int32_t trees; // in a round
+  int32_t trees;      // in a round
+  int32_t chunk_rows; // in the passes over all rows
 
   // For each tree and row:
   gbt_gradient *gradients;
-  gbt_pair *pairs;
+  gbt_pair *pairs; // see gbt_cpu_pairs()
   int32_t *row_lists;
   uint8_t *goes_left; // the flags of the chunks
 
@@ -111,8 +113,19 @@ static inline int32_t *gbt_cpu_rows(const gbt_cpu *cpu, int32_t output, int32_t 
   return cpu->row_lists + gbt_row_list(output, depth, cpu->table->codes.rows);
 }
 
+static inline gbt_row_pairs gbt_cpu_pairs(const gbt_cpu *cpu, int32_t output) {
+  return (gbt_row_pairs){cpu->pairs + output * cpu->table->codes.rows,
+                         cpu->grower.growth.tree_params[output].scale.wide};
+}
+
 static inline uint8_t *gbt_cpu_flags(const gbt_cpu *cpu, int32_t output) {
   return cpu->goes_left + output * cpu->table->codes.rows;
+}
+
+// Runs a task for each chunk of all the rows, which have a gradient and a hessian for each tree.
+static inline bool gbt_cpu_each_chunk(gbt_cpu *cpu, esp_task *task) {
+  return esp_parallel_rows(cpu->context, cpu->table->codes.rows, cpu->chunk_rows, 2 * cpu->trees,
+                           task, cpu);
 }
 
 bool gbt_cpu_gradient(gbt_cpu *cpu);

@@ -68,7 +68,8 @@ static bool load(gbt_booster *booster, const gbt_tree_params *tree, const gbt_pa
   }
   for (int32_t j = 0; j < growth->feature_count; j++)
     growth->ranks[j] = gbt_draw_rank(growth, 0, j);
-  memcpy(cpu->pairs, pairs, (size_t)cpu->table->codes.rows * sizeof *pairs);
+  for (int64_t row = 0; row < cpu->table->codes.rows; row++)
+    gbt_set_row_pair(gbt_cpu_pairs(cpu, 0), row, pairs[row].g, pairs[row].h);
   memcpy(gbt_cpu_rows(cpu, 0, 0), rows, (size_t)count * sizeof *rows);
   return true;
 }

@@ -2,7 +2,8 @@
 
 #include "base/threads.h"
 
-enum { ROWS_PER_TASK = 1024, FEW_ROWS_PER_THREAD = 1 << 14, LEAST_GROUP_BYTES = 8 };
+enum { ROWS_PER_TASK = 1024, LEAST_GROUP_BYTES = 8 };
+enum { FEW_ROWS_PER_THREAD = 1 << 14, AMPLE_ROWS_PER_THREAD = 1 << 16 };
 
 // Rows of a power of two bytes never straddle cache lines.
 static int32_t padded(int32_t bytes) {
@@ -36,13 +37,19 @@ static void add_group(esp_context *context, gbt_groups *all, int32_t first, int3
   all->groups[all->count++] = group;
 }
 
+int32_t gbt_trees_together(const gbt_table *table, int32_t trees_per_round, int32_t threads) {
+  const int64_t trees = (int64_t)AMPLE_ROWS_PER_THREAD * threads / esp_max(1, table->codes.rows);
+  return (int32_t)esp_max(1, esp_min(trees, trees_per_round));
+}
+
 // Threads share a node by groups or by rows. Each further group gathers the rows again, but sharing
 // by rows needs whole histograms merged, which costs more where a thread has few rows.
 static int32_t group_bytes(const gbt_table *table, int32_t trees_per_round, int32_t threads) {
   int32_t bytes = GBT_GROUP_BYTES;
   if (table->codes.rows > (int64_t)FEW_ROWS_PER_THREAD * threads) return bytes;
+  const int32_t trees = gbt_trees_together(table, trees_per_round, threads);
   while (bytes > LEAST_GROUP_BYTES &&
-         2 * esp_ceil_div(table->layout.row_bytes, bytes) * trees_per_round < threads) {
+         2 * esp_ceil_div(table->layout.row_bytes, bytes) * trees < threads) {
     bytes /= 2;
   }
   return bytes;

@@ -27,6 +27,10 @@ typedef struct {
   int32_t most_dense_bins; // in a group
 } gbt_groups;
 
+// How many of a round's trees to grow together. More give the threads more nodes to share, and
+// fewer keep their rows' pairs in the cache.
+int32_t gbt_trees_together(const gbt_table *table, int32_t trees_per_round, int32_t threads);
+
 // The groups are sized for so many threads to share a round of so many trees.
 bool gbt_make_groups(esp_context *context, const gbt_table *table, int32_t trees_per_round,
                      int32_t threads, gbt_groups *groups);
