@@ -24,6 +24,42 @@ test_that("a long table is binned and walked like its single rows", {
   }
 })
 
+test_that("a long table of factors is walked like its single rows, on every vector path", {
+  withr::local_seed(1)
+  rows <- 4096 + 77
+  counts <- c(few = 3, word = 31, words = 32, half = 128, byte = 254, wide = 400)
+  x <- list2DF(lapply(counts, function(count) factor(sample(count, rows, TRUE), seq_len(count))))
+  y <- rowSums(vapply(x, function(column) scale(rnorm(400)[column]), numeric(rows)))
+  x[] <- lapply(x, replace, sample(rows, 200), NA)
+  fit <- gbt_fit(x, y,
+    nrounds = 12, max_depth = 7, colsample_bynode = 0.3, min_data_per_group = 1, cat_penalty = 0,
+    max_cat_threshold = 200, derive = "none", seed = 1
+  )
+  trees <- gbt_trees(fit)
+  expect_setequal(trees$feature[trees$node <= 15 & !is.na(trees$feature)], names(x))
+  in_pieces <- lapply(split(x, ceiling(seq_len(rows) / 50)), predict, object = fit, device = "cpu")
+  for (path in c("baseline", "avx2", "avx512")) {
+    withr::local_envvar(ESPALIER_SIMD = path)
+    expect_identical(predict(fit, x, device = "cpu"), unlist(in_pieces, use.names = FALSE))
+  }
+})
+
+test_that("a long table's trees are the same whether its classes grow together or in turn", {
+  withr::local_seed(1)
+  rows <- 40000
+  x <- data.frame(a = runif(rows), b = runif(rows), level = factor(sample(9, rows, TRUE)))
+  y <- cut(x$a * x$b + as.integer(x$level) %% 2 / 3 + runif(rows), 4)
+  for (growth in list(list(subsample = 0.6), list(grow_policy = "lossguide", max_leaves = 20))) {
+    # These thread counts grow one, three and all four trees at a time.
+    forests <- lapply(1:3, function(nthreads) {
+      settings <- list(nrounds = 2, seed = 1, device = "cpu", nthreads = nthreads)
+      do.call(gbt_fit, c(list(x, y), settings, growth))$forest
+    })
+    expect_identical(forests[[1]], forests[[3]])
+    expect_identical(forests[[2]], forests[[3]])
+  }
+})
+
 test_that("the GPU sorts enough of a large factor's levels", {
   skip_without_gpu()
   withr::local_seed(1)
