@@ -6,10 +6,12 @@
 // would wait for every one of them after every loop.
 //
 // A thread that waits spins for a short while, since the next loop of a fit is usually microseconds
-// away, and then sleeps, so that it leaves its core to other processes.
+// away, and then sleeps, so that it leaves its core to other processes. With more threads than
+// cores it yields as it spins, since a thread with work may need that core.
 #include "base/pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -47,6 +49,7 @@ struct esp_pool {
 
   int64_t process;
   int32_t size;
+  bool yields;
   pool_thread started[];
 };
 
@@ -75,6 +78,7 @@ static void wait_until(esp_pool *pool, condition *holds, uint64_t loop, pthread_
                        int32_t *sleepers) {
   if (holds(pool, loop)) return;
   for (const double start = esp_seconds(); esp_seconds() - start < SPIN_SECONDS;) {
+    if (pool->yields) sched_yield();
     for (int32_t i = 0; i < 64; i++) {
       spin_once();
       if (holds(pool, loop)) return;
@@ -139,13 +143,14 @@ static void start_threads(esp_pool *pool, int32_t count) {
   }
 }
 
-esp_pool *esp_pool_start(int32_t threads) {
+esp_pool *esp_pool_start(int32_t threads, int32_t cores) {
   esp_pool *pool = malloc(sizeof *pool + (size_t)threads * sizeof(pool_thread));
   if (!pool) return NULL;
   *pool = (esp_pool){.lock = PTHREAD_MUTEX_INITIALIZER,
                      .opened = PTHREAD_COND_INITIALIZER,
                      .emptied = PTHREAD_COND_INITIALIZER,
-                     .process = getpid()};
+                     .process = getpid(),
+                     .yields = threads > cores};
 #ifdef _WIN32
   start_threads(pool, threads - 1);
 #else

@@ -9,8 +9,9 @@ typedef struct esp_pool esp_pool;
 // One index of a loop. `thread` numbers the thread that runs it, and serves to pick scratch memory.
 typedef void esp_task(void *job, int64_t index, int32_t thread);
 
-// Starts `threads - 1` threads, or as many as the system grants. NULL if it has no memory.
-esp_pool *esp_pool_start(int32_t threads);
+// Starts `threads - 1` threads, or as many as the system grants, to run on so many `cores`. NULL if
+// it has no memory.
+esp_pool *esp_pool_start(int32_t threads, int32_t cores);
 
 // Runs the indices from `begin` up to `end` on the threads numbered below `threads`. The calling
 // thread is number 0.

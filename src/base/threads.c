@@ -73,7 +73,8 @@ static int32_t threads_for_loop(esp_context *context, double work) {
 static void run_range(esp_context *context, int32_t threads, int64_t begin, int64_t end,
                       esp_task *task, void *job) {
   const bool parallel = threads > 1 && end - begin > 1;
-  if (parallel && !context->pool) context->pool = esp_pool_start(context->threads);
+  if (parallel && !context->pool)
+    context->pool = esp_pool_start(context->threads, (int32_t)usable_cores());
   if (parallel && context->pool) {
     esp_pool_run(context->pool, threads, begin, end, task, job);
   } else {
