@@ -48,3 +48,8 @@ void gbt_combine_bins(esp_simd simd, const gbt_growth *growth, const gbt_group *
 void gbt_add_bins(esp_simd simd, gbt_histogram to, gbt_histogram other, int32_t bins) {
   combine_bins_on[simd](GBT_ADD, to, to, other, bins);
 }
+
+void gbt_copy_bins(gbt_histogram to, gbt_histogram from, int32_t bins) {
+  memcpy(to.sums, from.sums, (size_t)bins * sizeof *to.sums);
+  if (to.counts) memcpy(to.counts, from.counts, (size_t)bins * sizeof *to.counts);
+}

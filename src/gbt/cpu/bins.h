@@ -20,5 +20,6 @@ void gbt_combine_bins(esp_simd simd, const gbt_growth *growth, const gbt_group *
                       gbt_histogram b);
 
 void gbt_add_bins(esp_simd simd, gbt_histogram to, gbt_histogram other, int32_t bins);
+void gbt_copy_bins(gbt_histogram to, gbt_histogram from, int32_t bins);
 
 #endif

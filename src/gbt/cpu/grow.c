@@ -15,14 +15,18 @@ static bool keeps_histogram(const gbt_grower *grower, const gbt_node *node) {
   return node->depth + 1 < grower->growth.params.max_depth && node->rows >= grower->least_kept_rows;
 }
 
-// Bins that nothing reads after the search stay in the thread's own memory. A factor's are read
-// again, for the level set.
-static gbt_histogram place_bins(const gbt_grower *grower, const gbt_node *node,
-                                const gbt_group *group, gbt_histogram own) {
-  const bool fits = grower->histogram && group->bins <= GBT_GROUP_BINS;
-  return fits && !group->has_factor && !keeps_histogram(grower, node)
-             ? own
-             : gbt_slot(&grower->growth, node->slot, group->first_bin);
+// If not, the bins stay in the thread's own memory.
+static bool needs_slot(const gbt_grower *grower, const gbt_node *node, const gbt_group *group) {
+  return !grower->histogram || group->bins > GBT_GROUP_BINS || keeps_histogram(grower, node);
+}
+
+// Should a factor's split be chosen, its level set is read from the node's slot.
+static void keep_levels(const gbt_growth *growth, const gbt_node *node, const gbt_group *group,
+                        gbt_histogram bins, const gbt_split *split) {
+  if (split->kind <= GBT_UP_TO_BIN_AND_MISSING) return;
+  const gbt_feature *feature = &growth->features[split->feature];
+  gbt_copy_bins(gbt_slot(growth, node->slot, feature->first_bin),
+                gbt_histogram_at(bins, feature->first_bin - group->first_bin), feature->bins);
 }
 
 static gbt_split *best_in_group(const gbt_grower *grower, int64_t expansion, int32_t group) {
@@ -42,11 +46,13 @@ static void search_group(void *data, int64_t task, int32_t thread) {
   for (int32_t which = 0; which < expansion->count; which++) {
     const int32_t number = gbt_expansion_node(expansion, which);
     const gbt_node *node = &growth->nodes[number];
-    const gbt_histogram bins = place_bins(grower, node, group, scratch->histograms[which]);
+    const gbt_histogram slot = gbt_slot(growth, node->slot, group->first_bin);
+    const bool in_slot = needs_slot(grower, node, group);
+    const gbt_histogram bins = in_slot ? slot : scratch->histograms[which];
     if (which >= gbt_summed_nodes(expansion)) {
-      const gbt_histogram parent = gbt_slot(growth, node->slot, group->first_bin);
-      gbt_combine_bins(scratch->search.simd, growth, group, node->output, GBT_SUBTRACT, bins,
-                       parent, smaller);
+      // The larger node has its parent's slot.
+      gbt_combine_bins(scratch->search.simd, growth, group, node->output, GBT_SUBTRACT, bins, slot,
+                       smaller);
     } else if (grower->histogram) {
       grower->histogram(grower, node, g, bins, thread);
     }
@@ -56,6 +62,7 @@ static void search_group(void *data, int64_t task, int32_t thread) {
     const double bar = esp_from_bits(__atomic_load_n(shared, __ATOMIC_RELAXED));
     const gbt_split best = gbt_cpu_search(growth, node, group, bins, bar, &scratch->search);
     if (best.score > bar) __atomic_store_n(shared, esp_bits(best.score), __ATOMIC_RELAXED);
+    if (!in_slot && best.score >= bar) keep_levels(growth, node, group, bins, &best);
     best_in_group(grower, index, g)[side] = best;
     smaller = bins;
   }

@@ -24,7 +24,6 @@ static void add_group(esp_context *context, gbt_groups *all, int32_t first, int3
     if (feature->width > 0) group.offsets[k] = (uint8_t)group.row_bytes;
     group.row_bytes += feature->width;
     group.bins += feature->bins;
-    group.has_factor |= feature->categorical;
   }
   if (group.row_bytes > 0) {
     all->most_dense_bins = (int32_t)esp_max(all->most_dense_bins, group.bins);

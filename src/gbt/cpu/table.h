@@ -13,7 +13,6 @@ typedef struct {
   const int32_t *features;
   int32_t count;
   int32_t first_bin, bins;
-  bool has_factor;
   // Dense codes row by row, so that a row costs one cache line.
   uint8_t *codes;
   int32_t row_bytes; // 0 if sparse
