@@ -11,7 +11,7 @@ C_OBJECTS = \
   gbt/cpu/screen.o gbt/cpu/search.o gbt/cpu/search_levels.o gbt/cpu/side_by_side.o gbt/cpu/steps.o \
   gbt/cpu/table.o gbt/cpu/update.o gbt/cpu/vector_leaves.o \
   gbt/data/cuts.o gbt/data/derived.o gbt/data/edges.o gbt/data/encode.o gbt/data/held_out.o \
-  gbt/data/ranks.o gbt/data/table.o \
+  gbt/data/level_bits.o gbt/data/ranks.o gbt/data/table.o \
   gbt/loss/cox.o gbt/loss/curves.o gbt/loss/lambdarank.o gbt/loss/link.o gbt/loss/registry.o \
   gbt/loss/risk_order.o gbt/loss/risk_sets.o \
   gbt/metric/brier.o gbt/metric/ranks.o gbt/metric/registry.o \

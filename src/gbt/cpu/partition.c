@@ -2,25 +2,36 @@
 // the update relies on.
 #include "base/sort.h"
 #include "gbt/cpu/state.h"
+#include "gbt/data/level_bits.h"
 
-// The codes are fetched first, by a loop so short that many of its loads can wait at once.
-ESP_INLINE void fetch_codes(const uint8_t *column, int32_t width, const int32_t *rows,
-                            int32_t count, uint16_t *restrict codes) {
+// The codes are fetched first, by a loop so short that many of its loads can wait at once. Narrow
+// ones wait in the place of their flags.
+ESP_INLINE void test_narrow(esp_simd simd, gbt_route route, const uint32_t *level_sets,
+                            const uint8_t *column, const int32_t *rows, int32_t count,
+                            uint8_t *restrict goes_left) {
 #pragma GCC unroll 8
-  for (int64_t i = 0; i < count; i++) codes[i] = (uint16_t)gbt_dense_code(column, width, rows[i]);
-}
-
-ESP_INLINE void test_levels(gbt_route route, const uint32_t *level_sets, const uint16_t *codes,
-                            int32_t count, uint8_t *restrict goes_left) {
-  route.test = GBT_LEVEL_BITS;
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; i++)
-    goes_left[i] = gbt_code_goes_left(route, level_sets, codes[i]);
-}
-
-ESP_INLINE void test_threshold(gbt_route route, const uint16_t *codes, int32_t count,
-                               uint8_t *restrict goes_left) {
+  for (int64_t i = 0; i < count; i++) goes_left[i] = column[rows[i]];
+  if (route.test == GBT_LEVEL_BITS) {
+    gbt_test_level_bits(simd, route, level_sets, goes_left, count, goes_left);
+    return;
+  }
   // Shows the compiler that the test is one of the two thresholds.
+  route.test &= 1;
+#pragma omp simd
+  for (int32_t i = 0; i < count; i++) goes_left[i] = gbt_code_goes_left(route, NULL, goes_left[i]);
+}
+
+ESP_INLINE void test_wide(gbt_route route, const uint32_t *level_sets, const uint8_t *column,
+                          const int32_t *rows, int32_t count, uint8_t *restrict goes_left) {
+  uint16_t codes[GBT_CHUNK_ROWS];
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < count; i++) codes[i] = (uint16_t)gbt_dense_code(column, 2, rows[i]);
+  if (route.test == GBT_LEVEL_BITS) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++)
+      goes_left[i] = gbt_code_goes_left(route, level_sets, codes[i]);
+    return;
+  }
   route.test &= 1;
 #pragma omp simd
   for (int32_t i = 0; i < count; i++) goes_left[i] = gbt_code_goes_left(route, NULL, codes[i]);
@@ -31,16 +42,11 @@ ESP_INLINE void test_rows(const gbt_cpu *cpu, gbt_route route, gbt_chunk *chunk)
   const uint32_t *level_sets = cpu->grower.growth.trees.level_sets;
   const int32_t *rows = chunk->rows, count = chunk->count;
   uint8_t *restrict goes_left = chunk->goes_left;
-  if (route.width == 1 || route.width == 2) {
-    const uint8_t *column = data->dense + route.column * data->stride;
-    uint16_t codes[GBT_CHUNK_ROWS];
-    if (route.width == 1) fetch_codes(column, 1, rows, count, codes);
-    if (route.width == 2) fetch_codes(column, 2, rows, count, codes);
-    if (route.test == GBT_LEVEL_BITS) {
-      test_levels(route, level_sets, codes, count, goes_left);
-    } else {
-      test_threshold(route, codes, count, goes_left);
-    }
+  if (route.width == 1) {
+    test_narrow(cpu->context->simd, route, level_sets, data->dense + route.column * data->stride,
+                rows, count, goes_left);
+  } else if (route.width == 2) {
+    test_wide(route, level_sets, data->dense + route.column * data->stride, rows, count, goes_left);
   } else {
     for (int32_t i = 0; i < count; i++)
       goes_left[i] = gbt_goes_left(route, level_sets, data, rows[i]);

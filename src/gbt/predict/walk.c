@@ -3,9 +3,7 @@
 // step, so that the processor overlaps their chains of loads.
 #include "gbt/predict/walk.h"
 
-#ifdef ESP_X86_DISPATCH
-#include <immintrin.h>
-#endif
+#include "gbt/data/level_bits.h"
 
 enum { LANES = 32, MOST_TOP_TESTS = 63, LEAST_ROWS_FOR_TOP = 64 };
 enum { MOST_PLACES = 2 * MOST_TOP_TESTS + 1 };
@@ -21,75 +19,33 @@ ESP_INLINE bool is_byte_threshold(gbt_route route) {
   return route.width == 1 && route.test <= GBT_MISSING_RIGHT;
 }
 
-// Sends the rows at `place` to `next` if they go left, and otherwise to the place after it.
-typedef struct {
-  const uint8_t *codes;
-  int32_t rows;
-  uint8_t place, next;
-} top_test;
+ESP_INLINE bool tests_in_vectors(const gbt_walk *walk, gbt_route route) {
+  return is_byte_threshold(route) || (route.width == 1 && route.test == GBT_LEVEL_BITS &&
+                                      gbt_has_vector_level_test(walk->simd));
+}
 
-ESP_INLINE void test_threshold(top_test test, gbt_route route, uint8_t *restrict places) {
+// The rows at `place` move to `next` if they go left, and otherwise to the place after it.
+ESP_INLINE void test_tile(const gbt_walk *walk, gbt_route route, int64_t first, int32_t rows,
+                          uint8_t place, uint8_t next, uint8_t *restrict places) {
+  const uint8_t *restrict codes = walk->data->dense + route.column * walk->data->stride + first;
+  if (route.test == GBT_LEVEL_BITS) {
+    uint8_t goes_left[GBT_WALK_TILE];
+    gbt_test_level_bits(walk->simd, route, walk->trees->level_sets, codes, rows, goes_left);
+#pragma omp simd
+    for (int32_t i = 0; i < rows; i++) {
+      const uint8_t child = (uint8_t)(next + 1 - goes_left[i]);
+      places[i] = places[i] == place ? child : places[i];
+    }
+    return;
+  }
   // Vector instructions compare signed bytes.
   const uint8_t shift = (uint8_t)(128 - route.test);
   const int8_t operand = (int8_t)((int32_t)route.operand - 128);
 #pragma omp simd
-  for (int32_t i = 0; i < test.rows; i++) {
-    const uint8_t child =
-        (uint8_t)(test.next + ((int8_t)(uint8_t)(test.codes[i] + shift) > operand));
-    places[i] = places[i] == test.place ? child : places[i];
+  for (int32_t i = 0; i < rows; i++) {
+    const uint8_t child = (uint8_t)(next + ((int8_t)(uint8_t)(codes[i] + shift) > operand));
+    places[i] = places[i] == place ? child : places[i];
   }
-}
-
-#ifdef ESP_X86_DISPATCH
-// A shuffle looks up 32 codes at once in a table of 16 bytes, and a level set fills at most two.
-ESP_TARGET_AVX2 static void test_levels(top_test test, gbt_route route, const uint32_t *level_sets,
-                                        uint8_t *places) {
-  // The route does not say where its set ends, but no code lies beyond it.
-  uint8_t top = 0;
-#pragma omp simd reduction(max : top)
-  for (int32_t i = 0; i < test.rows; i++) top = test.codes[i] > top ? test.codes[i] : top;
-  __m128i set[2] = {0};
-  memcpy(set, level_sets + route.operand, (size_t)gbt_level_words(top + 1) * sizeof *level_sets);
-  const __m256i low = _mm256_broadcastsi128_si256(set[0]);
-  const __m256i high = _mm256_broadcastsi128_si256(set[1]);
-  const __m256i bits = _mm256_set1_epi64x((int64_t)0x8040201008040201U);
-  int32_t i = 0;
-  for (; i + LANES <= test.rows; i += LANES) {
-    const __m256i codes = _mm256_loadu_si256((const __m256i *)(test.codes + i));
-    const __m256i at = _mm256_srli_epi16(codes, 3) & _mm256_set1_epi8(15);
-    const __m256i byte =
-        _mm256_blendv_epi8(_mm256_shuffle_epi8(low, at), _mm256_shuffle_epi8(high, at), codes);
-    const __m256i bit = _mm256_shuffle_epi8(bits, codes & _mm256_set1_epi8(7));
-    // A comparison that holds gives -1.
-    const __m256i child = _mm256_add_epi8(_mm256_set1_epi8((char)(test.next + 1)),
-                                          _mm256_cmpeq_epi8(byte & bit, bit));
-    __m256i *own = (__m256i *)(places + i);
-    const __m256i before = _mm256_loadu_si256(own);
-    const __m256i here = _mm256_cmpeq_epi8(before, _mm256_set1_epi8((char)test.place));
-    _mm256_storeu_si256(own, _mm256_blendv_epi8(before, child, here));
-  }
-  for (; i < test.rows; i++) {
-    if (places[i] != test.place) continue;
-    places[i] = (uint8_t)(test.next + !gbt_code_goes_left(route, level_sets, test.codes[i]));
-  }
-}
-#endif
-
-// False if no vector instructions make this kind of test.
-ESP_INLINE bool test_tile(const gbt_walk *walk, top_test test, gbt_route route, uint8_t *places) {
-  if (is_byte_threshold(route)) {
-    test_threshold(test, route, places);
-    return true;
-  }
-#ifdef ESP_X86_DISPATCH
-  if (route.test == GBT_LEVEL_BITS && walk->simd != ESP_SIMD_BASELINE) {
-    test_levels(test, route, walk->trees->level_sets, places);
-    return true;
-  }
-#else
-  (void)walk;
-#endif
-  return false;
 }
 
 // Returns whether every row has reached a leaf.
@@ -108,12 +64,11 @@ ESP_INLINE bool walk_top(const gbt_walk *walk, int32_t root, int64_t first, int3
     const gbt_route route = walk->trees->routes[reached->nodes[place]];
     if (route.left == reached->nodes[place]) continue;
     if (next > 2 * most_tests) return false;
-    const int64_t start = route.column * walk->data->stride + first;
-    if (route.width != 1 ||
-        !test_tile(walk, (top_test){walk->data->dense + start, rows, place, next}, route, places)) {
+    if (!tests_in_vectors(walk, route)) {
       finished = false;
       continue;
     }
+    test_tile(walk, route, first, rows, place, next, places);
     reached->nodes[place] = GBT_NONE;
     reached->nodes[reached->count++] = route.left;
     reached->nodes[reached->count++] = route.left + 1;
