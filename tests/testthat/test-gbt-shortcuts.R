@@ -52,7 +52,7 @@ test_that("a long table's trees are the same whether its classes grow together o
   for (growth in list(list(subsample = 0.6), list(grow_policy = "lossguide", max_leaves = 20))) {
     # These thread counts grow one, three and all four trees at a time.
     forests <- lapply(1:3, function(nthreads) {
-      settings <- list(nrounds = 2, seed = 1, device = "cpu", nthreads = nthreads)
+      settings <- list(nrounds = 2, seed = 1, device = "cpu", nthreads = several_threads(nthreads))
       do.call(gbt_fit, c(list(x, y), settings, growth))$forest
     })
     expect_identical(forests[[1]], forests[[3]])
