@@ -27,9 +27,6 @@ ESP_INLINE uint32_t esp_below(uint64_t word, uint32_t bound) {
   return (uint32_t)(((word >> 32) * bound + (((word & 0xffffffffU) * bound) >> 32)) >> 32);
 }
 
-// Where a random permutation of 0, ..., count - 1 sends `index`, found without building it, by the
-// swap-or-not shuffle (Hoang, Morris and Rogaway, 2012). The opening rotation makes every
-// position exactly equally likely.
 enum { ESP_SHUFFLE_PASSES = 10 };
 
 ESP_INLINE uint32_t esp_rotate(uint64_t key, uint32_t index, uint32_t count) {
@@ -46,6 +43,9 @@ ESP_INLINE uint32_t esp_swap_or_not(uint64_t key, uint32_t pass, uint32_t index,
   return index;
 }
 
+// Where a random permutation of 0, ..., count - 1 sends `index`, found without building it, by the
+// swap-or-not shuffle (Hoang, Morris and Rogaway, 2012). The opening rotation makes every
+// position exactly equally likely.
 ESP_INLINE uint32_t esp_permute(uint64_t key, uint32_t index, uint32_t count) {
   index = esp_rotate(key, index, count);
   for (uint32_t pass = 1; pass <= ESP_SHUFFLE_PASSES; pass++)

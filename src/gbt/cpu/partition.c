@@ -4,8 +4,8 @@
 #include "gbt/cpu/state.h"
 #include "gbt/data/level_bits.h"
 
-// The codes are fetched first, by a loop so short that many of its loads can wait at once. Narrow
-// ones wait in the place of their flags.
+// The codes are fetched first, by a loop so short that many of its loads can wait at once. Those
+// of one byte are fetched into `goes_left`, and tested there.
 ESP_INLINE void test_narrow(esp_simd simd, gbt_route route, const uint32_t *level_sets,
                             const uint8_t *column, const int32_t *rows, int32_t count,
                             uint8_t *restrict goes_left) {
