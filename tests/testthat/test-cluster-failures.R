@@ -101,7 +101,7 @@ test_that("a mirai worker that is passed over still gets its message", {
   expect_gt(posts, 2)
 })
 
-test_that("a mirai worker that stops answering is given up in time", {
+test_that("a mirai worker that stops answering is given up in time, and may come back", {
   cluster <- local_cluster(2, "mirai")
   sleeper <- worker_processes(cluster)[1]
   fit_with(data, nrounds = 1, cluster = cluster)
@@ -112,6 +112,11 @@ test_that("a mirai worker that stops answering is given up in time", {
   expect_match(conditionMessage(error), sprintf("%d .* not answered for 3 seconds", sleeper))
   expect_lt(seconds, 15)
   expect_same_fit(error$model, fit_with(data, nrounds = 3))
+
+  # This also takes in the late replies: stop_cluster() can hang if one arrives as it closes.
+  tools::pskill(sleeper, tools::SIGCONT)
+  withr::local_options(espalier.cluster_timeout = NULL)
+  expect_same_fit(fit_with(data, cluster = cluster), fit_with(data))
 })
 
 test_on_engines("an interrupt leaves the cluster usable", function(engine) {
