@@ -63,6 +63,13 @@ int32_t esp_threads_for(const esp_context *context, double work) {
   return work < 2 * WORK_PER_THREAD + 1e3 * context->threads ? 1 : context->threads;
 }
 
+int32_t esp_rows_per_task(const esp_context *context, int64_t rows, int32_t least, int32_t most,
+                          int32_t tasks) {
+  int32_t size = most;
+  while (size > least && (int64_t)size * tasks * (context->threads - 1) > rows) size /= 2;
+  return size;
+}
+
 // A call works alone until its loops add up to what starting the threads would cost.
 static int32_t threads_for_loop(esp_context *context, double work) {
   context->loop_work += work;

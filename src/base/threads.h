@@ -23,6 +23,11 @@ int32_t esp_threads_allowed(int32_t requested);
 // The threads worth waking for about `work` nanoseconds of computing.
 int32_t esp_threads_for(const esp_context *context, double work);
 
+// The rows of a task: `most`, halved as far as `least` until each further thread has `tasks` of
+// them, so that all threads end together.
+int32_t esp_rows_per_task(const esp_context *context, int64_t rows, int32_t least, int32_t most,
+                          int32_t tasks);
+
 // Runs task(job, index, thread) for every index below `count`, in no fixed order. `work` is the
 // whole loop's, in nanoseconds. A task must not use the context.
 void esp_parallel(esp_context *context, int64_t count, double work, esp_task *task, void *job);

@@ -7,7 +7,7 @@
 #include "gbt/predict/predict.h"
 #include "gbt/refit.h"
 
-enum { PARTIALS_PER_THREAD = 16, LEAST_CHUNK_ROWS = 1024 };
+enum { PARTIALS_PER_THREAD = 16, CHUNKS_PER_THREAD = 4, LEAST_CHUNK_ROWS = 1024 };
 
 // Writing a bin to the pool and reading it back takes as long as adding this many cells.
 static const double CELLS_PER_KEPT_BIN = 3;
@@ -132,13 +132,6 @@ static int32_t least_kept_rows(const gbt_table *table) {
   return (int32_t)esp_clamp(CELLS_PER_KEPT_BIN * layout->bins / cells_per_row, 0, INT32_MAX);
 }
 
-// Where the rows allow it, each thread gets a few chunks, so that all end together.
-static int32_t chunk_rows(int64_t rows, int32_t threads) {
-  int32_t size = GBT_CHUNK_ROWS;
-  while (size > LEAST_CHUNK_ROWS && 4 * (int64_t)size * (threads - 1) > rows) size /= 2;
-  return size;
-}
-
 gbt_cpu *gbt_cpu_workspace(esp_context *context, const gbt_groups *groups,
                            const gbt_booster *booster, int64_t pool_bytes) {
   const gbt_table *table = groups->table;
@@ -153,7 +146,8 @@ gbt_cpu *gbt_cpu_workspace(esp_context *context, const gbt_groups *groups,
                 .table = table,
                 .booster = booster,
                 .trees = (int32_t)trees,
-                .chunk_rows = chunk_rows(table->codes.rows, context->threads),
+                .chunk_rows = esp_rows_per_task(context, table->codes.rows, LEAST_CHUNK_ROWS,
+                                                GBT_CHUNK_ROWS, CHUNKS_PER_THREAD),
                 .most_partials = context->threads > 1 ? PARTIALS_PER_THREAD * context->threads : 0};
   gbt_init_grower(context, groups, booster, pool_bytes, &cpu->grower);
   cpu->grower.capacity.trees = (int32_t)esp_min(

@@ -23,7 +23,7 @@ static bool needs_slot(const gbt_grower *grower, const gbt_node *node, const gbt
 // Should a factor's split be chosen, its level set is read from the node's slot.
 static void keep_levels(const gbt_growth *growth, const gbt_node *node, const gbt_group *group,
                         gbt_histogram bins, const gbt_split *split) {
-  if (split->kind <= GBT_UP_TO_BIN_AND_MISSING) return;
+  if (!gbt_has_level_set(split)) return;
   const gbt_feature *feature = &growth->features[split->feature];
   gbt_copy_bins(gbt_slot(growth, node->slot, feature->first_bin),
                 gbt_histogram_at(bins, feature->first_bin - group->first_bin), feature->bins);
@@ -116,7 +116,7 @@ static void write_level_sets(void *data, int64_t task, int32_t thread) {
   const gbt_expansion *expansion = &grower->expansions[task];
   for (const gbt_node *node = growth->nodes + expansion->first;
        node < growth->nodes + expansion->first + expansion->count; node++) {
-    if (node->split.kind <= GBT_UP_TO_BIN_AND_MISSING) continue;
+    if (!gbt_has_level_set(&node->split)) continue;
     const gbt_feature *feature = &growth->features[node->split.feature];
     const gbt_histogram histogram = gbt_slot(growth, node->slot, feature->first_bin);
     uint32_t *set = growth->trees.level_sets + node->level_set;

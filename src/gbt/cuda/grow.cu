@@ -87,12 +87,12 @@ __global__ void __launch_bounds__(THREADS) choose_and_split(const State state, i
                                          atomicAdd(&state.grown->nodes, 2));
     if (expansion.depth == state.uncounted_depth) {
       growth.nodes[expansion.first].rows = growth.nodes[expansion.first + 1].rows = 0;
-      return has_level_set(best);
+      return gbt_has_level_set(&best);
     }
     if (expansion.searched)
       expansion.slots[0] = state.capacity.slots - atomicSub(&state.progress->free_slots, 1);
     state.next_expansions.append(expansion, esp_ceil_div(expansion.total_rows, TILE_ROWS));
-    return has_level_set(best);
+    return gbt_has_level_set(&best);
   });
 }
 

@@ -137,14 +137,10 @@ static __device__ __forceinline__ void write_level_set(const gbt_growth &growth,
   }
 }
 
-static __device__ __forceinline__ bool has_level_set(const gbt_split &split) {
-  return split.kind > GBT_UP_TO_BIN_AND_MISSING;
-}
-
 static __device__ __forceinline__ bool accept_split(const State &state, gbt_node *node,
                                                     const gbt_split &best) {
   return gbt_accept_split(&state.growth, node, best) &&
-         (!has_level_set(best) || reserve_level_set(state, node));
+         (!gbt_has_level_set(&best) || reserve_level_set(state, node));
 }
 
 // Opens the node if its best split is worth making. Returns whether that has a level set to write.
@@ -162,7 +158,7 @@ static __device__ __forceinline__ bool open_node(const State &state, gbt_node *n
     state.open[atomicAdd(&progress->opened, 1)] = index;
   }
   if (atomicAdd(&progress->kept_slots, 1) >= state.capacity.kept_slots) give_up_slot(state, node);
-  return has_level_set(best);
+  return gbt_has_level_set(&best);
 }
 
 #endif

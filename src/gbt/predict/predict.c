@@ -24,9 +24,10 @@ static void predict_tile(void *data, int64_t tile, int32_t thread) {
 bool gbt_cpu_add_trees(esp_context *context, const gbt_trees *trees, const gbt_table *table,
                        double *scores) {
   const int64_t rows = table->codes.rows;
-  // A large tile reads the trees less often, but every thread needs several.
-  int64_t tile = GBT_WALK_TILE;
-  while (tile > GBT_LEAST_TILE && 8 * tile * (context->threads - 1) > rows) tile /= 2;
+  // A large tile reads the trees less often.
+  enum { TILES_PER_THREAD = 8 };
+  const int64_t tile =
+      esp_rows_per_task(context, rows, GBT_LEAST_TILE, GBT_WALK_TILE, TILES_PER_THREAD);
   predict_job job = {gbt_plan_walk(context, trees, table), scores, tile};
   if (rows < GBT_FEW_ROWS) {
     gbt_walk_few_rows(&job.walk, scores);

@@ -249,7 +249,7 @@ ESP_INLINE gbt_expansion gbt_expand(const gbt_growth *growth, int32_t index, int
     gbt_add_leaf(growth, first + side, child);
     searched |= gbt_has_room_to_split(growth, &child);
   }
-  const bool numeric = split->kind <= GBT_UP_TO_BIN_AND_MISSING;
+  const bool numeric = !gbt_has_level_set(split);
   const gbt_test test = !numeric                       ? GBT_LEVEL_BITS
                         : split->kind == GBT_UP_TO_BIN ? GBT_MISSING_RIGHT
                                                        : GBT_MISSING_LEFT;

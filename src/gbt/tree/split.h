@@ -154,6 +154,11 @@ ESP_INLINE gbt_split gbt_no_split(void) {
   return none;
 }
 
+// Whether it is a factor's split, which is stored as the set of levels that go left.
+ESP_INLINE bool gbt_has_level_set(const gbt_split *split) {
+  return split->kind > GBT_UP_TO_BIN_AND_MISSING;
+}
+
 ESP_INLINE bool gbt_beats(const gbt_split *a, const gbt_split *b) {
   if (a->score != b->score) return a->score > b->score;
   if (a->feature != b->feature) return a->feature < b->feature;
