@@ -24,7 +24,36 @@ read_time <- function(time, rows) {
   }
   warn_of_missing_code(time, "time")
   warn_of_misread_dates(time, "time")
+  if (is.ordered(time)) warn_of_sorted_labels(levels(time))
+  if (is.numeric(time)) warn_of_trailing_years(values)
   values
+}
+
+# ordered() sorts text by its spelling. Labels that differ only in their digits are then in the
+# order of time, if they hold one number or start with the year.
+warn_of_sorted_labels <- function(labels) {
+  if (all(is_plain_number(labels)) && !is.unsorted(as.double(labels))) {
+    return(warn_of_trailing_years(as.double(labels)))
+  }
+  alike <- length(unique(gsub("[0-9]", "0", labels, useBytes = TRUE))) == 1
+  in_time <- alike && all(has_pattern("^\\D*((1[89]|2[01])\\d\\d(\\D|$)|\\d+\\D*$)", labels))
+  if (!in_time && isFALSE(is.unsorted(labels))) {
+    warn(c(
+      "{.arg time} has its levels in alphabetical order: {quote_all(labels, width = 60)}.",
+      "If that is not the order of time, make it dates or numbers, or give the levels in order."
+    ), "espalier_warning_column")
+  }
+}
+
+# A reader of files takes 31122024 for a number.
+warn_of_trailing_years <- function(values) {
+  latest <- max(values, 0)
+  if (latest >= 1e7 && latest < 32e6 && all(values %% 1e4 %in% 1900:2099)) {
+    warn(c(
+      "{.arg time} looks like dates that end in the year, such as {format(latest)}.",
+      "They are taken in their order as numbers. Convert them with {.fn as.Date}."
+    ), "espalier_warning_column")
+  }
 }
 
 # Rows without weight do not start a group, unless it has no others.

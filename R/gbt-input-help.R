@@ -59,6 +59,9 @@
 #' group or time, if that stands apart from the other values in up to 10,000 evenly spaced rows.
 #' Among the predictors such a code is an ordinary number, so replace it with `NA`.
 #'
+#' You also get it if `time` may be sorted by its spelling: an ordered factor whose levels are in
+#' alphabetical order, as `ordered()` leaves "Apr" and "Jan", or numbers such as 31122024.
+#'
 #' @section Offsets:
 #' An offset is a known part of the link, such as `log(exposure)` for counts. Give it as `offset()`
 #' in the formula, or as the argument `offset`. If it is computed from columns of `data`, `.` leaves

@@ -64,11 +64,14 @@ check_choices <- function(values, name) {
 
 check_dimension <- function(values, name) {
   is_range <- is.numeric(values) && length(values) > 1
-  if (length(values) == 0 || (is_range && (length(values) > 2 || isTRUE(values[1] > values[2])))) {
+  if (length(values) == 0 || (is_range && length(values) > 2)) {
     abort(paste(
       "{.arg space${name}} must be a range {.code c(low, high)} or a {.fn list} of choices,",
       "not {describe(values)}."
     ))
+  }
+  if (is_range && isTRUE(values[1] > values[2])) {
+    abort("{.arg space${name}} must be {.code c(low, high)}, but {values[1]} is above {values[2]}.")
   }
   checked <- check_choices(values, name)
   if (is_range) unlist(checked) else checked

@@ -68,6 +68,9 @@ The same warning points out labels that narrowly miss a comparison, as \code{"De
 in \code{status == "dead"}. It also points out a code such as -999 or 9999 in an outcome, weight,
 group or time, if that stands apart from the other values in up to 10,000 evenly spaced rows.
 Among the predictors such a code is an ordinary number, so replace it with \code{NA}.
+
+You also get it if \code{time} may be sorted by its spelling: an ordered factor whose levels are in
+alphabetical order, as \code{ordered()} leaves "Apr" and "Jan", or numbers such as 31122024.
 }
 
 \section{Offsets}{

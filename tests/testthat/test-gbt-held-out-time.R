@@ -75,6 +75,33 @@ test_that("a time is any ordered value, and `.` keeps it but not the groups", {
   expect_identical(fit$schema$names, c("day", "a"))
 })
 
+test_that("a time that is sorted by its spelling draws a warning, unless that is its order", {
+  folds <- function(time) gbt_cv(ordered_rows["a"], ordered_rows$y, time = time, nrounds = 1)$folds
+  warns <- function(time, why) expect_warning(folds(time), why, class = "espalier_warning_column")
+  day <- as.Date("2023-09-01") + 0:399
+  month <- as.POSIXlt(day)$mon + 1
+  week <- 1 + 0:399 %/% 7
+  unsorted <- list(
+    format(day, "%d/%m/%Y"), format(day, "%m/%d/%y"), month.abb[month],
+    paste(format(day, "%Y"), month), paste("week", week), as.character(week),
+    paste(quarters(day), format(day, "%Y"))
+  )
+  for (text in unsorted) warns(ordered(text), "alphabetical order")
+  warns(ordered(format(day, "%d%m%Y")), "end in the year")
+  for (form in c("%d%m%Y", "%m%d%Y")) warns(as.integer(format(day, form)), "end in the year")
+
+  for (text in list(format(day), format(day, "%Y%m%d"), sprintf("day %03d", 1:400))) {
+    expect_identical(expect_silent(folds(ordered(text))), folds(day))
+  }
+  for (form in c("%Y%m%d", "%Y%j")) {
+    expect_identical(expect_silent(folds(as.integer(format(day, form)))), folds(day))
+  }
+  expect_identical(expect_silent(folds(ordered(month.abb[month], month.abb))), folds(month))
+  for (numbers in list(week, 1 + week %/% 8, week / 4 + 2)) {
+    expect_identical(expect_silent(folds(ordered(numbers))), folds(numbers))
+  }
+})
+
 test_that("`time` and `fold_by` act or are refused", {
   run <- function(...) gbt_fit(y ~ a, ordered_rows, nrounds = 2, ...)
   expect_warning(run(time = 1:400), "`time` has no effect", class = "espalier_warning_no_effect")

@@ -159,7 +159,7 @@ test_that("a bad space is an error before any training", {
   }
   refused(list(eta = c(0.1, 0.2)), "learning_rate")
   refused(list(subsample = c(0.5, 2)), "space\\$subsample")
-  refused(list(subsample = c(0.9, 0.5)), "c\\(low, high\\)")
+  refused(list(subsample = c(0.9, 0.5)), "c\\(low, high\\).* 0.9 is above 0.5")
   refused(list(max_depth = 2:6), "list")
   refused(list(max_depth = list(2, "deep")), "space\\$max_depth")
   refused(list(max_depth = list()), "space\\$max_depth")
