@@ -12,19 +12,21 @@ here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE
 source(file.path(here, "harness.R"))
 source(file.path(here, "tuned_tables.R"))
 
-time_folds <- function(device) {
+# The two jobs take turns, so that a machine whose speed drifts slows both alike.
+time_folds <- function(device, repeats = 9) {
   rows <- get(data("credit_data", package = "modeldata", envir = environment()))
   seconds <- function(train, ...) {
-    work <- function() train(Status ~ ., rows, nrounds = 500, seed = 1, device = device, ...)
-    timed(work, 3)$seconds
+    timed(function() train(Status ~ ., rows, nrounds = 500, seed = 1, device = device, ...))$seconds
   }
-  folds <- seconds(gbt_cv, nfold = 10)
+  pairs <- replicate(repeats, c(
+    seconds(gbt_cv, nfold = 10),
+    if (device == "cpu") seconds(gbt_cv, nfold = 10, nthreads = 1) else seconds(gbt_fit)
+  ))
+  medians <- apply(pairs, 1, stats::median)
   report(c("folds", device), if (device == "cpu") {
-    one_thread <- seconds(gbt_cv, nfold = 10, nthreads = 1)
-    list(seconds = folds, one_thread = one_thread, speed_up = one_thread / folds)
+    list(seconds = medians[1], one_thread = medians[2], speed_up = medians[2] / medians[1])
   } else {
-    one_fit <- seconds(gbt_fit)
-    list(seconds = folds, one_fit = one_fit, times_one_fit = folds / one_fit)
+    list(seconds = medians[1], one_fit = medians[2], times_one_fit = medians[1] / medians[2])
   })
 }
 
