@@ -68,7 +68,10 @@ static void add_gradient(const sum_job *job, int64_t row, esp_sum *sums) {
   } else {
     const gbt_block block = {&score,    job->outcome->y + row, &weight,
                              &gradient, job->outcome->rows,    1};
-    gbt_block_gradients(job->objective->id, job->objective, block);
+    // Only losses with one score come here. Unless told so, gcc warns of a read past `score`.
+    gbt_objective objective = *job->objective;
+    objective.outcomes = objective.score_width = objective.trees_per_round = 1;
+    gbt_block_gradients(objective.id, &objective, block);
   }
   esp_sum_add(&sums[0], gradient.g);
   esp_sum_add(&sums[1], gradient.h);
