@@ -113,7 +113,7 @@ static bool start_each_outcome(const gbt_rows *all, double *scores) {
   const int64_t count = outcome->rows;
   double *weights = ESP_NEW(all->context, double, count);
   gbt_booster alone = *all->booster;
-  alone.objective.outcomes = alone.objective.score_width = alone.objective.trees_per_round = 1;
+  alone.objective = gbt_with_one_score(alone.objective);
   gbt_rows *rows = gbt_host_rows(all->context, all->table, &alone);
   for (int32_t k = 0; k < all->booster->objective.outcomes && esp_ok(all->context); k++) {
     alone.outcome.y = outcome->y + k * count;

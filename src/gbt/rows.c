@@ -69,8 +69,7 @@ static void add_gradient(const sum_job *job, int64_t row, esp_sum *sums) {
     const gbt_block block = {&score,    job->outcome->y + row, &weight,
                              &gradient, job->outcome->rows,    1};
     // Only losses with one score come here. Unless told so, gcc warns of a read past `score`.
-    gbt_objective objective = *job->objective;
-    objective.outcomes = objective.score_width = objective.trees_per_round = 1;
+    const gbt_objective objective = gbt_with_one_score(*job->objective);
     gbt_block_gradients(objective.id, &objective, block);
   }
   esp_sum_add(&sums[0], gradient.g);

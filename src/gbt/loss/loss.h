@@ -86,6 +86,11 @@ typedef struct {
   esp_callback callback; // of a loss that is written in R
 } gbt_objective;
 
+ESP_INLINE gbt_objective gbt_with_one_score(gbt_objective objective) {
+  objective.outcomes = objective.score_width = objective.trees_per_round = 1;
+  return objective;
+}
+
 // The descriptor. A field that a loss leaves out is zero, and so takes the first value of its enum.
 struct gbt_loss {
   const char *name;
