@@ -7,7 +7,7 @@ C_OBJECTS = \
   gbt/cluster/backend.o gbt/cluster/caller.o gbt/cluster/wire.o gbt/cluster/worker.o \
   gbt/cpu/backend.o gbt/cpu/bins.o gbt/cpu/chunk.o gbt/cpu/derive.o gbt/cpu/exponents.o \
   gbt/cpu/gradient.o gbt/cpu/grow.o gbt/cpu/histogram.o gbt/cpu/histogram_dense.o \
-  gbt/cpu/histogram_rows.o gbt/cpu/linear.o gbt/cpu/partition.o gbt/cpu/plan.o gbt/cpu/sample.o \
+  gbt/cpu/linear.o gbt/cpu/partials.o gbt/cpu/partition.o gbt/cpu/plan.o gbt/cpu/sample.o \
   gbt/cpu/screen.o gbt/cpu/search.o gbt/cpu/search_levels.o gbt/cpu/side_by_side.o gbt/cpu/steps.o \
   gbt/cpu/table.o gbt/cpu/update.o gbt/cpu/vector_leaves.o \
   gbt/data/cuts.o gbt/data/derived.o gbt/data/edges.o gbt/data/encode.o gbt/data/held_out.o \

@@ -23,6 +23,24 @@ test_that("threads that share a large node's blocks of rows give one thread's mo
   expect_same_model(fit_model(c(case, seed = 1), nthreads = several_threads(3)), expected)
 })
 
+test_that("so do threads that share unused groups, a very large factor, or several trees", {
+  withr::local_seed(1)
+  rows <- 60001
+  x <- data.frame(matrix(rnorm(3 * rows), rows), id = factor(sample(9000, rows, TRUE)))
+  y <- x$X1 + as.integer(x$id) %% 2 + rnorm(rows)
+  for (y in list(y, cut(y, 3))) {
+    case <- list(
+      x = x, y = y, nrounds = 6, max_depth = 3, colsample_bytree = 0.5, min_data_per_group = 1,
+      cat_penalty = 0, derive = "none", seed = 1
+    )
+    expected <- fit_model(case, nthreads = 1)
+    expect_gt(count_splits(expected$trees), 20)
+    for (threads in c(2, 12)) {
+      expect_same_model(fit_model(case, nthreads = several_threads(threads)), expected)
+    }
+  }
+})
+
 test_that("the vector path and the size of the histogram pool do not change the model", {
   settings <- list(
     c(ESPALIER_SIMD = "baseline"), c(ESPALIER_SIMD = "avx2"),

@@ -7,7 +7,7 @@
 #include "gbt/predict/predict.h"
 #include "gbt/refit.h"
 
-enum { PARTIALS_PER_THREAD = 16, CHUNKS_PER_THREAD = 4, LEAST_CHUNK_ROWS = 1024 };
+enum { CHUNKS_PER_THREAD = 4, LEAST_CHUNK_ROWS = 1024 };
 
 // Writing a bin to the pool and reading it back takes as long as adding this many cells.
 static const double CELLS_PER_KEPT_BIN = 3;
@@ -40,16 +40,24 @@ static bool partition(gbt_grower *grower) {
     qsort(grower->expansions, (size_t)grower->expansion_count, sizeof(gbt_expansion),
           more_rows_first);
   }
-  int32_t count = 0;
+  for (int32_t i = 0; i < grower->expansion_count; i++)
+    gbt_fill_nodes(&grower->growth, &grower->expansions[i]);
+  return true;
+}
+
+static void run_search(gbt_grower *grower, double work, esp_task *task) {
+  gbt_cpu *cpu = (gbt_cpu *)grower;
+  gbt_range *range = cpu->ranges;
   for (int32_t i = 0; i < grower->expansion_count; i++) {
     const gbt_expansion *expansion = &grower->expansions[i];
-    gbt_fill_nodes(&grower->growth, expansion);
-    for (int32_t which = 0; which < gbt_summed_nodes(expansion); which++) {
-      cpu->ranges[count++] = range_of(&grower->growth.nodes[gbt_expansion_node(expansion, which)]);
+    for (int32_t which = 0; which < 2; which++) {
+      *range++ = which < gbt_summed_nodes(expansion)
+                     ? range_of(&grower->growth.nodes[gbt_expansion_node(expansion, which)])
+                     : (gbt_range){0, 0, 0, 0};
     }
   }
-  gbt_cpu_sum_partials(cpu, cpu->ranges, count);
-  return true;
+  gbt_cpu_run_histogram_loop(
+      cpu, (gbt_histogram_loop){cpu->ranges, grower->expansion_count, 2, work, task, grower});
 }
 
 static void histogram(const gbt_grower *grower, const gbt_node *node, int32_t group,
@@ -138,17 +146,16 @@ gbt_cpu *gbt_cpu_workspace(esp_context *context, const gbt_groups *groups,
   const int64_t trees = gbt_grown_trees(booster), cells = trees * table->codes.rows;
   gbt_cpu *cpu = ESP_NEW(context, gbt_cpu, 1);
   if (!cpu) return NULL;
-  *cpu =
-      (gbt_cpu){.grower = {.partition = partition,
-                           .histogram = histogram,
-                           .least_kept_rows = least_kept_rows(table)},
-                .context = context,
-                .table = table,
-                .booster = booster,
-                .trees = (int32_t)trees,
-                .chunk_rows = esp_rows_per_task(context, table->codes.rows, LEAST_CHUNK_ROWS,
-                                                GBT_CHUNK_ROWS, CHUNKS_PER_THREAD),
-                .most_partials = context->threads > 1 ? PARTIALS_PER_THREAD * context->threads : 0};
+  *cpu = (gbt_cpu){.grower = {.partition = partition,
+                              .histogram = histogram,
+                              .run_search = run_search,
+                              .least_kept_rows = least_kept_rows(table)},
+                   .context = context,
+                   .table = table,
+                   .booster = booster,
+                   .trees = (int32_t)trees,
+                   .chunk_rows = esp_rows_per_task(context, table->codes.rows, LEAST_CHUNK_ROWS,
+                                                   GBT_CHUNK_ROWS, CHUNKS_PER_THREAD)};
   gbt_init_grower(context, groups, booster, pool_bytes, &cpu->grower);
   cpu->grower.capacity.trees = (int32_t)esp_min(
       cpu->grower.capacity.trees, gbt_trees_together(table, (int32_t)trees, context->threads));
@@ -170,9 +177,7 @@ gbt_cpu *gbt_cpu_workspace(esp_context *context, const gbt_groups *groups,
   cpu->chunks = ESP_NEW(context, gbt_chunk, capacity->batch + cells / cpu->chunk_rows);
   cpu->expansion_keys = ESP_NEW(context, uint64_t, 2 * (int64_t)cpu->grower.capacity.batch);
   cpu->ranges = ESP_NEW(context, gbt_range, 2 * (int64_t)capacity->batch);
-  cpu->partials = ESP_NEW(context, gbt_partial, cpu->most_partials);
-  cpu->partial_pool = gbt_new_histogram(
-      context, (int64_t)cpu->most_partials * groups->most_dense_bins, capacity->counts_rows);
+  cpu->partials = gbt_new_partials(context, groups, capacity->counts_rows);
   cpu->line_memory = esp_vector_new(context, sizeof(gbt_line));
   cpu->term_memory = esp_vector_new(context, sizeof(gbt_term));
   cpu->scratch = ESP_NEW(context, gbt_scratch, context->threads);

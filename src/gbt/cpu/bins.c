@@ -12,6 +12,10 @@ ESP_INLINE void combine_bins(gbt_bin_operation how, gbt_histogram to, gbt_histog
     if (to.counts) memset(to.counts, 0, (size_t)bins * sizeof *to.counts);
     return;
   }
+  if (how == GBT_COPY) {
+    gbt_copy_bins(to, b, bins);
+    return;
+  }
   // (x ^ flip) - flip is x or -x.
   const int32_t flip = how == GBT_SUBTRACT ? -1 : 0;
 #pragma omp simd

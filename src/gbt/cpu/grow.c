@@ -78,8 +78,12 @@ void gbt_search_nodes(gbt_grower *grower) {
         grower->histogram ? (double)expansion->total_rows * growth->params.tree_columns : 0;
     if (expansion->searched) work += 0.3 * cells + 3.0 * growth->slot_bins;
   }
-  esp_parallel(grower->context, (int64_t)grower->expansion_count * grower->groups->count, work,
-               search_group, grower);
+  if (grower->histogram) {
+    grower->run_search(grower, work, search_group);
+  } else {
+    esp_parallel(grower->context, (int64_t)grower->expansion_count * grower->groups->count, work,
+                 search_group, grower);
+  }
 }
 
 // Choose -----------------------------------------------------------------------------------------

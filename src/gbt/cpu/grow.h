@@ -10,7 +10,7 @@
 gbt_capacity gbt_plan_grower(const gbt_groups *groups, const gbt_booster *booster,
                              int64_t pool_bytes);
 
-// Sets all but the first three fields. The grower serves every booster with the same capacity and
+// Sets all but the first four fields. The grower serves every booster with the same capacity and
 // number of trees in a round.
 bool gbt_init_grower(esp_context *context, const gbt_groups *groups, const gbt_booster *booster,
                      int64_t pool_bytes, gbt_grower *grower);

@@ -13,6 +13,9 @@ struct gbt_grower {
   // they are still in its cache. NULL if `partition` has left the histograms in their slots.
   void (*histogram)(const gbt_grower *grower, const gbt_node *node, int32_t group,
                     gbt_histogram bins, int32_t thread);
+  // With `histogram`: runs the search's task for each expansion and group, in place of a plain
+  // loop.
+  void (*run_search)(gbt_grower *grower, double work, esp_task *task);
   int32_t least_kept_rows; // in a smaller node, summing both children costs less than subtracting
 
   esp_context *context;

@@ -96,13 +96,14 @@ ESP_INLINE gbt_packed_pair term_of(cell_format format, gbt_pair pair) {
 }
 
 ESP_INLINE void gather(const gbt_histogram_task *task, const row_plan *restrict plan,
-                       cell_format format, int32_t words, const int32_t *rows, int32_t count,
+                       cell_format format, int32_t words, gbt_row_block own, bool is_first,
                        gbt_gathered_row *restrict gathered) {
+  const int32_t *rows = own.rows, count = own.count;
   const uint8_t *codes = task->group->codes;
   const int64_t bytes = task->group->row_bytes;
   const gbt_row_pairs pairs = {task->pairs.values, format == PAIR && task->pairs.wide};
   // Nothing has prefetched the first block.
-  const int64_t cold = rows == task->rows ? count : 0;
+  const int64_t cold = is_first ? count : 0;
   for (int64_t i = 0; i < esp_min(cold, PREFETCH_DISTANCE); i++) prefetch_row(task, rows[i]);
   for (int64_t i = 0; i < count; i++) {
     if (i + PREFETCH_DISTANCE < cold) prefetch_row(task, rows[i + PREFETCH_DISTANCE]);
@@ -218,20 +219,19 @@ ESP_INLINE void add_passes(block *rows, cell_format format, const column_list *l
 }
 
 ESP_INLINE void add_block(const gbt_histogram_task *task, const row_plan *plan, cell_format format,
-                          int32_t first, gbt_scratch *scratch) {
+                          gbt_row_block own, gbt_row_block next, bool is_first,
+                          gbt_scratch *scratch) {
   const int32_t passes = count_passes(&plan->main) + count_passes(&plan->counted);
-  const int32_t count = (int32_t)esp_min(GBT_GATHER_ROWS, task->count - first);
-  const int32_t *next = task->rows + first + count;
   if (plan->words == WORDS) {
-    gather(task, plan, format, WORDS, task->rows + first, count, scratch->gathered);
+    gather(task, plan, format, WORDS, own, is_first, scratch->gathered);
   } else {
-    gather(task, plan, format, WORDS / 2, task->rows + first, count, scratch->gathered);
+    gather(task, plan, format, WORDS / 2, own, is_first, scratch->gathered);
   }
   block rows = {.task = task,
                 .scratch = scratch,
-                .count = count,
-                .ahead = next,
-                .ahead_end = next + esp_min(GBT_GATHER_ROWS, task->count - first - count),
+                .count = own.count,
+                .ahead = next.rows,
+                .ahead_end = next.rows + next.count,
                 .prefetches_per_burst = (int32_t)esp_ceil_div(ROWS_PER_BURST, passes)};
   add_passes(&rows, format, &plan->main);
   if (format == PAIR) add_passes(&rows, PAIR_AND_COUNT, &plan->counted);
@@ -239,12 +239,15 @@ ESP_INLINE void add_block(const gbt_histogram_task *task, const row_plan *plan, 
 
 ESP_INLINE void add_rows(const gbt_cpu *cpu, const gbt_histogram_task *task, const row_plan *plan,
                          cell_format format, gbt_scratch *scratch) {
-  for (int64_t first = 0; first < task->count; first += GBT_GATHER_ROWS) {
-    add_block(task, plan, format, (int32_t)first, scratch);
-    const int64_t done = first + GBT_GATHER_ROWS;
-    if (format != PAIR && (done >= task->count || done % MOST_PACKED_ROWS == 0)) {
+  gbt_row_block own = gbt_take_rows(task, GBT_GATHER_ROWS);
+  for (int64_t done = 0; own.count > 0;) {
+    const gbt_row_block next = gbt_take_rows(task, GBT_GATHER_ROWS);
+    add_block(task, plan, format, own, next, done == 0, scratch);
+    done += GBT_GATHER_ROWS;
+    if (format != PAIR && (next.count == 0 || done % MOST_PACKED_ROWS == 0)) {
       unpack(cpu, task, format, scratch);
     }
+    own = next;
   }
 }
 

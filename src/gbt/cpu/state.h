@@ -8,6 +8,7 @@
 #include "gbt/cpu/chunk.h"
 #include "gbt/cpu/grow.h"
 #include "gbt/cpu/pairs.h"
+#include "gbt/cpu/partials.h"
 #include "gbt/steps.h"
 
 enum { GBT_GATHER_ROWS = 512 };
@@ -18,18 +19,31 @@ typedef struct {
   gbt_row_pairs pairs;
   const int32_t *rows;
   int32_t count, output;
+  int64_t *taken; // how many of the rows, by all threads that share them
   gbt_histogram histogram;
 } gbt_histogram_task;
 
-// One thread's histogram of a group, for a large node that several threads share. They take its
-// rows a block at a time, so that they end together however their speeds differ.
-typedef struct gbt_partial {
-  gbt_range range;
-  int32_t group, parts, blocks;
-  int32_t blocks_taken; // counted in the first partial of the node and group
-  struct gbt_partial *first;
-  gbt_histogram histogram;
-} gbt_partial;
+typedef struct {
+  const int32_t *rows;
+  int32_t count;
+} gbt_row_block;
+
+// The task's next rows. The block is empty once all are taken.
+ESP_INLINE gbt_row_block gbt_take_rows(const gbt_histogram_task *task, int32_t most) {
+  const int64_t first =
+      esp_min(__atomic_fetch_add(task->taken, most, __ATOMIC_RELAXED), task->count);
+  return (gbt_row_block){task->rows + first, (int32_t)esp_min(most, task->count - first)};
+}
+
+// A loop with a task for each item and group, which calls gbt_cpu_histogram() for the item's
+// ranges. It is quickest if the items with most rows come first.
+typedef struct {
+  const gbt_range *ranges;
+  int32_t items, ranges_per_item;
+  double work;
+  esp_task *task;
+  void *job;
+} gbt_histogram_loop;
 
 // A row as histogram_dense.c adds it. A place is twice a bin's number, since an address can scale
 // an index by 8 bytes but not by 16.
@@ -49,6 +63,7 @@ typedef struct {
 typedef struct {
   gbt_exponents *exponents; // two for each tree
   gbt_tally *tallies;       // for each tree
+  int32_t used_partials;    // in this step
   uint32_t buckets[GBT_BUCKETS];
   gbt_gathered_row gathered[GBT_GATHER_ROWS];
   _Alignas(64) int64_t packed[2 * GBT_GROUP_BINS]; // zero between tasks
@@ -83,10 +98,8 @@ typedef struct {
 
   gbt_chunk *chunks;
   uint64_t *expansion_keys; // two for each of a batch, to sort them
-  gbt_range *ranges;        // of the nodes whose histograms are summed in this step
-  gbt_partial *partials;
-  int32_t partial_count, most_partials;
-  gbt_histogram partial_pool;
+  gbt_range *ranges;        // two for each of a batch: the rows to be summed in this step
+  gbt_partials partials;
 
   gbt_lines lines; // of the round, if the booster has them
   esp_vector *line_memory, *term_memory;
@@ -144,14 +157,17 @@ void gbt_cpu_partition(gbt_cpu *cpu);
 // Flags and counts the chunk's rows that go left.
 void gbt_cpu_test_chunk(const gbt_cpu *cpu, gbt_route route, gbt_chunk *chunk);
 
-// Histograms take two calls: one for all `ranges` of a step, which sums the large ones in parts,
-// and then one for each range and group, on any thread.
-void gbt_cpu_sum_partials(gbt_cpu *cpu, const gbt_range *ranges, int32_t count);
+// partials.c. The sum is NULL unless threads have shared those rows and that group.
+void gbt_cpu_run_histogram_loop(gbt_cpu *cpu, gbt_histogram_loop loop);
+const gbt_shared_sum *gbt_cpu_shared_sum(const gbt_cpu *cpu, gbt_range range,
+                                         const gbt_group *group);
+
+// histogram.c and histogram_dense.c. The first function gives `bins` the sums of all the rows, and
+// the second of those that this thread can take.
 void gbt_cpu_histogram(const gbt_cpu *cpu, gbt_range range, int32_t group, gbt_histogram bins,
                        int32_t thread);
-
-// histogram_rows.c and histogram_dense.c
-void gbt_cpu_add_rows(const gbt_cpu *cpu, const gbt_histogram_task *sum, gbt_scratch *scratch);
+void gbt_cpu_sum_rows(const gbt_cpu *cpu, gbt_range range, const gbt_group *group, int64_t *taken,
+                      gbt_histogram bins, int32_t thread);
 void gbt_cpu_add_dense(const gbt_cpu *cpu, const gbt_histogram_task *task, gbt_scratch *scratch);
 
 // Sets `lines`.

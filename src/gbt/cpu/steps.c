@@ -46,9 +46,8 @@ static bool histogram(gbt_booster *booster, const gbt_range *ranges, int32_t cou
   for (int32_t i = 0; i < count; i++) {
     work += 0.5 * ranges[i].rows * booster->params.tree_columns + cpu->table->layout.bins;
   }
-  gbt_cpu_sum_partials(cpu, ranges, count);
   histogram_job job = {cpu, ranges, to};
-  esp_parallel(cpu->context, (int64_t)count * cpu->grower.groups->count, work, sum_group, &job);
+  gbt_cpu_run_histogram_loop(cpu, (gbt_histogram_loop){ranges, count, 1, work, sum_group, &job});
   return true;
 }
 

@@ -3,7 +3,7 @@
 #include "base/threads.h"
 
 enum { ROWS_PER_TASK = 1024, LEAST_GROUP_BYTES = 8 };
-enum { FEW_ROWS_PER_THREAD = 1 << 14, AMPLE_ROWS_PER_THREAD = 1 << 16 };
+enum { FEW_ROWS_PER_THREAD = 1 << 12, AMPLE_ROWS_PER_THREAD = 1 << 16 };
 
 // Rows of a power of two bytes never straddle cache lines.
 static int32_t padded(int32_t bytes) {
@@ -38,7 +38,7 @@ static void add_group(esp_context *context, gbt_groups *all, int32_t first, int3
 
 int32_t gbt_trees_together(const gbt_table *table, int32_t trees_per_round, int32_t threads) {
   const int64_t trees = (int64_t)AMPLE_ROWS_PER_THREAD * threads / esp_max(1, table->codes.rows);
-  return (int32_t)esp_max(1, esp_min(trees, trees_per_round));
+  return (int32_t)esp_max(1, esp_min(esp_max(trees, threads / 2), trees_per_round));
 }
 
 // Threads share a node by groups or by rows. Each further group gathers the rows again, but sharing
