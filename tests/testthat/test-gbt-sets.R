@@ -50,6 +50,22 @@ test_on_devices("more boosters than a device holds wait their turn", function(de
   expect_identical(train_set(tasks, device, 2), list(trained = alone, side_by_side = TRUE))
 })
 
+test_that("the host takes in each launch's trees whole while the card runs the next", {
+  skip_without_gpu()
+  withr::local_envvar(ESPALIER_GPU_SETS = "blocks")
+  data <- tour_table(300)
+  case <- booster_case(data$x, data$y, subsample = 0.7, learning_rate = 0.01)
+  own <- hold_out(case$dataset, list(test = 1:100))
+  metrics <- read_metrics(NULL, own$outcome)
+  tasks <- lapply(1:12, function(k) {
+    changes <- list(seed = k, nrounds = 60L * k, max_depth = 1L + k %% 5L)
+    params <- replace(case$params, names(changes), changes)
+    booster_task(own, params, metrics, patience = if (k %% 3 == 0) 100L)
+  })
+  alone <- lapply(tasks, function(task) train_set(list(task), "cpu", 1)$trained[[1]])
+  expect_identical(train_set(tasks, "cuda", 2), list(trained = alone, side_by_side = TRUE))
+})
+
 test_on_devices("one booster's failure ends the set with its error", function(device) {
   data <- tour_table(300)
   case <- booster_case(data$x, data$y)

@@ -168,8 +168,7 @@ void gbt_cuda_sample_stage(const Workspace &workspace, gbt_stage stage) {
     return;
   }
   if (stage == GBT_DRAW && gbt_cuda_gradient_draws(workspace)) return;
-  if (stage == GBT_DRAW && (state.growth.params.subsample < 1 || state.outcome.weights))
-    gpu.launch(draw_rows, by_row, state);
+  if (stage == GBT_DRAW && state.leaves_rows_out()) gpu.launch(draw_rows, by_row, state);
   gpu.launch(stage == GBT_QUANTISE ? quantise : count_exponents, shape_for_outputs(workspace),
              state);
 }

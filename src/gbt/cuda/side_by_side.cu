@@ -1,7 +1,10 @@
 // Boosters side by side on a card. One launch serves them all: each block takes a booster, runs its
 // rounds for a moment (block/round.cuh), and then takes one that waits. If none does, it helps
 // another block (block/team.cuh).
+//
+// Each booster has two logs, so that the host takes in the trees of one launch during the next.
 #include <initializer_list>
+#include <utility>
 
 #include "gbt/cuda/block/round.cuh"
 #include "gbt/cuda/booster.cuh"
@@ -12,7 +15,7 @@ namespace {
 constexpr int32_t MOST_THREADS = 512, WARP_BYTES = WARP_WORDS * sizeof(uint32_t);
 static_assert(3 * WARP_BYTES >= sizeof(SampleCounts) && 3 * WARP_BYTES >= sizeof(LaneSums));
 
-// The logs of all boosters, and the most that one round may need of them.
+// The logs of all boosters for one launch, and the most that one round may need of them.
 constexpr int64_t LOG_BYTES = 512 << 20, MOST_ROUND_BYTES = 16 << 20;
 constexpr int32_t MOST_QUEUED_ROUNDS = 64;
 
@@ -22,6 +25,9 @@ constexpr int64_t TICKS_PER_RUN = 40000000;
 
 // A launch has at most this many runs for each block, so that the caller can poll.
 constexpr int32_t RUNS_PER_BLOCK = 8;
+
+// For the same reason, launches follow each other for only so long.
+constexpr double SECONDS_PER_ADVANCE = 0.1;
 
 // One booster's part in a launch.
 struct Run {
@@ -119,51 +125,95 @@ __global__ void __launch_bounds__(MOST_THREADS, 1) run_boosters(const Queue queu
   for (int32_t k = 0; k < last_runs; k++) help(queue, count - 1 - (index + k) % last_runs, own);
 }
 
+// The boosters with one of their logs, and the launch that last wrote to it.
+struct Launch {
+  const BlockBooster *boosters; // on the card
+  Workspace *workspaces;
+  Run *runs;
+  int32_t count, sum_count;
+};
+
 // On the host.
 struct SideBySide {
-  Gpu gpu;
+  Gpu gpu; // its stream only launches; the workspaces have another
   Queue queue;
   int32_t most_runs;
   int32_t next; // the booster that has waited longest
-  Run *runs;
+  Launch ended, running;
+  int32_t *untaken; // for each booster: its rounds in the launch that has ended
 };
 
 int32_t metrics_on_card(const gbt_booster &booster) {
   return booster.backend_evaluates ? booster.evaluation.count : 0;
 }
 
+void plan_runs(const gbt_set &set, SideBySide &all) {
+  Launch &launch = all.running;
+  for (int32_t looked = 0; looked < set.count && launch.count < all.most_runs; looked++) {
+    const gbt_booster &booster = set.boosters[all.next];
+    const int32_t untaken = all.untaken[all.next];
+    const int32_t rounds = min(gbt_next_run(&booster) - untaken, booster.most_queued_rounds);
+    if (rounds > 0) {
+      launch.runs[launch.count++] = {
+          all.next, booster.round + untaken, rounds, launch.sum_count, {}};
+      launch.sum_count += rounds * metrics_on_card(booster);
+    }
+    all.next = (all.next + 1) % set.count;
+  }
+}
+
+void start_launch(const Gpu &gpu, Queue queue, const Launch &launch) {
+  queue.boosters = launch.boosters;
+  gpu.upload(queue.runs, launch.runs, launch.count);
+  gpu.zero(queue.teams, launch.count);
+  gpu.zero(queue.taken, 1);
+  gpu.zero(queue.sums, launch.sum_count);
+  const int32_t warps =
+      min(MOST_THREADS / WARP, (gpu.shared_bytes - STATIC_SHARED_BYTES) / WARP_BYTES);
+  const int32_t blocks = min(launch.count * (1 + MOST_HELPERS), gpu.multiprocessors);
+  gpu.launch(run_boosters,
+             {static_cast<uint32_t>(blocks), warps * WARP, static_cast<size_t>(warps) * WARP_BYTES},
+             queue, launch.count);
+}
+
+// Leaves the launch without runs.
+void take_runs(const gbt_set &set, Launch &launch, const esp_sum *sums, int32_t *untaken) {
+  for (const Run *run = launch.runs; run < launch.runs + launch.count; run++) {
+    gbt_booster *booster = &set.boosters[run->booster];
+    gbt_grown grown;
+    if (esp_ok(set.context) &&
+        gbt_cuda_fetch_trees(launch.workspaces[run->booster], run->grown, grown))
+      gbt_take_rounds(booster->backend, booster, run->rounds, &grown,
+                      sums ? sums + run->first_sum : nullptr);
+    untaken[run->booster] = 0;
+  }
+  launch.count = launch.sum_count = 0;
+}
+
+// Every round that has run is taken in before it returns.
 bool advance(gbt_set *set) {
   SideBySide &all = *static_cast<SideBySide *>(set->workspace);
   const Gpu &gpu = all.gpu;
-  int32_t count = 0, sum_count = 0;
-  for (int32_t looked = 0; looked < set->count && count < all.most_runs; looked++) {
-    const gbt_booster &booster = set->boosters[all.next];
-    const int32_t rounds = min(gbt_next_run(&booster), booster.most_queued_rounds);
-    if (rounds > 0) all.runs[count++] = {all.next, booster.round, rounds, sum_count, {}};
-    sum_count += rounds * metrics_on_card(booster);
-    all.next = (all.next + 1) % set->count;
-  }
-  gpu.upload(all.queue.runs, all.runs, count);
-  gpu.zero(all.queue.teams, count);
-  gpu.zero(all.queue.taken, 1);
-  gpu.zero(all.queue.sums, sum_count);
-  const int32_t warps =
-      min(MOST_THREADS / WARP, (gpu.shared_bytes - STATIC_SHARED_BYTES) / WARP_BYTES);
-  const int32_t blocks = min(count * (1 + MOST_HELPERS), gpu.multiprocessors);
-  gpu.launch(run_boosters,
-             {static_cast<uint32_t>(blocks), warps * WARP, static_cast<size_t>(warps) * WARP_BYTES},
-             all.queue, count);
-  gpu.download(all.runs, all.queue.runs, count);
-  const esp_sum *sums = fetch(gpu, static_cast<Backend *>(set->boosters->backend)->metric_sums,
-                              all.queue.sums, sum_count);
-  for (const Run *run = all.runs; run < all.runs + count && gpu.ok(); run++) {
-    gbt_booster *booster = &set->boosters[run->booster];
-    gbt_grown grown;
-    if (gbt_cuda_fetch_trees(workspace_of(booster), run->grown, grown))
-      gbt_take_rounds(booster->backend, booster, run->rounds, &grown,
-                      sums ? sums + run->first_sum : nullptr);
-  }
+  Launch &running = all.running;
+  esp_vector *host_sums = static_cast<Backend *>(set->boosters->backend)->metric_sums;
+  const esp_sum *sums = nullptr;
+  const double deadline = esp_seconds() + SECONDS_PER_ADVANCE;
+  do {
+    if (gpu.ok() && (all.ended.count == 0 || esp_seconds() < deadline)) plan_runs(*set, all);
+    if (running.count > 0) start_launch(gpu, all.queue, running);
+    take_runs(*set, all.ended, sums, all.untaken);
+    gpu.download(running.runs, all.queue.runs, running.count);
+    sums = fetch(gpu, host_sums, all.queue.sums, running.sum_count);
+    for (const Run *run = running.runs; run < running.runs + running.count; run++)
+      all.untaken[run->booster] = run->rounds;
+    std::swap(all.ended, running);
+  } while (all.ended.count > 0);
   return gpu.ok();
+}
+
+// If the booster drops its trees, each round overwrites the last.
+int64_t logged_rounds(const gbt_booster &booster) {
+  return booster.drops_trees ? 1 : booster.most_queued_rounds;
 }
 
 BlockBooster lay_out_booster(Workspace &workspace, Arena &arena, int64_t log_bytes,
@@ -175,7 +225,7 @@ BlockBooster lay_out_booster(Workspace &workspace, Arena &arena, int64_t log_byt
   booster.most_queued_rounds =
       booster.drops_trees ? MOST_QUEUED_ROUNDS : static_cast<int32_t>(logged);
   arena.reuse_scratch();
-  gbt_cuda_lay_out_log(workspace, arena, booster.drops_trees ? 1 : logged);
+  gbt_cuda_lay_out_log(workspace, arena, logged_rounds(booster));
   for (const auto part :
        {gbt_cuda_lay_out_booster, gbt_cuda_lay_out_gradient, gbt_cuda_lay_out_sample,
         gbt_cuda_lay_out_grow, gbt_cuda_lay_out_refit, gbt_cuda_lay_out_evaluate}) {
@@ -218,24 +268,38 @@ void gbt_cuda_admit_in_blocks(gbt_set *set, Workspace *workspaces) {
   const int32_t leaders = min(set->count, gpu.multiprocessors),
                 most_runs = min(set->count, RUNS_PER_BLOCK * leaders);
   SideBySide *all = ESP_NEW(context, SideBySide, 1);
-  BlockBooster *boosters = ESP_NEW(context, BlockBooster, set->count);
+  Workspace *second_logs = ESP_NEW(context, Workspace, set->count);
+  BlockBooster *boosters = ESP_NEW(context, BlockBooster, 2 * int64_t{set->count});
+  BlockBooster *seconds = boosters ? boosters + set->count : nullptr;
   int32_t *metrics = ESP_NEW(context, int32_t, most_metrics);
-  Run *runs = ESP_NEW(context, Run, most_runs);
-  if (!esp_ok(context)) return;
-  const int64_t room = gpu.room(), log_bytes = esp_min(LOG_BYTES, room / 4) / set->count;
+  int32_t *untaken = ESP_NEW(context, int32_t, set->count);
+  Run *runs = ESP_NEW(context, Run, 2 * int64_t{most_runs});
+  Gpu copying;
+  if (!copying.open(context)) return;
+  const int64_t room = gpu.room(), log_bytes = esp_min(LOG_BYTES, room / 8) / set->count;
   const auto lay_out = [&](Arena &arena) {
-    for (int32_t k = 0; k < set->count; k++)
-      boosters[k] = lay_out_booster(workspaces[k], arena, log_bytes, metrics);
-    const Queue queue = {arena.clone(boosters, set->count),
+    for (int32_t k = 0; k < set->count; k++) {
+      seconds[k] = boosters[k] = lay_out_booster(workspaces[k], arena, log_bytes, metrics);
+      second_logs[k] = workspaces[k];
+      gbt_cuda_lay_out_log(second_logs[k], arena, logged_rounds(set->boosters[k]));
+      seconds[k].state = second_logs[k].state;
+    }
+    const Queue queue = {nullptr,
                          arena.take<Run>(most_runs),
                          arena.take<Team>(most_runs),
                          arena.take<Taken>(1),
                          arena.take<esp_sum>(most_metrics * most_runs * MOST_QUEUED_ROUNDS),
                          arena.scratch_bytes()};
-    *all = {gpu, queue, most_runs, 0, runs};
+    const Launch first = {arena.clone(boosters, set->count), workspaces, runs, 0, 0};
+    const Launch second = {arena.clone(seconds, set->count), second_logs, runs + most_runs, 0, 0};
+    *all = {gpu, queue, most_runs, 0, first, second, untaken};
   };
   if (Arena::measure(gpu, lay_out, leaders) > room || !Arena::fill(gpu, lay_out, leaders)) return;
-  for (int32_t k = 0; k < set->count; k++) gbt_cuda_start_booster(workspaces[k]);
+  for (int32_t k = 0; k < set->count; k++) {
+    gbt_cuda_start_booster(workspaces[k]);
+    workspaces[k].gpu = second_logs[k].gpu = copying;
+  }
+  if (!gpu.finish()) return;
   set->advance = advance;
   set->workspace = all;
 }

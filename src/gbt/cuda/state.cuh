@@ -146,6 +146,10 @@ struct State {
     return planes + (2 * static_cast<int64_t>(output) + which) * rows;
   }
 
+  bool leaves_rows_out() const {
+    return growth.params.subsample < 1 || outcome.weights;
+  }
+
   // From `row_nodes`. Under max_leaves the row may have gone on below a split that was undone.
   __device__ __forceinline__ int32_t kept_leaf(int64_t cell) const {
     int32_t leaf = max(row_nodes[cell], ~row_nodes[cell]);

@@ -192,10 +192,9 @@ void queue_tiles(const Workspace &workspace, const gbt_codes &codes, double *sco
   const int64_t tiles = esp_ceil_div(codes.rows, TILE);
   const uint32_t blocks = gpu.blocks_for(tiles, 1, 1);
   const int64_t warps = esp_min(plan.warps, esp_max(esp_ceil_div(tiles, blocks), LEAST_WARPS));
-  const bool draws = state.growth.params.subsample < 1 || state.outcome.weights;
-  const Walked walked = {
-      codes,       scores,        layout.row_bytes,
-      layout.wide, counted_depth, draws && counted_depth != GBT_NONE ? state.gradients : nullptr};
+  const bool counts_drawn = counted_depth != GBT_NONE && state.leaves_rows_out();
+  const Walked walked = {codes,       scores,        layout.row_bytes,
+                         layout.wide, counted_depth, counts_drawn ? state.gradients : nullptr};
   const size_t bytes = RoundNodes::BYTES * plan.room + warps * plan.tile_bytes;
   const bool plain = layout.wide == 0 && state.level_word_room == 0;
   gpu.launch(plain ? add_round<true> : add_round<false>,
