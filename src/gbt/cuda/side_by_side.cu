@@ -27,7 +27,7 @@ constexpr int64_t TICKS_PER_RUN = 40000000;
 constexpr int32_t RUNS_PER_BLOCK = 8;
 
 // For the same reason, launches follow each other for only so long.
-constexpr double SECONDS_PER_ADVANCE = 0.1;
+constexpr double SECONDS_PER_ADVANCE = 0.25;
 
 // One booster's part in a launch.
 struct Run {
