@@ -1,6 +1,8 @@
-// A thread sums most nodes whole. One that would keep the other threads waiting is shared. The
-// whole nodes are summed first, and threads that come free join in where most rows are left. So
-// they end together, however their speeds differ.
+// Sharing a large node's rows between threads. Each sums blocks of them into a partial histogram,
+// and those are then added up.
+//
+// Smaller nodes are summed whole, and first. A thread that comes free joins in where most work is
+// left, so all end together however their speeds differ.
 #include "gbt/cpu/state.h"
 
 enum { SUMS_PER_THREAD = 2, OTHERS_PER_THREAD = 8, LEAST_SHARED_ROWS = 4096 };

@@ -8,7 +8,6 @@
 #include "gbt/cpu/chunk.h"
 #include "gbt/cpu/grow.h"
 #include "gbt/cpu/pairs.h"
-#include "gbt/cpu/partials.h"
 #include "gbt/steps.h"
 
 enum { GBT_GATHER_ROWS = 512 };
@@ -44,6 +43,29 @@ typedef struct {
   esp_task *task;
   void *job;
 } gbt_histogram_loop;
+
+// The histogram of those rows of a shared node that one thread took.
+typedef struct gbt_partial {
+  gbt_histogram histogram;
+  const struct gbt_partial *next; // of the same sum
+} gbt_partial;
+
+// One group's histogram of a shared node. The padding gives what threads write a cache line.
+typedef struct {
+  _Alignas(64) int64_t taken_rows;
+  const gbt_partial *others;
+  int32_t threads;
+  char after_threads[44];
+  gbt_range range;
+  const gbt_group *group;
+  gbt_histogram total; // the first thread's partial, until the others are added to it
+} gbt_shared_sum;
+
+typedef struct {
+  gbt_shared_sum *sums; // of the current step
+  int32_t count, most;
+  gbt_partial *others; // so many for each thread, whose cache then holds them
+} gbt_partials;
 
 // A row as histogram_dense.c adds it. A place is twice a bin's number, since an address can scale
 // an index by 8 bytes but not by 16.
@@ -158,6 +180,7 @@ void gbt_cpu_partition(gbt_cpu *cpu);
 void gbt_cpu_test_chunk(const gbt_cpu *cpu, gbt_route route, gbt_chunk *chunk);
 
 // partials.c. The sum is NULL unless threads have shared those rows and that group.
+gbt_partials gbt_new_partials(esp_context *context, const gbt_groups *groups, bool counts_rows);
 void gbt_cpu_run_histogram_loop(gbt_cpu *cpu, gbt_histogram_loop loop);
 const gbt_shared_sum *gbt_cpu_shared_sum(const gbt_cpu *cpu, gbt_range range,
                                          const gbt_group *group);
